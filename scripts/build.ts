@@ -1,0 +1,23 @@
+/**
+ * Bundles src/ into dist/. Old chunks are left in place, because a run that is
+ * still training may load one of them after a rebuild.
+ */
+import { build } from 'esbuild'
+
+await build({
+  entryPoints: { reins: 'src/main.ts', index: 'src/index.ts' },
+  outdir: 'dist',
+  chunkNames: 'chunks/[name]-[hash]',
+  bundle: true,
+  splitting: true,
+  format: 'esm',
+  platform: 'node',
+  target: 'node20',
+  define: { 'process.env.NODE_ENV': '"production"' },
+  // These load native code or their own files, or must be the same copy that users' plugins import.
+  external: ['onnxruntime-node', '@tensorflow/*', 'zod', 'jiti', 'cosmiconfig', 'blessed', 'react-devtools-core'],
+  banner: {
+    js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
+  },
+  logLevel: 'error',
+})

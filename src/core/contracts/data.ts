@@ -1,0 +1,67 @@
+export type Json = null | boolean | number | string | Json[] | { [key: string]: Json }
+
+export interface ToolCall {
+  id: string
+  name: string
+  /** The arguments as the model wrote them: JSON text, which may be malformed. */
+  arguments: string
+  /** Whatever else the endpoint attached to the call and wants sent back. */
+  extra?: Json
+}
+
+export interface Message {
+  role: 'system' | 'user' | 'assistant' | 'tool'
+  content: string
+  /** What a reasoning model thought before it answered. It is never part of `content`. */
+  reasoning?: string
+  toolCalls?: ToolCall[]
+  /** In a `tool` message, the call that it answers. */
+  toolCallId?: string
+}
+
+export type Split = 'train' | 'validation' | 'test' | 'all'
+
+interface RowBase {
+  prompt: Message[]
+  /** The file held plain strings, not message lists, and an export writes strings again. */
+  plain?: boolean
+  /** The agent role that the row is about, where the source says. */
+  role?: string
+}
+
+export interface PromptRow extends RowBase {
+  kind: 'prompt'
+  /** The right answer, for rewards such as `exact-match`. */
+  reference?: string
+}
+
+/** A reply to imitate. Unprompted text has an empty `prompt`; in a dialogue, `completion` starts at the first reply. */
+export interface CompletionRow extends RowBase {
+  kind: 'completion'
+  completion: Message[]
+}
+
+export interface PreferenceRow extends RowBase {
+  kind: 'preference'
+  chosen: Message[]
+  rejected: Message[]
+}
+
+export interface RatingRow extends RowBase {
+  kind: 'rating'
+  completion: Message[]
+  /** From 0 (worst) to 1 (best). */
+  score: number
+}
+
+/** One row of a dataset, whatever format it came in. */
+export type Row = PromptRow | CompletionRow | PreferenceRow | RatingRow
+
+/** Numbers in row-major order. A scalar has the shape `[]`. */
+export interface NdArray<Data extends Float32Array | Int32Array = Float32Array | Int32Array> {
+  shape: number[]
+  data: Data
+}
+
+/** Named arrays of floats: a model's weights, their gradients, an optimiser's moments. */
+export type Weights = Record<string, NdArray<Float32Array>>

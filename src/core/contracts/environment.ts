@@ -1,0 +1,86 @@
+import type { ZodType } from 'zod'
+import type { Json, Message, Row, Split } from './data.ts'
+import type { Policy } from './policy.ts'
+
+export type Space = { kind: 'discrete'; size: number } | { kind: 'box'; low: number[]; high: number[] }
+
+export type Role = { kind: 'chat' } | { kind: 'numeric'; observation: Space; action: Space }
+
+export interface Task {
+  id: string
+  /** What is asked. It is empty in a session where the person at the keyboard has yet to speak. */
+  prompt: string
+  /** The conversation before `prompt`. */
+  history?: Message[]
+  /** The right answer, where there is one. Rewards read it; policies never see it. */
+  reference?: string
+  data?: Json
+}
+
+export interface Tool<Arguments = unknown> {
+  name: string
+  description: string
+  parameters: ZodType<Arguments>
+  run(input: Arguments): Json | Promise<Json>
+}
+
+export interface ChatSetup {
+  system?: string
+  history?: Message[]
+  tools?: Tool[]
+  /** How many times in a row the role may call tools before its last words count as its answer. */
+  maxToolRounds?: number
+}
+
+/** Something to show beside a session, as plain data. */
+export type Block =
+  | { kind: 'text'; title?: string; text: string }
+  | { kind: 'code'; title?: string; language: string; text: string }
+  | { kind: 'table'; title?: string; columns: string[]; rows: (string | number)[][] }
+
+/**
+ * An environment's only way to reach the world. Everything that passes through it is recorded, so that
+ * running the environment again on the record reproduces the episode.
+ */
+export interface Stage<Options = unknown> {
+  options: Options
+  /** Asks a numeric role for an action. */
+  act(role: string, observation: number[], allowed?: boolean[]): Promise<number[]>
+  /** Opens a conversation with a chat role. Each call says something and resolves with the answer, tools included. */
+  chat(role: string, setup?: ChatSetup): (text: string) => Promise<string>
+  /** Asks the person at the keyboard to type. Resolves with `null` when there is nobody, as in training. */
+  ask(): Promise<string | null>
+  /** Any other input or output. On replay the recorded value comes back and `run` is not called. */
+  effect<T extends Json>(name: string, run: () => Promise<T>): Promise<T>
+  reward(role: string, value: number): void
+  /** Ends the episode at a limit, not at a true end: learners bootstrap from `observation`. */
+  truncate(role: string, observation: number[]): never
+  /** `draw` is called only when someone is watching. */
+  show(draw: () => Block[]): void
+  random(): number
+  signal: AbortSignal
+}
+
+export interface TaskContext<Options = unknown> {
+  options: Options
+  /** The rows of `--data` that fall in the split, when the user gave any. */
+  rows?: Row[]
+}
+
+export interface Environment<Options = unknown> {
+  name: string
+  description?: string
+  options?: ZodType<Options>
+  /** The first role is the one that is trained and evaluated unless `--role` names another. */
+  roles: Record<string, Role>
+  /** A session starts with an empty prompt and `run` asks the person, instead of taking one of `tasks`. */
+  interactive?: boolean
+  /** Rewards to use when the user names none. Without any, what `stage.reward` paid is the reward. */
+  rewards?: string[]
+  /** Fixed policies to compare against, by name. Each is made for one task. */
+  baselines?: Record<string, (task: Task) => Pick<Policy, 'reply' | 'act'>>
+  /** Fields of `run`'s result that evaluation averages. */
+  metrics?: string[]
+  tasks(split: Split, context: TaskContext<Options>): Iterable<Task> | AsyncIterable<Task>
+  run(task: Task, stage: Stage<Options>): Promise<Json>
+}

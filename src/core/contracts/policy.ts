@@ -1,0 +1,61 @@
+import type { Json, Message } from './data.ts'
+
+export interface Decoding {
+  /** 0 always takes the likeliest token. */
+  temperature: number
+  topP: number
+  maxTokens: number
+}
+
+/** A tool as a model sees it. */
+export interface ToolSpec {
+  name: string
+  description: string
+  /** A JSON Schema. */
+  parameters: Json
+}
+
+export interface ChatRequest {
+  messages: Message[]
+  tools?: ToolSpec[]
+  decoding: Decoding
+  seed: number
+  /** Aborting ends the reply early: it resolves with the text so far and the finish `cancelled`. */
+  signal?: AbortSignal
+  /** Called with all of the reply so far, each time that it grows. */
+  onText?(partial: { content: string; reasoning?: string }): void
+  /** Nobody is waiting for this reply, so it gives way to those that someone is. */
+  background?: boolean
+}
+
+/** The exact tokens behind a reply from a local model. */
+export interface Sampled {
+  prompt: number[]
+  tokens: number[]
+  /** Of each token, at `temperature` and before any top-p cut. */
+  logProbs: number[]
+  temperature: number
+}
+
+export interface Reply {
+  message: Message
+  finish: 'stop' | 'length' | 'cancelled'
+  /** Token counts, where the model reports them. */
+  usage?: { input: number; output: number }
+  sampled?: Sampled
+}
+
+export interface ActRequest {
+  observation: number[]
+  allowed?: boolean[]
+  random(): number
+}
+
+/** Whatever fills a role: an endpoint, a local model, a checkpoint or a rule. */
+export interface Policy {
+  name: string
+  /** Which version answered: a model's commit, or a run's step. */
+  revision?: string
+  reply?(request: ChatRequest): Promise<Reply>
+  act?(request: ActRequest): number[] | Promise<number[]>
+}

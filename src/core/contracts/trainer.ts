@@ -1,0 +1,87 @@
+import type { ZodType } from 'zod'
+import type { Json, Row, Split, Weights } from './data.ts'
+import type { Role, Task } from './environment.ts'
+import type { Episode } from './episode.ts'
+import type { Decoding, Policy } from './policy.ts'
+
+/** Everything that a trainer needs to go on from a step, and that its result is made of. */
+export interface Checkpoint {
+  /** What the run has learned. */
+  weights: Weights
+  /** How to use `weights`. */
+  info: Json
+  /** Needed only to go on training: optimiser moments, a critic, a replay buffer. */
+  arrays?: Weights
+  state?: Json
+}
+
+/** A local language model: a Hugging Face checkpoint, and optionally what training has changed in it. */
+export interface ModelSource {
+  name: string
+  /** A hub id or an absolute path. */
+  base: string
+  revision?: string
+  /** The folder of a run's checkpoint or of a PEFT adapter. */
+  overlay?: string
+}
+
+export interface ScoredEpisode {
+  episode: Episode
+  /** The weighted sum of `parts`; `null` if the episode failed or a reward gave no verdict. */
+  reward: number | null
+  /** Each reward's own score, by name. */
+  parts: Record<string, number | null>
+  /** The share of `reward` that names single turns, by turn id. */
+  turns: Record<string, number>
+}
+
+export interface Job<Options = unknown> {
+  options: Options
+  /** `--steps`, when the user gave it. */
+  steps?: number
+  seed: number
+  /** Where a resumed run left off. */
+  resumed?: Checkpoint & { step: number }
+  /** The model to start from, for trainers that use one. */
+  model: ModelSource
+  /** The role being trained. */
+  role: Role & { name: string }
+  rows(split: Split): Promise<Row[]>
+  /** The environment's tasks; `limit` matters where they never end. */
+  tasks(split: Split, limit?: number): Promise<Task[]>
+  /** Plays a task `samples` times with `policy` in the trained role, and scores the episodes as a group. */
+  play(
+    task: Task,
+    policy: Policy,
+    how: { seed: number; samples?: number; decoding?: Decoding },
+  ): Promise<ScoredEpisode[]>
+  /** Tells whoever watches the run something worth knowing. */
+  note(text: string): void
+}
+
+export interface Progress {
+  /** Counts from 1. */
+  step: number
+  total: number
+  metrics: Record<string, number>
+  /** Higher is better. The checkpoint with the highest is kept as the run's best. */
+  merit?: number
+  samples?: ScoredEpisode[]
+  /** Called before training goes on, whenever the run wants a checkpoint of this step. */
+  checkpoint(): Checkpoint
+}
+
+/** What a run can be given. Forms ask for these and no others. */
+export type Input = 'model' | 'data' | 'environment' | 'rewards'
+
+export interface Trainer<Options = unknown> {
+  name: string
+  description?: string
+  options?: ZodType<Options>
+  uses: Input[]
+  /** Throws when the job cannot work, so that the user hears why before a run is made. It should be quick. */
+  check?(job: Job<Options>): void | Promise<void>
+  train(job: Job<Options>): AsyncIterable<Progress>
+  /** Turns a checkpoint into a policy, so that a run's name works wherever a policy's does. */
+  policy?(checkpoint: Checkpoint): Pick<Policy, 'reply' | 'act'> | Promise<Pick<Policy, 'reply' | 'act'>>
+}

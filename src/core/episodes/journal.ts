@@ -1,0 +1,51 @@
+import type { Entry, Episode, Message, Turn } from '../contracts/index.ts'
+
+type Recorded = Pick<Episode, 'journal'>
+
+/** The replies in an episode, of one role or of all. */
+export function turnsOf({ journal }: Recorded, role?: string): Turn[] {
+  return journal.filter((entry): entry is Turn => entry.kind === 'turn' && (role === undefined || entry.role === role))
+}
+
+/** Every message that the model saw before it gave `turn`. */
+export function contextOf(episode: Recorded, turn: Turn): Message[] {
+  const thread = turnsOf(episode).filter((other) => other.thread === turn.thread)
+  const position = thread.findIndex(({ id }) => id === turn.id)
+  return [...thread.slice(0, position).flatMap(({ sent, message }) => [...sent, message]), ...turn.sent]
+}
+
+/**
+ * Records an episode as it is played, and answers from an earlier record where there is one.
+ * Ids count within a channel (one conversation, one kind of effect), so they do not depend on which
+ * of two concurrent calls finishes first.
+ */
+export class Journal {
+  readonly entries: Entry[]
+  private readonly earlier: Map<string, Entry>
+  private readonly counts = new Map<string, number>()
+
+  constructor(
+    earlier: Entry[] = [],
+    private readonly onEntry?: (entry: Entry) => void,
+  ) {
+    this.entries = [...earlier]
+    this.earlier = new Map(earlier.map((entry) => [entry.id, entry]))
+  }
+
+  nextId(channel: string): string {
+    const count = (this.counts.get(channel) ?? 0) + 1
+    this.counts.set(channel, count)
+    return `${channel}.${count}`
+  }
+
+  recall<Kind extends Entry['kind']>(kind: Kind, id: string): Extract<Entry, { kind: Kind }> | undefined {
+    const entry = this.earlier.get(id)
+    return entry?.kind === kind ? (entry as Extract<Entry, { kind: Kind }>) : undefined
+  }
+
+  add<Added extends Entry>(entry: Added): Added {
+    this.onEntry?.(entry)
+    this.entries.push(entry)
+    return entry
+  }
+}

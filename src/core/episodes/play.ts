@@ -1,0 +1,148 @@
+import type {
+  Block,
+  Decoding,
+  Ending,
+  Entry,
+  Environment,
+  Episode,
+  Policy,
+  Role,
+  Stage,
+  Task,
+} from '../contracts/index.ts'
+import { messageOf, UserError } from '../errors.ts'
+import { Random, seedFrom } from '../random.ts'
+import { converse } from './conversation.ts'
+import { Journal } from './journal.ts'
+
+/** An environment with its options checked. */
+export interface Scene {
+  environment: Environment
+  options: unknown
+}
+
+export interface Play extends Scene {
+  task: Task
+  /** Says who fills each role. */
+  cast(role: string, task: Task): Policy | Promise<Policy>
+  decoding: Decoding
+  seed: number
+  signal?: AbortSignal
+  /** An earlier record of the episode. It is replayed without asking anyone, and play goes on live from its end. */
+  journal?: Entry[]
+  /** The person at the keyboard, if there is one. */
+  ask?(): Promise<string | null>
+  /** Called for each new entry before the environment hears of it. Throwing fails the episode. */
+  onEntry?(entry: Entry): void
+  onText?(role: string, partial: { content: string; reasoning?: string }): void
+  onShow?(blocks: Block[]): void
+  onError?(error: unknown): void
+}
+
+/** Thrown through the environment's code by `stage.truncate`. */
+class Truncation {
+  constructor(readonly ending: Ending) {}
+}
+
+const NEVER_ABORTED = new AbortController().signal
+
+/** Plays one task to its end. It never throws: the episode's ending says what happened. */
+export async function playEpisode(play: Play): Promise<Episode> {
+  const { environment, task, seed, signal } = play
+  const journal = new Journal(play.journal, play.onEntry)
+  let ending: Ending
+  try {
+    ending = { status: 'done', result: (await environment.run(task, makeStage(play, journal))) ?? null }
+  } catch (error) {
+    if (error instanceof Truncation) ending = error.ending
+    else if (signal?.aborted) ending = { status: 'cancelled' }
+    else {
+      ending = { status: 'failed', error: messageOf(error) }
+      play.onError?.(error)
+    }
+  }
+  return { environment: environment.name, task, seed, journal: journal.entries, ending }
+}
+
+function makeStage(play: Play, journal: Journal): Stage {
+  const { environment, task, decoding, seed, signal = NEVER_ABORTED, onText } = play
+  const policyRandom = new Random(seedFrom(seed, 'policy'))
+
+  function requireRole(role: string, kind?: Role['kind']): void {
+    const found = environment.roles[role]
+    if (!found || (kind && found.kind !== kind)) {
+      throw new UserError(
+        `The ${environment.name} environment uses "${role}", which is not one of its ${kind ?? 'own'} roles.`,
+      )
+    }
+  }
+
+  return {
+    options: play.options,
+    signal,
+    random: new Random(seed).next,
+
+    async act(role, observation, allowed) {
+      requireRole(role, 'numeric')
+      const id = journal.nextId(`act.${role}`)
+      const earlier = journal.recall('action', id)
+      if (earlier) return earlier.action
+      signal.throwIfAborted()
+      const policy = await play.cast(role, task)
+      if (!policy.act)
+        throw new UserError(`${policy.name} cannot fill the numeric role "${role}". Choose another policy.`)
+      const action = await policy.act({ observation, allowed, random: policyRandom.next })
+      return journal.add({ kind: 'action', id, role, observation: [...observation], allowed, action }).action
+    },
+
+    chat(role, setup = {}) {
+      requireRole(role, 'chat')
+      return converse(role, setup, journal, async (turn, request) => {
+        signal.throwIfAborted()
+        const policy = await play.cast(role, task)
+        if (!policy.reply)
+          throw new UserError(`${policy.name} cannot fill the chat role "${role}". Choose a language model.`)
+        const reply = await policy.reply({
+          ...request,
+          decoding,
+          signal,
+          seed: seedFrom(seed, turn),
+          onText: onText && ((partial) => onText(role, partial)),
+        })
+        signal.throwIfAborted()
+        return { ...reply, model: policy.name, revision: policy.revision }
+      })
+    },
+
+    async ask() {
+      const id = journal.nextId('input')
+      const earlier = journal.recall('input', id)
+      if (earlier) return earlier.text
+      const text = (await play.ask?.()) ?? null
+      signal.throwIfAborted()
+      return text === null ? null : journal.add({ kind: 'input', id, text }).text
+    },
+
+    async effect(name, run) {
+      const id = journal.nextId(`effect.${name}`)
+      const { value } = journal.recall('effect', id) ?? journal.add({ kind: 'effect', id, name, value: await run() })
+      return value as Awaited<ReturnType<typeof run>>
+    },
+
+    reward(role, value) {
+      requireRole(role)
+      if (!Number.isFinite(value))
+        throw new UserError(`The ${environment.name} environment paid ${value}, which is not a number.`)
+      const id = journal.nextId(`reward.${role}`)
+      if (!journal.recall('reward', id)) journal.add({ kind: 'reward', id, role, value })
+    },
+
+    truncate(role, observation) {
+      throw new Truncation({ status: 'truncated', role, observation })
+    },
+
+    show(draw) {
+      play.onShow?.(draw())
+    },
+  }
+}

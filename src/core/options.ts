@@ -1,0 +1,75 @@
+import { z } from 'zod'
+import { UserError } from './errors.ts'
+
+/** Option values as they come from `--set`, a form or the config, before a schema has checked them. */
+export type Settings = Record<string, unknown>
+
+export interface OptionField {
+  name: string
+  description: string
+  /** `number`, `integer`, `boolean`, `string` or `array`. */
+  type: string
+  choices?: string[]
+  default?: unknown
+}
+
+/** Lists a schema's options, for forms, help and the docs. */
+export function describeOptions(schema: z.ZodType | undefined): OptionField[] {
+  if (!schema) return []
+  const { properties = {} } = z.toJSONSchema(schema, { io: 'input', unrepresentable: 'any' })
+  return Object.entries(properties).map(([name, field]) => {
+    const { description = '', type = 'string', enum: choices, default: value } = field as z.core.JSONSchema.JSONSchema
+    return { name, description, type: String(type), choices: choices?.map(String), default: value }
+  })
+}
+
+/** Checks `settings` against the schema of `owner`'s options. Text is read as the type that the option has. */
+export function parseOptions<T>(owner: string, schema: z.ZodType<T> | undefined, settings: Settings = {}): T {
+  const fields = describeOptions(schema)
+  const typed = Object.entries(settings).map(([name, value]) => {
+    const field = fields.find((candidate) => candidate.name === name)
+    if (field) return [name, typeof value === 'string' ? fromText(value, field) : value]
+    const known = fields.length > 0 ? `Its options are ${fields.map((each) => each.name).join(', ')}.` : 'It has none.'
+    throw new UserError(`${owner} has no option "${name}". ${known}`)
+  })
+  if (!schema) return {} as T
+  const result = schema.safeParse(Object.fromEntries(typed))
+  if (result.success) return result.data
+  const [{ path, message }] = result.error.issues
+  const name = String(path[0] ?? '')
+  if (name && !(name in settings))
+    throw new UserError(`${owner} needs the option "${name}". Add --set ${owner}.${name}=…`)
+  throw new UserError(`Bad value for ${owner}'s option "${name}": ${message.replace(/^Invalid (input|option): /, '')}.`)
+}
+
+function fromText(text: string, { type }: OptionField): unknown {
+  if (type === 'string') return text
+  if ((type === 'number' || type === 'integer') && text.trim() !== '' && !Number.isNaN(Number(text)))
+    return Number(text)
+  try {
+    const value: unknown = JSON.parse(text)
+    return type === 'array' && !Array.isArray(value) ? [value] : value
+  } catch {
+    return type === 'array' ? text.split(',').map((item) => item.trim()) : text
+  }
+}
+
+/**
+ * The settings meant for one plugin. `name.key` goes to the plugin with that name; a bare key goes to
+ * the `main` plugin of a command, such as the trainer of `reins train`.
+ */
+export function settingsFor(name: string, settings: Settings, main = false): Settings {
+  const own = Object.entries(settings).flatMap(([key, value]): [string, unknown][] => {
+    if (key.startsWith(`${name}.`)) return [[key.slice(name.length + 1), value]]
+    return main && !key.includes('.') ? [[key, value]] : []
+  })
+  return Object.fromEntries(own)
+}
+
+/** Refuses a `name.key` setting that none of the plugins in use would read, since it is probably a typo. */
+export function refuseStraySettings(settings: Settings, names: string[]): void {
+  const stray = Object.keys(settings).find(
+    (key) => key.includes('.') && !names.some((name) => key.startsWith(`${name}.`)),
+  )
+  if (stray) throw new UserError(`Nothing in use reads "${stray}". Start it with one of: ${names.join(', ')}.`)
+}

@@ -1,0 +1,52 @@
+import { dirname, join, resolve } from 'node:path'
+import { type Config, loadConfig } from './config/load.ts'
+import { inProcessModels, type LocalModels } from './models/local-models.ts'
+import { type BuiltIns, loadPlugins, type Registry } from './registry/load.ts'
+import { Workspace } from './store/workspace.ts'
+
+/** The flags that every command takes. */
+export interface Flags {
+  workspace?: string
+  config?: string
+  engine?: string
+  seed?: number
+}
+
+/** What every action works on. Screens and commands each open one and hand it to core's functions. */
+export interface Workbench {
+  config: Config
+  plugins: Registry
+  workspace: Workspace
+  engine: string
+  seed: number
+  /** Where local models run: in this process, or for the TUI in a child. */
+  localModels: LocalModels
+  /** Reports slow work, such as a download. Whoever shows things to the user replaces it. */
+  onActivity(activity: Activity): void
+}
+
+export interface Activity {
+  text: string
+  /** How far along it is, where that is known. It is over when `done` reaches `total`. */
+  done?: number
+  total?: number
+  unit?: 'bytes'
+}
+
+export const DEFAULT_ENGINE = 'onnx-cpu'
+
+export async function openWorkbench(flags: Flags, builtIns: BuiltIns): Promise<Workbench> {
+  const config = await loadConfig(flags.config)
+  const folder = flags.workspace ?? join(config.file ? dirname(config.file) : '.', '.reins')
+  const engine = flags.engine ?? config.engine ?? DEFAULT_ENGINE
+  const workbench: Workbench = {
+    config,
+    plugins: await loadPlugins(config, builtIns),
+    workspace: new Workspace(resolve(folder)),
+    engine,
+    seed: flags.seed ?? 0,
+    localModels: inProcessModels(engine, (activity) => workbench.onActivity(activity)),
+    onActivity: () => {},
+  }
+  return workbench
+}
