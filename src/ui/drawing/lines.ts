@@ -1,0 +1,64 @@
+import { stripVTControlCharacters } from 'node:util'
+import truncate from 'cli-truncate'
+import stringWidth from 'string-width'
+import { printable } from '../text.ts'
+
+/** Text in which each character is one cell wide. Nearly every line is, and measuring the rest is slow. */
+const NARROW = /^[ -~·•…–—←-↓─-▟●○✓✗‹›⠀-⣿]*$/
+const segmenter = new Intl.Segmenter()
+
+export function graphemes(text: string): string[] {
+  return NARROW.test(text) ? [...text] : Array.from(segmenter.segment(text), ({ segment }) => segment)
+}
+
+export function widthOf(text: string): number {
+  const bare = stripVTControlCharacters(text)
+  return NARROW.test(bare) ? bare.length : stringWidth(bare)
+}
+
+/** Cuts a line, styled or not, that is wider than `width`. */
+export function clip(line: string, width: number, position: 'start' | 'end' = 'end'): string {
+  return widthOf(line) > width ? truncate(line, width, { position }) : line
+}
+
+/** Cuts or pads a line to exactly `width`. */
+export function fit(line: string, width: number): string {
+  const clipped = clip(line, width)
+  return clipped + ' '.repeat(Math.max(0, width - widthOf(clipped)))
+}
+
+/** `left` and `right` at the two ends of a line. `left` gives way. */
+export function spread(left: string, right: string, width: number): string {
+  return right === '' ? fit(left, width) : `${fit(left, Math.max(0, width - widthOf(right) - 1))} ${right}`
+}
+
+/** Any text, from a model or a file, made safe and put on one line. */
+export function oneLine(text: string): string {
+  return printable(text).replace(/\s+/g, ' ').trim()
+}
+
+/** Any text, from a model or a file, made safe and broken into lines no wider than `width`. */
+export function wrap(text: string, width: number): string[] {
+  return printable(text)
+    .split('\n')
+    .flatMap((line) => breakLine(line, width).map((part) => part.trimEnd()))
+}
+
+/** Breaks after spaces where it can. Joined, the parts are the line again, so a part may end in one space too many. */
+export function breakLine(line: string, width: number): string[] {
+  const parts: string[] = []
+  let part = ''
+  let used = 0
+  for (const grapheme of graphemes(line)) {
+    const size = grapheme.length === 1 && grapheme < '\x7f' ? 1 : widthOf(grapheme)
+    if (used + size > width + (grapheme === ' ' ? 1 : 0) && part !== '') {
+      const cut = part.lastIndexOf(' ') + 1 || part.length
+      parts.push(part.slice(0, cut))
+      part = part.slice(cut)
+      used = widthOf(part)
+    }
+    part += grapheme
+    used += size
+  }
+  return [...parts, part]
+}

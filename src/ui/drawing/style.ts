@@ -1,0 +1,23 @@
+export type Style = (text: string) => string
+
+function attribute(on: number, off: number): Style {
+  return (text) => (text === '' ? '' : `\x1b[${on}m${text}\x1b[${off}m`)
+}
+
+/** NO_COLOR takes away colours and leaves bold, dim and inverse, so nothing may depend on colour alone. */
+function colour(code: number): Style {
+  const paint = attribute(code, 39)
+  return (text) => (process.env.NO_COLOR ? text : paint(text))
+}
+
+export const plain: Style = (text) => text
+export const bold = attribute(1, 22)
+export const dim = attribute(2, 22)
+export const underline = attribute(4, 24)
+export const inverse = attribute(7, 27)
+
+export const bad = colour(31)
+export const good = colour(32)
+export const warning = colour(33)
+export const speaker = colour(35)
+export const accent = colour(36)
