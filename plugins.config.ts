@@ -1,0 +1,12 @@
+import { defineConfig } from 'reins'
+
+export default defineConfig({
+  // Built-ins, your own files ('./plugins/mine.ts') and npm packages all load the same way.
+  plugins: ['reins/chat', 'reins/rules', 'reins/dpo'],
+
+  models: {
+    // Any OpenAI-compatible endpoint. Keys come from the environment (here OPENROUTER_API_KEY), never from this file.
+    // big: { provider: 'openrouter', model: 'meta-llama/llama-3.3-70b-instruct' },
+    // served: { baseURL: 'http://localhost:8000/v1', model: 'my-model' },
+  },
+})

@@ -1,0 +1,20 @@
+import type { Plugin } from '../contracts/index.ts'
+import type { EndpointConfig } from '../models/endpoint-config.ts'
+import type { Settings } from '../options.ts'
+
+/** What plugins.config.ts exports. Relative paths start from the folder that it is in. */
+export interface UserConfig {
+  /** Built-ins (`reins/chat`, or `reins/*` for all), files (`./plugins/mine.ts`), npm packages or plugin objects. */
+  plugins?: (string | Plugin)[]
+  /** Names for models: a Hugging Face id, a folder or an OpenAI-compatible endpoint. */
+  models?: Record<string, string | EndpointConfig>
+  defaultModel?: string
+  engine?: string
+  /** Default options, by the name of an environment, reward or trainer. */
+  options?: Record<string, Settings>
+}
+
+/** Gives an editor the config's type. */
+export function defineConfig(config: UserConfig): UserConfig {
+  return config
+}

@@ -1,0 +1,44 @@
+import { readFileSync } from 'node:fs'
+import { createRequire } from 'node:module'
+import { fileURLToPath, pathToFileURL } from 'node:url'
+import type { Jiti } from 'jiti'
+import * as zod from 'zod'
+import { userCache } from './paths.ts'
+
+let loader: Promise<Jiti> | undefined
+
+/** Runs a user's TypeScript or JavaScript file and resolves with its default export. */
+export async function importDefault(file: string): Promise<unknown> {
+  const jiti = await sharedLoader()
+  // Without forceTranspile, Node itself would run plain JavaScript, and would not find the packages lent below.
+  const how = { filename: file, async: true, forceTranspile: true }
+  const exported = (await jiti.evalModule(readFileSync(file, 'utf8'), how)) as { default?: unknown } | undefined
+  return exported?.default ?? exported
+}
+
+/** The file that `import specifier` would load in `folder`. */
+export async function resolveModule(specifier: string, folder: string): Promise<string | undefined> {
+  const url = (await sharedLoader()).esmResolve(specifier, { parentURL: pathToFileURL(`${folder}/`), try: true })
+  return url?.startsWith('file:') ? fileURLToPath(url) : undefined
+}
+
+function sharedLoader(): Promise<Jiti> {
+  loader ??= makeLoader()
+  return loader
+}
+
+async function makeLoader(): Promise<Jiti> {
+  const [{ createJiti }, reins] = await Promise.all([import('jiti'), import('../../index.ts')])
+  return createJiti(import.meta.url, {
+    // jiti's default is a folder under /tmp, where another user could plant code.
+    fsCache: userCache('reins', 'jiti'),
+    // Users' files need no node_modules, and tensors and schemas come from the copies that Reins itself uses.
+    virtualModules: {
+      reins,
+      zod,
+      get '@tensorflow/tfjs-core'() {
+        return createRequire(import.meta.url)('@tensorflow/tfjs-core')
+      },
+    },
+  })
+}

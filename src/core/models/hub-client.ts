@@ -1,0 +1,107 @@
+import { existsSync, readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { codeOf, Failure, messageOf, UserError } from '../errors.ts'
+import { COMMIT, hubHome } from './hub-cache.ts'
+
+const LOOK_UP_SECONDS = 15
+const MAX_REDIRECTS = 8
+
+/** The hub could not be asked, or did not answer properly. It says nothing about the model. */
+export class Unreachable extends Failure {}
+
+export interface RemoteFile {
+  url: string
+  /** The SHA-256 of a large file, or git's id of a small one. */
+  etag: string
+  size?: number
+}
+
+export function isOffline(): boolean {
+  return /^(1|true|yes|on)$/i.test(process.env.HF_HUB_OFFLINE || process.env.TRANSFORMERS_OFFLINE || '')
+}
+
+function hubAddress(): string {
+  const address = (process.env.HF_ENDPOINT || 'https://huggingface.co').replace(/\/+$/, '')
+  if (/^https?:/.test(address) && URL.canParse(address)) return address
+  throw new UserError('HF_ENDPOINT is not a web address. Start it with https://, or unset it.')
+}
+
+function token(): string | undefined {
+  const file = process.env.HF_TOKEN_PATH || join(hubHome(), 'token')
+  const text = (process.env.HF_TOKEN || (existsSync(file) ? readFileSync(file, 'utf8') : '')).trim()
+  // fetch would quote a malformed header, and so the token, in its error.
+  if (/[^!-~]/.test(text)) throw new UserError('The Hugging Face token has stray characters in it. Set HF_TOKEN again.')
+  return text || undefined
+}
+
+/** Requests `address`, following redirects by hand so that the token goes only to the hub's own origin. */
+export async function request(
+  address: string,
+  { method, range, signal }: { method: 'GET' | 'HEAD'; range?: string; signal: AbortSignal },
+): Promise<Response> {
+  let url = new URL(address)
+  for (let hop = 0; hop < MAX_REDIRECTS; hop++) {
+    const secret = url.origin === new URL(hubAddress()).origin && token()
+    const headers = {
+      'accept-encoding': 'identity',
+      ...(range && { range }),
+      ...(secret && { authorization: `Bearer ${secret}` }),
+    }
+    const response = await fetch(url, { method, headers, signal, redirect: 'manual' })
+    const next = response.status >= 300 && response.status < 400 && response.headers.get('location')
+    // The hub describes a large file in its redirect to the storage server.
+    const describesFile = method === 'HEAD' && response.headers.has('x-linked-etag')
+    if (!next || describesFile) return response
+    await response.body?.cancel()
+    url = new URL(next, url)
+  }
+  throw new Error('too many redirects')
+}
+
+/** Asks about one file. `file` is left out when there is none, and `commit` when the hub does not say. */
+export async function lookUp(
+  id: string,
+  revision: string,
+  name: string,
+): Promise<{ commit?: string; file?: RemoteFile }> {
+  if (isOffline())
+    throw new Unreachable(`${id} is not fully downloaded and Reins is offline. Unset HF_HUB_OFFLINE to download it.`)
+  const path = name.split('/').map(encodeURIComponent).join('/')
+  const url = `${hubAddress()}/${id}/resolve/${encodeURIComponent(revision)}/${path}`
+  const signal = AbortSignal.timeout(LOOK_UP_SECONDS * 1000)
+  const { status, headers } = await request(url, { method: 'HEAD', signal }).catch((error) => {
+    throw error instanceof UserError ? error : unreachable(id, reasonOf(error))
+  })
+
+  const code = headers.get('x-error-code')
+  const commit = headers.get('x-repo-commit')?.match(COMMIT)?.[0]
+  if (code === 'GatedRepo')
+    throw new UserError(`${id} is gated. Accept its terms at ${hubAddress()}/${id}, then set HF_TOKEN to your token.`)
+  if (code === 'RevisionNotFound') throw new UserError(`${id} has no revision "${revision}". Check it on the hub.`)
+  if (code === 'RepoNotFound' || status === 401 || status === 403) throw noSuchModel(id)
+  if (status === 404) return { commit }
+  if (status >= 400) throw unreachable(id, `HTTP ${status}`)
+
+  const etag = (headers.get('x-linked-etag') ?? headers.get('etag'))?.match(/^(?:W\/)?"?([\w-]+)"?$/)?.[1]
+  if (!etag) throw unreachable(id, 'what answered is not a model hub')
+  const size = headers.get('x-linked-size') ?? (status === 200 ? headers.get('content-length') : null)
+  return { commit, file: { url, etag, size: size === null ? undefined : Number(size) } }
+}
+
+export function noSuchModel(id: string): UserError {
+  const access = token() ? 'that your HF_TOKEN is valid and may read it' : 'set HF_TOKEN if it is private'
+  return new UserError(`There is no model "${id}" at ${new URL(hubAddress()).host}. Check the name, and ${access}.`)
+}
+
+export function unreachable(id: string, reason: string): Unreachable {
+  return new Unreachable(
+    `Cannot reach ${new URL(hubAddress()).host} to download ${id} (${reason}). Check the network or HF_ENDPOINT, or use a model in a folder.`,
+  )
+}
+
+/** fetch says only "fetch failed", and keeps the reason in `cause`. */
+export function reasonOf(error: unknown): string {
+  if (error instanceof Error && error.name === 'TimeoutError') return 'no answer in time'
+  if (error instanceof Error && error.cause) return reasonOf(error.cause)
+  return codeOf(error)?.match(/^E[A-Z_]+$/)?.[0] ?? messageOf(error)
+}

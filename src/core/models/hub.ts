@@ -1,0 +1,153 @@
+import { existsSync, readFileSync, statSync } from 'node:fs'
+import { isAbsolute, join } from 'node:path'
+import { looksLikePath, resolvePath } from '../config/paths.ts'
+import { codeOf, Failure, UserError } from '../errors.ts'
+import type { Activity } from '../workbench.ts'
+import { CachedModel, cacheRoot } from './hub-cache.ts'
+import { lookUp, noSuchModel, type RemoteFile, Unreachable, unreachable } from './hub-client.ts'
+import { download } from './hub-download.ts'
+
+const HUB_ID = /^(\w[\w.-]*\/)?\w[\w.-]*$/
+const REPORT_EVERY_MS = 100
+
+/** A model's files, in a folder or on the Hugging Face hub. */
+export interface Repository {
+  name: string
+  /** The commit, for a model from the hub. */
+  revision?: string
+  /** The local path of a file, which is downloaded if need be. */
+  file(name: string): Promise<string>
+  optionalFile(name: string): Promise<string | undefined>
+}
+
+type OnActivity = (activity: Activity) => void
+
+/** A revision that is in the cache is used as it is, without asking the hub for a newer one. */
+export async function openRepository(
+  idOrFolder: string,
+  { revision = 'main', onActivity }: { revision?: string; onActivity?: OnActivity } = {},
+): Promise<Repository> {
+  if (isFolder(idOrFolder)) return openFolder(resolvePath(idOrFolder))
+  if (looksLikePath(idOrFolder))
+    throw new UserError(`There is no folder at ${resolvePath(idOrFolder)}. Check the model's path.`)
+  if (!HUB_ID.test(idOrFolder))
+    throw new UserError(`"${idOrFolder}" is not a model. Give a folder, or a Hugging Face id such as owner/name.`)
+
+  const cache = new CachedModel(idOrFolder)
+  let commit = cache.commitOf(inside(revision))
+  if (!commit) {
+    const latest = await latestCommit(idOrFolder, revision)
+    await writing(() => cache.saveCommit(revision, latest))
+    commit = latest
+  }
+  return new HubRepository(idOrFolder, commit, cache, onActivity)
+}
+
+/** Asks the hub which commit a revision stands at. It writes nothing. */
+export async function latestCommit(id: string, revision = 'main'): Promise<string> {
+  const { commit, file } = await lookUp(id, revision, 'config.json')
+  if (commit) return commit
+  throw file ? unreachable(id, 'what answered is not a model hub') : noSuchModel(id)
+}
+
+/** Whether a model's config and weights are all on this machine. */
+export function isCached(idOrFolder: string): boolean {
+  const cache = new CachedModel(idOrFolder)
+  const commit = HUB_ID.test(idOrFolder) && cache.commitOf('main')
+  const folder = isFolder(idOrFolder) ? resolvePath(idOrFolder) : commit && cache.snapshot(commit)
+  return !!folder && ['config.json', ...weightFiles(folder)].every((name) => existsSync(join(folder, name)))
+}
+
+function weightFiles(folder: string): string[] {
+  try {
+    return Object.values(JSON.parse(readFileSync(join(folder, 'model.safetensors.index.json'), 'utf8')).weight_map)
+  } catch {
+    return ['model.safetensors']
+  }
+}
+
+function isFolder(path: string): boolean {
+  return path !== '' && existsSync(resolvePath(path)) && statSync(resolvePath(path)).isDirectory()
+}
+
+function openFolder(folder: string): Repository {
+  const optionalFile = async (name: string) => [join(folder, inside(name))].find(existsSync)
+  return { name: folder, optionalFile, file: async (name) => (await optionalFile(name)) ?? missing(folder, name) }
+}
+
+class HubRepository implements Repository {
+  constructor(
+    readonly name: string,
+    readonly revision: string,
+    private readonly cache: CachedModel,
+    private readonly onActivity?: OnActivity,
+  ) {}
+
+  async file(name: string): Promise<string> {
+    return this.cached(name) ?? this.fetch(name, (await this.find(name)) ?? missing(this.name, name))
+  }
+
+  async optionalFile(name: string): Promise<string | undefined> {
+    const path = this.cached(name)
+    if (path) return path
+    const remote = await this.find(name).catch((error) => {
+      // A model that is already here has to work with no network, and with no token.
+      if (!(error instanceof Unreachable || isCached(this.name))) throw error
+    })
+    return remote ? this.fetch(name, remote) : undefined
+  }
+
+  private cached(name: string): string | undefined {
+    return [this.cache.snapshot(this.revision, inside(name))].find(existsSync)
+  }
+
+  private async find(name: string): Promise<RemoteFile | undefined> {
+    if (this.cache.isKnownAbsent(this.revision, name)) return undefined
+    const { file } = await lookUp(this.name, this.revision, name)
+    if (!file) this.cache.markAbsent(this.revision, name)
+    return file
+  }
+
+  private async fetch(name: string, remote: RemoteFile): Promise<string> {
+    const label = `${this.name}/${name}`
+    const total = remote.size ?? 0
+    let reportedAt = 0
+    const report = (text: string, done: number) => this.onActivity?.({ text, done, total, unit: 'bytes' })
+    const onBytes = (done: number) => {
+      if (done >= total || Date.now() - reportedAt < REPORT_EVERY_MS) return
+      reportedAt = Date.now()
+      report(`Downloading ${label}`, done)
+    }
+    try {
+      await writing(async () => {
+        await download({ ...remote, label, blob: this.cache.blob(remote.etag), onBytes })
+        this.cache.link(this.revision, name, remote.etag)
+      })
+    } finally {
+      // Only a full bar is taken off the screen, so a failure has to end with one too.
+      if (reportedAt) report(`${this.cached(name) ? 'Downloading' : 'Could not download'} ${label}`, total)
+    }
+    return this.cache.snapshot(this.revision, name)
+  }
+}
+
+/** File names come from a model's own index, which a stranger wrote. */
+function inside(name: string): string {
+  if (!isAbsolute(name) && !name.split(/[/\\]/).includes('..')) return name
+  throw new UserError(`"${name}" points outside the model's folder, so it was not read. Choose another model.`)
+}
+
+function missing(model: string, name: string): never {
+  throw new UserError(
+    `${model} has no ${name}. Choose a checkpoint in the transformers format, with safetensors weights.`,
+  )
+}
+
+async function writing(write: () => void | Promise<void>): Promise<void> {
+  try {
+    await write()
+  } catch (error) {
+    if (!codeOf(error)) throw error
+    throw new Failure(`Cannot write to ${cacheRoot()} (${codeOf(error)}). Make room, or set HF_HOME to another folder.`)
+  }
+}
