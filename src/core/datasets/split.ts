@@ -1,0 +1,26 @@
+import { createHash } from 'node:crypto'
+import type { Message, Row, Split } from '../contracts/index.ts'
+
+type Part = Exclude<Split, 'all'>
+
+/**
+ * 80% train, 10% validation and 10% test, by a hash of the first thing that the user said. So every row about one
+ * prompt lands on the same side, in every dataset, and stays there when rows are added.
+ */
+export function splitOf(prompt: Message[]): Part {
+  const opening = prompt.find(({ role }) => role === 'user') ?? prompt.at(-1)
+  const text = (opening?.content ?? '').normalize().replace(/\s+/g, ' ').trim()
+  const tenth = createHash('sha256').update(text).digest().readUInt32BE() % 10
+  if (tenth < 8) return 'train'
+  return tenth === 8 ? 'validation' : 'test'
+}
+
+export function inSplit<Kept extends Row>(rows: Kept[], split: Split): Kept[] {
+  return split === 'all' ? rows : rows.filter((row) => splitOf(keyOf(row)) === split)
+}
+
+/** A row with no prompt goes by its text. */
+function keyOf(row: Row): Message[] {
+  if (row.prompt.length > 0 || row.kind === 'prompt') return row.prompt
+  return row.kind === 'preference' ? row.chosen : row.completion
+}

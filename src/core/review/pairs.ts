@@ -1,0 +1,76 @@
+import { randomInt } from 'node:crypto'
+import type { Message, Policy, Turn } from '../contracts/index.ts'
+import { resolvePolicy } from '../episodes/policies.ts'
+import { DEFAULT_DECODING } from '../episodes/scene.ts'
+import { UserError } from '../errors.ts'
+import { answerOf } from '../sessions/rate.ts'
+import type { Answer } from '../store/feedback.ts'
+import type { Workbench } from '../workbench.ts'
+import type { Picked } from './prompts.ts'
+
+/** Local replies are kept short so that sampling stays ahead of the reader. */
+const REPLY_TOKENS = { local: 96, endpoint: 1024 }
+
+export interface Pair {
+  prompt: Message[]
+  /** A, then B. */
+  shown: [Answer, Answer]
+}
+
+/** Gets a reply from each of two models, which may be the same one, and shuffles the sides. */
+export class PairSampler {
+  private readonly policies = new Map<string, Promise<Policy>>()
+
+  constructor(
+    private readonly workbench: Workbench,
+    private readonly models: [string, string],
+    private readonly signal: AbortSignal,
+  ) {}
+
+  async load(): Promise<void> {
+    await Promise.all(this.models.map((model) => this.policy(model)))
+  }
+
+  async sample({ prompt, turn }: Picked): Promise<Pair> {
+    const [first, second] = this.models
+    const reused = turn && (await this.canReuse(turn)) ? turn : undefined
+    const [one, other] = await Promise.all([
+      reused ? { ...answerOf(reused), model: first } : this.answer(first, prompt),
+      // The rival of a long reply gets as much room, or it would lose for being cut short.
+      this.answer(second, prompt, reused?.usage?.output),
+    ])
+    return { prompt, shown: randomInt(2) === 0 ? [one, other] : [other, one] }
+  }
+
+  /** Between two models, a reply that the user has already seen would give away which side is which. */
+  private async canReuse(turn: Turn): Promise<boolean> {
+    const [first, second] = this.models
+    const { name, revision } = await this.policy(first)
+    return first === second && turn.finish === 'stop' && turn.model === name && turn.revision === revision
+  }
+
+  private async answer(model: string, messages: Message[], atLeastTokens = 0): Promise<Answer> {
+    const policy = await this.policy(model)
+    if (!policy.reply) throw new UserError(`${model} cannot chat. Choose a language model.`)
+    const kind = typeof this.workbench.config.models[model] === 'object' ? 'endpoint' : 'local'
+    const { message, finish } = await policy.reply({
+      messages,
+      decoding: { ...DEFAULT_DECODING, maxTokens: Math.max(REPLY_TOKENS[kind], atLeastTokens) },
+      seed: randomInt(2 ** 31),
+      signal: this.signal,
+      background: true,
+    })
+    return { text: message.content, model, revision: policy.revision, finish }
+  }
+
+  private policy(model: string): Promise<Policy> {
+    const policy =
+      this.policies.get(model) ??
+      resolvePolicy(this.workbench, model).catch((error) => {
+        this.policies.delete(model)
+        throw error
+      })
+    this.policies.set(model, policy)
+    return policy
+  }
+}

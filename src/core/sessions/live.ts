@@ -1,0 +1,179 @@
+import { randomInt } from 'node:crypto'
+import type { Block, Ending, Entry, Task } from '../contracts/index.ts'
+import { type Play, playEpisode, type Scene } from '../episodes/play.ts'
+import { makeCast } from '../episodes/policies.ts'
+import { DEFAULT_DECODING, defaultRole, listTasks, openScene } from '../episodes/scene.ts'
+import { Failure, messageOf, UserError } from '../errors.ts'
+import { newSession, type SessionRecord } from '../store/sessions.ts'
+import type { Workbench } from '../workbench.ts'
+import { cancellable } from './cancellable.ts'
+import { Watched } from './watched.ts'
+
+export { rateTurn } from './rate.ts'
+
+const REPLY_TOKENS = 512
+const TASKS_TO_DRAW_FROM = 1000
+const NO_TASK: Task = { id: 'session', prompt: '' }
+
+/** An episode played with the person at the keyboard. Each step is on disk before it is shown. */
+export class LiveSession extends Watched {
+  /** A failure also ends it, with `error` set, until `retry`. */
+  state: 'waiting' | 'working' | 'ended' = 'working'
+  /** The reply that is arriving. */
+  partial?: { role: string; content: string; reasoning?: string }
+  blocks: Block[] = []
+  error?: string
+
+  private readonly scene: Scene
+  private attempt = new AbortController()
+  private reply = new AbortController()
+  /** What was typed and is not in the journal yet. */
+  private readonly typed: string[] = []
+  private onTyped?: () => void
+
+  static start(workbench: Workbench, { environment, policy }: { environment: string; policy: string }): LiveSession {
+    return new LiveSession(workbench, newSession({ environment, policy, task: NO_TASK, seed: randomInt(2 ** 32) }))
+  }
+
+  static resume(workbench: Workbench, id: string): LiveSession {
+    const record = workbench.workspace.sessions.find(id)
+    if (!record) throw new UserError(`There is no session "${id}" in ${workbench.workspace.root}.`)
+    return new LiveSession(workbench, record)
+  }
+
+  private constructor(
+    private readonly workbench: Workbench,
+    public record: SessionRecord,
+  ) {
+    super()
+    this.scene = openScene(workbench, record.environment)
+    this.retry()
+  }
+
+  /** Text sent during a reply waits for its turn. */
+  send(text: string): void {
+    this.typed.push(text)
+    if (this.error) this.retry()
+    else this.onTyped?.()
+  }
+
+  /** Ends the reply that is arriving and keeps what it has said. The session goes on. */
+  cancelReply(): void {
+    this.reply.abort()
+    this.reply = new AbortController()
+  }
+
+  /** Replays the journal and goes on from its end, so that only the step that failed is done again. */
+  retry(): void {
+    this.close()
+    this.attempt = new AbortController()
+    const { signal } = this.attempt
+    this.enter('working')
+    this.play(signal).catch((error) => {
+      if (!signal.aborted) this.enter('ended', messageOf(error))
+    })
+  }
+
+  close(): void {
+    this.attempt.abort()
+    this.onTyped?.()
+  }
+
+  private async play(signal: AbortSignal): Promise<void> {
+    const latest = this.stored() ?? this.record
+    this.record = { ...latest, journal: [...latest.journal] }
+    if (latest.task === NO_TASK && !this.scene.environment.interactive) this.record.task = await this.drawTask()
+    const { task, seed, journal } = this.record
+    const { ending } = await playEpisode({
+      ...this.scene,
+      task,
+      seed,
+      journal,
+      signal,
+      decoding: { ...DEFAULT_DECODING, maxTokens: REPLY_TOKENS },
+      cast: this.startCasting(signal),
+      ask: () => this.ask(signal),
+      onEntry: (entry) => {
+        signal.throwIfAborted()
+        this.keep(entry)
+      },
+      onText: (role, partial) => {
+        this.partial = { role, ...partial }
+        this.changed()
+      },
+      onShow: (blocks) => {
+        this.blocks = blocks
+        this.changed()
+      },
+    })
+    if (!signal.aborted) this.finish(ending)
+  }
+
+  private async drawTask(): Promise<Task> {
+    const tasks = await listTasks(this.workbench, this.scene, { split: 'train', limit: TASKS_TO_DRAW_FROM })
+    if (tasks.length === 0) throw new UserError(`${this.record.environment} has no tasks. Choose another environment.`)
+    return tasks[randomInt(tasks.length)]
+  }
+
+  /** The model starts loading now, while the person types. */
+  private startCasting(signal: AbortSignal): Play['cast'] {
+    const { environment } = this.scene
+    const mainRole = defaultRole(environment)
+    const cast = makeCast(this.workbench, this.scene, mainRole, this.record.policy)
+    const load = async (role: string) => cast(role, this.record.task)
+    if (!this.record.ending) {
+      load(mainRole).catch((error) => {
+        if (!signal.aborted && this.state === 'waiting') this.enter('waiting', messageOf(error))
+      })
+    }
+    return (role) => {
+      if (environment.roles[role].kind !== 'chat') return load(role)
+      const name = role === mainRole ? this.record.policy : this.workbench.config.defaultModel
+      return cancellable(name, load(role), this.reply.signal)
+    }
+  }
+
+  private async ask(signal: AbortSignal): Promise<string | null> {
+    if (this.typed.length === 0 && !signal.aborted) {
+      await new Promise<void>((resolve) => {
+        this.onTyped = resolve
+        this.enter('waiting')
+      })
+    }
+    return signal.aborted ? null : this.typed[0]
+  }
+
+  private keep(entry: Entry): void {
+    const { sessions } = this.workbench.workspace
+    const stored = this.stored()
+    if (stored && stored.journal.length !== this.record.journal.length) {
+      throw new Failure('This session has gone on in another window. Retry to catch up with it.')
+    }
+    const record = { ...this.record, journal: [...this.record.journal, entry], ending: undefined }
+    if (stored) sessions.append(record.id, entry)
+    else if (entry.kind === 'input' || !this.scene.environment.interactive) sessions.create(record)
+    if (entry.kind === 'input') this.typed.shift()
+    this.record = record
+    this.enter('working')
+  }
+
+  /** A failure is not stored as an ending, since the session can still be retried or resumed. */
+  private finish(ending: Ending): void {
+    if (ending.status === 'failed') throw new Failure(ending.error)
+    const stored = this.stored()
+    if (stored && stored.ending?.status !== ending.status) this.workbench.workspace.sessions.end(stored.id, ending)
+    this.record = { ...this.record, ending }
+    this.enter('ended')
+  }
+
+  private stored(): SessionRecord | undefined {
+    return this.workbench.workspace.sessions.find(this.record.id)
+  }
+
+  private enter(state: LiveSession['state'], error?: string): void {
+    this.state = state
+    this.error = error
+    this.partial = undefined
+    this.changed()
+  }
+}

@@ -1,0 +1,161 @@
+import { randomUUID } from 'node:crypto'
+import { userInfo } from 'node:os'
+import { z } from 'zod'
+import type { Message, Reply } from '../contracts/index.ts'
+import { UserError } from '../errors.ts'
+import { Database } from './database.ts'
+
+export interface Answer {
+  text: string
+  model: string
+  revision?: string
+  finish: Reply['finish']
+}
+
+interface Judgement {
+  id: string
+  /** When, in ISO 8601. */
+  at: string
+  by: string
+  environment: string
+  role: string
+  /** Every message that the model saw. */
+  prompt: Message[]
+}
+
+export interface Rating extends Judgement {
+  kind: 'rating'
+  scale: Scale
+  value: number
+  session: string
+  turn: string
+  answer: Answer
+}
+
+export interface Vote extends Judgement {
+  kind: 'vote'
+  /** In the order shown: A, then B. */
+  shown: [Answer, Answer]
+  verdict: Verdict
+}
+
+export const SCALES = { thumbs: { worst: 0, best: 1 }, score: { worst: 1, best: 5 } }
+export type Scale = keyof typeof SCALES
+export type Verdict = 'a' | 'b' | 'tie' | 'both-bad'
+
+type Undo = { kind: 'undo'; target: string; at: string; by: string }
+type Line = Rating | Vote | Undo
+type Fields<Kind extends Rating | Vote> = Omit<Kind, 'kind' | 'id' | 'at' | 'by'> & { by?: string }
+
+const answer = z.object({ text: z.string(), model: z.string() })
+const judgement = { id: z.string(), prompt: z.array(z.object({ role: z.string(), content: z.string() })) }
+const schema = z.discriminatedUnion('kind', [
+  z.object({ kind: z.literal('rating'), ...judgement, scale: z.enum(['thumbs', 'score']), value: z.number(), answer }),
+  z.object({
+    kind: z.literal('vote'),
+    ...judgement,
+    shown: z.tuple([answer, answer]),
+    verdict: z.enum(['a', 'b', 'tie', 'both-bad']),
+  }),
+  z.object({ kind: z.literal('undo'), target: z.string() }),
+])
+
+/** The feedback that stands, once undoing and re-rating are accounted for. */
+class Standing {
+  readonly votes = new Map<string, Vote>()
+  /** Each person's ratings of each turn, oldest first. The last one counts. */
+  readonly histories = new Map<string, Rating[]>()
+  private readonly historyOfRating = new Map<string, Rating[]>()
+
+  apply(line: Line): void {
+    if (line.kind === 'vote') this.votes.set(line.id, line)
+    else if (line.kind === 'rating') this.addRating(line)
+    else this.retract(line.target)
+  }
+
+  private addRating(rating: Rating): void {
+    const key = historyKey(rating.session, rating.turn, rating.by)
+    const history = this.histories.get(key) ?? []
+    history.push(rating)
+    this.histories.set(key, history)
+    this.historyOfRating.set(rating.id, history)
+  }
+
+  private retract(id: string): void {
+    const history = this.historyOfRating.get(id)
+    history?.splice(
+      history.findIndex((rating) => rating.id === id),
+      1,
+    )
+    this.historyOfRating.delete(id)
+    this.votes.delete(id)
+  }
+}
+
+/** Ratings and votes. Each is on disk when its call returns, and reads see what other processes wrote. */
+export class FeedbackStore {
+  private readonly database: Database<Line, Standing>
+
+  constructor(file: string, beforeWrite: () => void) {
+    this.database = new Database({ file, schema, beforeWrite, emptyView: () => new Standing() })
+  }
+
+  rate(fields: Fields<Rating>): Rating {
+    const { worst, best } = SCALES[fields.scale]
+    if (!Number.isInteger(fields.value) || fields.value < worst || fields.value > best) {
+      throw new UserError(`Give a whole number from ${worst} to ${best}, not ${fields.value}.`)
+    }
+    return this.add({ kind: 'rating', id: randomUUID(), ...fields, ...signature(fields.by) })
+  }
+
+  vote(fields: Fields<Vote>): Vote {
+    return this.add({ kind: 'vote', id: randomUUID(), ...fields, ...signature(fields.by) })
+  }
+
+  /** Retracts a rating or a vote. A rating that it had replaced counts again. */
+  undo(id: string): void {
+    this.add({ kind: 'undo', target: id, ...signature() })
+  }
+
+  /** Each person's latest rating of each turn. */
+  ratings(): Rating[] {
+    return Array.from(this.database.view().histories.values(), (history) => history.at(-1)).filter(
+      (rating) => rating !== undefined,
+    )
+  }
+
+  votes(): Vote[] {
+    return [...this.database.view().votes.values()]
+  }
+
+  ratingOf(session: string, turn: string, by = currentRater()): Rating | undefined {
+    const { histories } = this.database.view()
+    return histories.get(historyKey(session, turn, by))?.at(-1)
+  }
+
+  problems(): string[] {
+    return this.database.problems()
+  }
+
+  private add<Added extends Line>(line: Added): Added {
+    this.database.add([line])
+    return line
+  }
+}
+
+function historyKey(session: string, turn: string, by: string): string {
+  return `${session}\0${turn}\0${by}`
+}
+
+function signature(by = currentRater()): { at: string; by: string } {
+  return { at: new Date().toISOString(), by }
+}
+
+function currentRater(): string {
+  try {
+    return process.env.REINS_RATER || userInfo().username
+  } catch {
+    // In a container the user's id may have no name.
+    return process.env.USER || 'unknown'
+  }
+}

@@ -1,0 +1,103 @@
+import { fstatSync, fsyncSync, readSync, statSync, writeFileSync } from 'node:fs'
+import { syncName, withFile, writing } from './files.ts'
+
+const NEWLINE = 0x0a
+/** Closes a line that a crash left unfinished, so that readers can tell it from a damaged one. */
+const TORN = ' (torn)'
+const LANDMARK_BYTES = 128
+
+export function appendLine(file: string, value: unknown, options: { sync?: boolean } = {}): void {
+  appendLines(file, [value], options)
+}
+
+/** Appends in a single write, so the lines of several processes do not mix. With `sync` they are on disk on return. */
+export function appendLines(file: string, values: unknown[], { sync = false } = {}): void {
+  const lines = values.map((value) => `${JSON.stringify(value)}\n`).join('')
+  writing(file, () =>
+    withFile(file, 'a+', (descriptor) => {
+      const { size } = fstatSync(descriptor)
+      const isTorn = size > 0 && readBytes(descriptor, size - 1, size)[0] !== NEWLINE
+      writeFileSync(descriptor, isTorn ? `${TORN}\n${lines}` : lines)
+      if (sync) fsyncSync(descriptor)
+      if (sync && size === 0) syncName(file)
+    }),
+  )
+}
+
+/** Follows a file of JSON objects, one a line, and reads each byte once. */
+export class LineTail {
+  /** The damaged lines so far, by file and line. */
+  problems: string[] = []
+  /** Goes up when the file is found replaced or edited. That `read` gives all of its lines again. */
+  generation = 0
+  private offset = 0
+  private line = 1
+  private stamp = ''
+  /** The last bytes read. While they stay where they were, the file has only grown. */
+  private landmark: Buffer = Buffer.alloc(0)
+
+  constructor(
+    readonly file: string,
+    private readonly isValid: (value: object) => boolean = () => true,
+  ) {}
+
+  /** The complete lines that are new since the last call. */
+  read(): unknown[] {
+    const stats = statSync(this.file, { throwIfNoEntry: false })
+    const stamp = stats ? `${stats.ino} ${stats.size} ${stats.mtimeMs}` : ''
+    if (stamp === this.stamp) return []
+    if (!stats) this.restart()
+    const values = stats ? this.parse(this.unread(stats.size)) : []
+    this.stamp = stamp
+    return values
+  }
+
+  private unread(size: number): Buffer {
+    return withFile(this.file, 'r', (descriptor) => {
+      if (!readBytes(descriptor, this.offset - this.landmark.length, this.offset).equals(this.landmark)) this.restart()
+      return readBytes(descriptor, this.offset, size)
+    })
+  }
+
+  private restart(): void {
+    this.generation++
+    this.problems = []
+    this.offset = 0
+    this.line = 1
+    this.landmark = Buffer.alloc(0)
+  }
+
+  private parse(bytes: Buffer): object[] {
+    const values: object[] = []
+    let start = 0
+    while (start < bytes.length) {
+      const newline = bytes.indexOf(NEWLINE, start)
+      const end = newline < 0 ? bytes.length : newline + 1
+      const text = bytes.toString('utf8', start, end).trim()
+      const isTorn = text.endsWith(TORN.trim())
+      const value = parseObject(isTorn ? text.slice(0, -TORN.length) : text)
+      // With no newline yet, it is still being written, unless it is whole and an editor dropped the newline.
+      if (newline < 0 && !value) break
+      if (value && this.isValid(value)) values.push(value)
+      else if (text && !isTorn) this.problems.push(`${this.file}:${this.line} is damaged and was left out.`)
+      if (newline >= 0) this.line++
+      start = end
+    }
+    if (start > 0) this.landmark = Buffer.from(bytes.subarray(Math.max(0, start - LANDMARK_BYTES), start))
+    this.offset += start
+    return values
+  }
+}
+
+function parseObject(text: string): object | undefined {
+  try {
+    return text.startsWith('{') ? JSON.parse(text) : undefined
+  } catch {
+    return undefined
+  }
+}
+
+function readBytes(descriptor: number, start: number, end: number): Buffer {
+  const bytes = Buffer.allocUnsafe(Math.max(0, end - start))
+  return bytes.subarray(0, readSync(descriptor, bytes, 0, bytes.length, start))
+}

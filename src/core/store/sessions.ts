@@ -1,0 +1,104 @@
+import { randomBytes } from 'node:crypto'
+import { z } from 'zod'
+import type { Ending, Entry, Episode, Task } from '../contracts/index.ts'
+import { Database } from './database.ts'
+
+export interface SessionRecord {
+  id: string
+  /** In ISO 8601. */
+  createdAt: string
+  environment: string
+  policy: string
+  task: Task
+  seed: number
+  journal: Entry[]
+  /** Absent while the session can go on. */
+  ending?: Ending
+}
+
+type Line =
+  | ({ kind: 'session' } & Omit<SessionRecord, 'journal' | 'ending'>)
+  | { kind: 'entry'; session: string; entry: Entry }
+  | { kind: 'ending'; session: string; ending: Ending }
+
+const schema = z.discriminatedUnion('kind', [
+  z.object({
+    kind: z.literal('session'),
+    id: z.string(),
+    createdAt: z.string(),
+    environment: z.string(),
+    policy: z.string(),
+    task: z.object({ prompt: z.string() }),
+  }),
+  z.object({ kind: z.literal('entry'), session: z.string(), entry: z.object({ kind: z.string(), id: z.string() }) }),
+  z.object({ kind: z.literal('ending'), session: z.string(), ending: z.object({ status: z.string() }) }),
+])
+
+class Records {
+  readonly byId = new Map<string, SessionRecord>()
+
+  apply(line: Line): void {
+    if (line.kind === 'session') {
+      const { kind, ...start } = line
+      this.byId.set(start.id, { ...start, journal: [] })
+      return
+    }
+    const record = this.byId.get(line.session)
+    if (!record) return
+    if (line.kind === 'entry') record.journal.push(line.entry)
+    record.ending = line.kind === 'ending' ? line.ending : undefined
+  }
+}
+
+/** A record with a fresh id, not yet stored. */
+export function newSession(start: Pick<SessionRecord, 'environment' | 'policy' | 'task' | 'seed'>): SessionRecord {
+  return { id: randomBytes(6).toString('hex'), createdAt: new Date().toISOString(), ...start, journal: [] }
+}
+
+/** Sessions and their journals. Each write is on disk when its call returns. */
+export class SessionStore {
+  private readonly database: Database<Line, Records>
+
+  constructor(file: string, beforeWrite: () => void) {
+    this.database = new Database({ file, schema, beforeWrite, emptyView: () => new Records() })
+  }
+
+  /** Newest first. */
+  list(): SessionRecord[] {
+    return [...this.database.view().byId.values()].reverse()
+  }
+
+  find(id: string): SessionRecord | undefined {
+    return this.database.view().byId.get(id)
+  }
+
+  /** Stores an episode that was played elsewhere as a session. */
+  save({ journal, ending, ...start }: Episode, policy: string): SessionRecord {
+    const record = { ...newSession({ ...start, policy }), journal, ending }
+    this.create(record)
+    return record
+  }
+
+  create({ journal, ending, ...start }: SessionRecord): void {
+    const lines: Line[] = [{ kind: 'session', ...start }, ...journal.map((entry) => entryLine(start.id, entry))]
+    if (ending) lines.push({ kind: 'ending', session: start.id, ending })
+    this.database.add(lines)
+  }
+
+  append(session: string, entry: Entry): void {
+    this.database.add([entryLine(session, entry)])
+  }
+
+  end(session: string, ending: Ending): void {
+    this.database.add([{ kind: 'ending', session, ending }])
+  }
+
+  problems(): string[] {
+    return this.database.problems()
+  }
+}
+
+/** Token ids serve only the trainer that sampled them, and would make each turn as long as its whole context. */
+function entryLine(session: string, entry: Entry): Line {
+  return { kind: 'entry', session, entry: entry.kind === 'turn' ? { ...entry, sampled: undefined } : entry }
+}

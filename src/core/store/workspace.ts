@@ -1,0 +1,63 @@
+import { existsSync, readdirSync, readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { UserError } from '../errors.ts'
+import { FeedbackStore } from './feedback.ts'
+import { writeWhole, writing } from './files.ts'
+import { FORMAT_VERSION, refuseNewerFormat } from './format.ts'
+import { SessionStore } from './sessions.ts'
+
+export { FORMAT_VERSION }
+
+const VERSION_FILE = 'workspace.json'
+
+/** The folder that holds a project's sessions, feedback, datasets and runs. Nothing is made until the first write. */
+export class Workspace {
+  readonly feedback: FeedbackStore
+  readonly sessions: SessionStore
+
+  constructor(readonly root: string) {
+    this.checkFormat()
+    this.feedback = new FeedbackStore(this.path('feedback.jsonl'), () => this.ensure())
+    this.sessions = new SessionStore(this.path('sessions.jsonl'), () => this.ensure())
+  }
+
+  path(...parts: string[]): string {
+    return join(this.root, ...parts)
+  }
+
+  /** Makes the folder ready to be written to. */
+  ensure(): void {
+    if (existsSync(this.path(VERSION_FILE))) return
+    // Keeps conversations and checkpoints out of git, unless the folder already holds the user's own files.
+    writing(this.path(VERSION_FILE), () => {
+      if (readdirSync(this.root).length === 0) writeWhole(this.path('.gitignore'), '*\n')
+    })
+    writeWhole(this.path(VERSION_FILE), `${JSON.stringify({ format: FORMAT_VERSION })}\n`)
+  }
+
+  /** The damaged lines that were left out of the sessions and the feedback. */
+  problems(): string[] {
+    return [...this.feedback.problems(), ...this.sessions.problems()]
+  }
+
+  private checkFormat(): void {
+    const file = this.path(VERSION_FILE)
+    if (!existsSync(file)) return
+    let format: unknown
+    try {
+      format = JSON.parse(readFileSync(file, 'utf8')).format
+    } catch {
+      throw new UserError(`${file} cannot be read. Delete it and Reins will write it again.`)
+    }
+    refuseNewerFormat(file, format)
+  }
+}
+
+/** Names become file names, so they must not be able to reach outside the workspace. */
+export function checkName(kind: string, name: string): void {
+  if (!/^[\p{L}\p{N}][\p{L}\p{N}._-]{0,79}$/u.test(name)) {
+    throw new UserError(
+      `${JSON.stringify(name)} cannot name a ${kind}. Use up to 80 letters, digits, ".", "_" and "-", starting with a letter or a digit.`,
+    )
+  }
+}
