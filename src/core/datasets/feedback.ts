@@ -1,0 +1,22 @@
+import type { Message, Row } from '../contracts/index.ts'
+import { outcomeOf } from '../review/tally.ts'
+import { type Answer, type FeedbackStore, SCALES } from '../store/feedback.ts'
+
+/** Decisive votes as preferences, then ratings scaled to run from 0 to 1. */
+export function feedbackRows(feedback: FeedbackStore): Row[] {
+  const preferences = feedback.votes().flatMap((vote): Row[] => {
+    const outcome = outcomeOf(vote)
+    if (!outcome) return []
+    const { prompt, role } = vote
+    return [{ kind: 'preference', prompt, role, chosen: replyOf(outcome.winner), rejected: replyOf(outcome.loser) }]
+  })
+  const ratings = feedback.ratings().map(({ prompt, role, answer, scale, value }): Row => {
+    const { worst, best } = SCALES[scale]
+    return { kind: 'rating', prompt, role, completion: replyOf(answer), score: (value - worst) / (best - worst) }
+  })
+  return [...preferences, ...ratings]
+}
+
+function replyOf({ text }: Answer): Message[] {
+  return [{ role: 'assistant', content: text }]
+}

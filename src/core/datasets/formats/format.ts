@@ -1,0 +1,22 @@
+import type { Row } from '../../contracts/index.ts'
+import type { Fields } from '../read/fields.ts'
+
+/** One shape of record that can be imported. Its fields arrive under the names that it lists. */
+export interface Format {
+  name: string
+  /** A record with all of these fields is of this format. */
+  needs: string[]
+  optional?: string[]
+  /** A closer look, where the names alone do not settle it. */
+  accepts?(fields: Fields): boolean
+  /** Leftover columns with names like this suggest that the file means more than this format would take from it. */
+  suspects?: RegExp
+  /** Throws `BadRow` for a record that cannot be used. */
+  read(fields: Fields): Row
+}
+
+/** Writes a row as one line of a file, or gives nothing if the format has no way to say it. */
+export type Writer = (row: Row) => object | undefined
+
+/** Why one row is skipped. The rest of the file still loads. */
+export class BadRow extends Error {}

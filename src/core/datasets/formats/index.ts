@@ -1,0 +1,35 @@
+import { llmBar, pandaLm } from './benchmarks.ts'
+import type { Format, Writer } from './format.ts'
+import { hhRlhf, writeHhRlhf } from './hh-rlhf.ts'
+import { conversation, openAiPreference, unansweredConversation, writeOpenAi } from './openai.ts'
+import { prompts, trlCompletion, trlImplicitPreference, trlPreference, trlRating, trlText, writeTrl } from './trl.ts'
+
+/** A record is of the first format that it fits, so the more particular ones come first. */
+export const FORMATS: Format[] = [
+  pandaLm,
+  llmBar,
+  openAiPreference,
+  hhRlhf,
+  trlPreference,
+  trlImplicitPreference,
+  trlRating,
+  trlCompletion,
+  unansweredConversation,
+  conversation,
+  prompts,
+  trlText,
+]
+
+/** Other columns that fill a field when none has its own name. */
+export const ALIASES: Record<string, string[]> = {
+  prompt: ['question', 'query'],
+  completion: ['response'],
+  reference: ['answer', 'ground_truth'],
+  label: ['feedback'],
+}
+
+export const WRITERS = new Map<string, Writer>([
+  ['trl', writeTrl],
+  ['hh-rlhf', writeHhRlhf],
+  ['openai', writeOpenAi],
+])

@@ -1,0 +1,60 @@
+import { isFields } from '../read/fields.ts'
+import { BadRow, type Format, type Writer } from './format.ts'
+import { readMessages, writeMessages } from './messages.ts'
+import { preference, promptOf, referenceOf, replyOf } from './values.ts'
+
+export const openAiPreference: Format = {
+  name: 'OpenAI preference',
+  needs: ['input', 'preferred_output', 'non_preferred_output'],
+  read: (fields) =>
+    preference(
+      isFields(fields.input) ? promptOf(fields.input, 'messages') : promptOf(fields, 'input'),
+      replyOf(fields, 'preferred_output'),
+      replyOf(fields, 'non_preferred_output'),
+    ),
+}
+
+/** TRL's conversations have the same shape. */
+export const conversation: Format = {
+  name: 'messages',
+  needs: ['messages'],
+  read({ messages }) {
+    if (!Array.isArray(messages)) throw new BadRow('"messages" is not a list')
+    const all = readMessages(messages, 'messages')
+    const start = messages.findIndex(isReplyToLearn)
+    if (start < 0) throw new BadRow('"messages" has no assistant message')
+    return { kind: 'completion', prompt: all.slice(0, start), completion: all.slice(start) }
+  },
+}
+
+export const unansweredConversation: Format = {
+  name: 'messages with no reply',
+  needs: ['messages'],
+  optional: ['reference'],
+  accepts: ({ messages }) => Array.isArray(messages) && messages.length > 0 && !messages.some(isReplyToLearn),
+  read: (fields) => ({ kind: 'prompt', prompt: promptOf(fields, 'messages'), ...referenceOf(fields) }),
+}
+
+/** OpenAI gives a weight of 0 to a reply that is only context. */
+function isReplyToLearn(message: unknown): boolean {
+  return isFields(message) && String(message.role).toLowerCase() === 'assistant' && message.weight !== 0
+}
+
+export const writeOpenAi: Writer = (row) => {
+  const messages = writeMessages(row.prompt)
+  const context = messages.map((message) => (message.role === 'assistant' ? { ...message, weight: 0 } : message))
+  switch (row.kind) {
+    case 'prompt':
+      return { messages: context, reference: row.reference }
+    case 'completion':
+      return { messages: [...context, ...writeMessages(row.completion)] }
+    case 'preference':
+      return {
+        input: { messages },
+        preferred_output: writeMessages(row.chosen),
+        non_preferred_output: writeMessages(row.rejected),
+      }
+    case 'rating':
+      return undefined
+  }
+}

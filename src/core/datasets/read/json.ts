@@ -1,0 +1,64 @@
+import { countNewlines, type FileRecord, isFields } from './fields.ts'
+
+/** An object that only wraps the list of rows, as in `{"version": 1, "data": [...]}`. */
+const WRAPPER_KEYS = ['data', 'rows', 'records', 'items', 'examples']
+
+/** Reads JSON Lines, a JSON list, or indented objects one after another. A broken record costs only itself. */
+export function readJson(text: string): FileRecord[] {
+  if (/^\s*\[/.test(text)) return readSequence(text, text.indexOf('[') + 1)
+  const whole = parse(text)
+  if (isFields(whole)) {
+    const key = WRAPPER_KEYS.find((name) => Array.isArray(whole[name]) && isFields(whole[name][0]))
+    const list = key && new RegExp(`"${key}"\\s*:\\s*\\[`).exec(text)
+    return list ? readSequence(text, list.index + list[0].length, ']') : readSequence(text, 0)
+  }
+  if (/^\s*\{\s*\n/.test(text)) return readSequence(text, 0)
+  return text.split('\n').flatMap((line, index) => (line.trim() ? toRecord(line.replace(/,\s*$/, ''), index + 1) : []))
+}
+
+/** Cuts out each value from `from` on, up to `closer`, because `JSON.parse` tells neither lines nor what is sound. */
+function readSequence(text: string, from: number, closer?: string): FileRecord[] {
+  const records: FileRecord[] = []
+  let line = 1 + countNewlines(text.slice(0, from))
+  for (let start = from; start < text.length && text[start] !== closer; ) {
+    const isGap = /[\s,\]]/.test(text[start])
+    const source = isGap ? text[start] : text.slice(start, endOfValue(text, start))
+    if (!isGap) records.push(toRecord(source, line))
+    line += countNewlines(source)
+    start += source.length
+  }
+  return records
+}
+
+function endOfValue(text: string, start: number): number {
+  let depth = 0
+  let inString = false
+  for (let at = start; at < text.length; at++) {
+    const character = text[at]
+    if (inString) {
+      if (character === '\\') at++
+      // No JSON string spans lines, so a lost quote stops mattering at the end of its own.
+      else if (character === '"' || character === '\n') inString = false
+    } else if (character === '"') inString = true
+    else if (depth === 0 && at > start && ',]\n'.includes(character)) return at
+    else if ('{['.includes(character)) depth++
+    else if ('}]'.includes(character) && --depth <= 0) return at + 1
+  }
+  return text.length
+}
+
+function toRecord(source: string, line: number): FileRecord {
+  const fields = parse(source)
+  if (isFields(fields)) return { line, fields }
+  const lines = countNewlines(source.trim())
+  const extent = lines > 0 ? `, as far as line ${line + lines}` : ''
+  return { line, problem: fields === undefined ? `it is not valid JSON${extent}` : 'it is not a JSON object' }
+}
+
+function parse(source: string): unknown {
+  try {
+    return JSON.parse(source.trim())
+  } catch {
+    return undefined
+  }
+}
