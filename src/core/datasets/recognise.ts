@@ -48,6 +48,10 @@ export function readRows(file: string, map: ColumnMap = {}): FileRows {
   }
   problems.sort((one, other) => one.line - other.line)
   if (rows.length === 0) throw noRows(file, problems)
+  if (format.needsMajority && rows.length < named.length / 2) {
+    const [{ line, problem }] = problems
+    throw new UserError(`Most of ${file} does not read as ${format.name}. On line ${line}, ${problem}.`)
+  }
   return { format: format.name, rows, problems, unusedColumns }
 }
 

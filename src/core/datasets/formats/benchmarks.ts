@@ -15,9 +15,8 @@ export const pandaLm: Format = {
     const votes = ANNOTATORS.map((name) => choiceOf(fields, name, [TIE, 1, 2]))
     const winner = [1, 2].find((side) => votes.filter((vote) => vote === side).length > votes.length / 2)
     if (!winner) throw new BadRow('its votes make a tie')
-    const [{ content: instruction }] = promptOf(fields, 'instruction')
-    const content = fields.input ? `${instruction}\n\n${textOf(fields, 'input')}` : instruction
-    return numberedPair(fields, [{ role: 'user', content }], 'response', winner)
+    const parts = ['instruction', 'input'].filter((name) => fields[name]).map((name) => textOf(fields, name))
+    return numberedPair(fields, promptOf({ prompt: parts.join('\n\n') }), 'response', winner)
   },
 }
 

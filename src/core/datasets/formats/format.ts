@@ -11,6 +11,8 @@ export interface Format {
   accepts?(fields: Fields): boolean
   /** Leftover columns with names like this suggest that the file means more than this format would take from it. */
   suspects?: RegExp
+  /** Some rows of another kind of file would fit by chance, so the file is refused unless most of it fits. */
+  needsMajority?: boolean
   /** Throws `BadRow` for a record that cannot be used. */
   read(fields: Fields): Row
 }

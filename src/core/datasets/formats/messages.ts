@@ -6,6 +6,7 @@ import { BadRow } from './format.ts'
 const wireMessage = z.object({
   role: z
     .string()
+    .trim()
     .toLowerCase()
     .pipe(z.enum(['system', 'developer', 'user', 'assistant', 'tool'])),
   content: z.union([z.string(), z.array(z.object({ text: z.string() }))], 'only text is supported').nullish(),

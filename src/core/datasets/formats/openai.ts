@@ -37,7 +37,12 @@ export const unansweredConversation: Format = {
 
 /** OpenAI gives a weight of 0 to a reply that is only context. */
 function isReplyToLearn(message: unknown): boolean {
-  return isFields(message) && String(message.role).toLowerCase() === 'assistant' && message.weight !== 0
+  return (
+    isFields(message) &&
+    typeof message.role === 'string' &&
+    /^\s*assistant\s*$/i.test(message.role) &&
+    message.weight !== 0
+  )
 }
 
 export const writeOpenAi: Writer = (row) => {

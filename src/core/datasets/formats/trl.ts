@@ -21,6 +21,7 @@ export const trlPreference: Format = {
 export const trlImplicitPreference: Format = {
   name: 'TRL preference with an implicit prompt',
   needs: ['chosen', 'rejected'],
+  needsMajority: true,
   suspects: /^(prompt|input|context|instruction|user)/,
   read: (fields) =>
     Array.isArray(fields.chosen)
@@ -32,6 +33,8 @@ export const trlRating: Format = {
   name: 'TRL unpaired preference',
   needs: ['prompt', 'completion', 'label'],
   optional: ['soft_label'],
+  // On a scale from 1 to 5, the worst rows alone would load, as the best.
+  needsMajority: true,
   read: (fields) => ({
     kind: 'rating',
     prompt: promptOf(fields),

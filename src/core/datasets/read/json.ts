@@ -13,7 +13,7 @@ export function readJson(text: string): FileRecord[] {
     return list ? readSequence(text, list.index + list[0].length, ']') : readSequence(text, 0)
   }
   if (/^\s*\{\s*\n/.test(text)) return readSequence(text, 0)
-  return text.split('\n').flatMap((line, index) => (line.trim() ? toRecord(line.replace(/,\s*$/, ''), index + 1) : []))
+  return text.split('\n').flatMap((line, index) => (line.trim() ? toRecord(line, index + 1) : []))
 }
 
 /** Cuts out each value from `from` on, up to `closer`, because `JSON.parse` tells neither lines nor what is sound. */
@@ -48,7 +48,7 @@ function endOfValue(text: string, start: number): number {
 }
 
 function toRecord(source: string, line: number): FileRecord {
-  const fields = parse(source)
+  const fields = parse(source) ?? parse(withoutTrailingCommas(source))
   if (isFields(fields)) return { line, fields }
   const lines = countNewlines(source.trim())
   const extent = lines > 0 ? `, as far as line ${line + lines}` : ''
@@ -61,4 +61,9 @@ function parse(source: string): unknown {
   } catch {
     return undefined
   }
+}
+
+/** Strings are matched too, and put back, so that a comma inside one is left alone. */
+function withoutTrailingCommas(source: string): string {
+  return source.replace(/("[^"\\\n]*(?:\\.[^"\\\n]*)*"?)|,(?=\s*(?:[\]}]|$))/g, '$1')
 }

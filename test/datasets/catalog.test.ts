@@ -1,0 +1,78 @@
+import { existsSync, readFileSync } from 'node:fs'
+import { expect, test } from 'vitest'
+import { listDatasets, loadRows } from '../../src/core/datasets/catalog.ts'
+import { exportDataset } from '../../src/core/datasets/export.ts'
+import { importDataset } from '../../src/core/datasets/import.ts'
+import { inSplit, splitOf } from '../../src/core/datasets/split.ts'
+import { newWorkspace, rate, vote } from '../store/support.ts'
+import { assistant, fileWith, jsonLines, plainPair, user } from './support.ts'
+
+const pair = (prompt: string) => ({ prompt, chosen: 'Yes', rejected: 'No' })
+
+test('importing twice adds nothing twice, and a longer file adds only what is new', async () => {
+  const workspace = newWorkspace()
+  const add = (...records: object[]) => importDataset(workspace, fileWith(jsonLines(...records)), { name: 'pairs' })
+  expect(add(pair('a'), pair('a'), { prompt: 'b' })).toMatchObject({ kind: 'preference', rows: 2, skipped: 1 })
+  expect(add(pair('a'), pair('a'))).toMatchObject({ rows: 2, added: 0, duplicates: 2 })
+  expect(add(pair('c'), pair('a'))).toMatchObject({ rows: 3, added: 1 })
+  expect(() => add({ prompt: 'b' })).toThrow('pairs holds preference rows')
+  expect(await loadRows(workspace, 'pairs')).toEqual(['a', 'a', 'c'].map((prompt) => plainPair(prompt, 'Yes', 'No')))
+  expect(listDatasets(workspace).map(({ name, rows }) => `${name} ${rows}`)).toEqual(['feedback 0', 'pairs 3'])
+})
+
+test.each(['feedback', '../outside'])('a dataset cannot be called %s', (name) => {
+  const workspace = newWorkspace()
+  expect(() => importDataset(workspace, fileWith(jsonLines(pair('a'))), { name })).toThrow(name)
+  expect(existsSync(workspace.root)).toBe(false)
+})
+
+test('a file can be used without importing it, and says what it skipped', async () => {
+  const notes: string[] = []
+  const file = fileWith(`${jsonLines(pair('a'))}oops\n`)
+  expect(await loadRows(newWorkspace(), file, (note) => notes.push(note))).toHaveLength(1)
+  expect(notes).toEqual([`Skipped ${file}:2: it is not valid JSON.`])
+  await expect(loadRows(newWorkspace(), 'typo')).rejects.toThrow('The datasets are feedback.')
+})
+
+test('splits are 80/10/10 and depend on the first user message alone', () => {
+  const prompts = Array.from({ length: 3000 }, (_, index) => `Question ${index}`)
+  const rows = prompts.map((prompt) => plainPair(prompt, 'Yes', 'No'))
+  const texts = prompts.map((text) => ({ kind: 'completion' as const, prompt: [], completion: [assistant(text)] }))
+  for (const [split, share] of [
+    ['train', 0.8],
+    ['validation', 0.1],
+    ['test', 0.1],
+  ] as const) {
+    expect(Math.abs(inSplit(rows, split).length / rows.length - share)).toBeLessThan(0.02)
+    expect(inSplit(texts, split)).toHaveLength(inSplit(rows, split).length)
+  }
+  const laterOn = (prompt: string) => [
+    { role: 'system' as const, content: 'Be kind.' },
+    user(` ${prompt}\n`),
+    assistant('Hm'),
+    user('Go on'),
+  ]
+  expect(prompts.map((prompt) => splitOf(laterOn(prompt)))).toEqual(rows.map(({ prompt }) => splitOf(prompt)))
+})
+
+test('my feedback exports as preferences, and says how to get the ratings', async () => {
+  const workspace = newWorkspace()
+  vote(workspace, 'Which?', 'b')
+  vote(workspace, 'Tied', 'tie')
+  workspace.feedback.undo(vote(workspace, 'Undone', 'a').id)
+  rate(workspace, 't1', 4)
+  const out = workspace.path('out.jsonl')
+  const notes: string[] = []
+
+  await exportDataset(workspace, 'feedback', { format: 'trl', out }, (note) => notes.push(note))
+  expect(readFileSync(out, 'utf8')).toBe(
+    jsonLines({ prompt: [user('Which?')], chosen: [assistant('right')], rejected: [assistant('left')] }),
+  )
+  expect(notes).toEqual([expect.stringMatching(/Left out 1 .* --kind rating/)])
+
+  await exportDataset(workspace, 'feedback', { format: 'trl', out, kind: 'rating' })
+  expect(await loadRows(workspace, out)).toMatchObject([{ kind: 'rating', score: 0.75 }])
+  await expect(exportDataset(workspace, 'feedback', { format: 'openai', out, kind: 'rating' })).rejects.toThrow(
+    '--format trl',
+  )
+})
