@@ -11,6 +11,9 @@ export const PROVIDERS = {
   'llama.cpp': { baseURL: 'http://localhost:8080/v1', apiKeyEnv: undefined },
 }
 
+/** What Ollama reads of a prompt unless it is told otherwise. */
+const OLLAMA_CONTEXT = 4096
+
 const NO_LITERAL_KEY = 'a key does not belong in the config. Put it in a variable and name that in apiKeyEnv'
 
 const baseURL = z
@@ -55,5 +58,6 @@ export function resolveEndpoint(name: string, config: EndpointConfig): Endpoint 
   const address = config.baseURL ?? usual.baseURL
   const isUsual = new URL(address).origin === new URL(usual.baseURL).origin
   const apiKeyEnv = config.apiKeyEnv ?? (isUsual && !config.apiKeyCommand ? usual.apiKeyEnv : undefined)
-  return { ...endpointSchema.parse(config), name, baseURL: address, apiKeyEnv }
+  const contextTokens = config.contextTokens ?? (config.provider === 'ollama' ? OLLAMA_CONTEXT : undefined)
+  return { ...endpointSchema.parse(config), name, baseURL: address, apiKeyEnv, contextTokens }
 }

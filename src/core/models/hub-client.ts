@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { codeOf, Failure, messageOf, UserError } from '../errors.ts'
+import { Failure, UserError } from '../errors.ts'
+import { reasonOf } from './fetch-failure.ts'
 import { COMMIT, hubHome } from './hub-cache.ts'
 
 const LOOK_UP_SECONDS = 15
@@ -97,11 +98,4 @@ export function unreachable(id: string, reason: string): Unreachable {
   return new Unreachable(
     `Cannot reach ${new URL(hubAddress()).host} to download ${id} (${reason}). Check the network or HF_ENDPOINT, or use a model in a folder.`,
   )
-}
-
-/** fetch says only "fetch failed", and keeps the reason in `cause`. */
-export function reasonOf(error: unknown): string {
-  if (error instanceof Error && error.name === 'TimeoutError') return 'no answer in time'
-  if (error instanceof Error && error.cause) return reasonOf(error.cause)
-  return codeOf(error)?.match(/^E[A-Z_]+$/)?.[0] ?? messageOf(error)
 }

@@ -4,7 +4,8 @@ import { open } from 'node:fs/promises'
 import { basename, dirname, join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { codeOf, Failure } from '../errors.ts'
-import { type RemoteFile, reasonOf, request } from './hub-client.ts'
+import { reasonOf } from './fetch-failure.ts'
+import { type RemoteFile, request } from './hub-client.ts'
 
 const STALL_MS = 30_000
 const POLL_MS = 100

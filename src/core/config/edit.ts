@@ -1,0 +1,30 @@
+import { readFileSync, rmSync, writeFileSync } from 'node:fs'
+import { dirname, extname, join } from 'node:path'
+import { type Config, loadConfig } from './load.ts'
+import { withPlugin } from './splice.ts'
+
+/**
+ * Adds `source` to the config's plugins, leaving the rest of the file as it is. A config is a program, so the edit
+ * is tried on a copy first, and is made only if that loads as the old config plus the one entry.
+ */
+export async function enablePlugin(file: string, source: string): Promise<boolean> {
+  const copy = join(dirname(file), `.plugins.config.${process.pid}${extname(file)}`)
+  try {
+    const before = await loadConfig(file)
+    if (before.plugins.includes(source)) return true
+    const edited = withPlugin(readFileSync(file, 'utf8'), extname(file), source)
+    if (edited === undefined) return false
+    writeFileSync(copy, edited)
+    if (meaning(await loadConfig(copy)) !== meaning({ ...before, plugins: [...before.plugins, source] })) return false
+    writeFileSync(file, edited)
+    return true
+  } catch {
+    return false
+  } finally {
+    rmSync(copy, { force: true })
+  }
+}
+
+function meaning({ file, ...config }: Config): string {
+  return JSON.stringify(config)
+}

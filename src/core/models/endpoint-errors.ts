@@ -1,0 +1,71 @@
+import { Failure } from '../errors.ts'
+import type { Endpoint } from './endpoint-config.ts'
+
+const LONGEST_QUOTE = 240
+
+/** Why one request gave no reply. Its message is the server's own, so it may hold a key: only `explain` shows it. */
+export class Refusal extends Error {
+  constructor(
+    /** An HTTP status, or what happened instead of one. */
+    readonly status: number | 'unreachable' | 'silent' | 'malformed',
+    message: string,
+    readonly retryAfter?: number,
+  ) {
+    super(message)
+  }
+
+  get isAboutKey(): boolean {
+    const blamesKey = /api[ _]key|token.*expired|expired.*token/i.test(this.message)
+    return this.status === 401 || ((this.status === 400 || this.status === 403) && blamesKey)
+  }
+
+  /** Whether the same request could succeed a little later. */
+  get isPassing(): boolean {
+    if (typeof this.status === 'string') return this.status !== 'malformed'
+    return [408, 409, 429].includes(this.status) || this.status >= 500
+  }
+}
+
+/** Reads an error body: `{error: {message}}`, `{error}`, `{message}`, `{detail}`, a list of those, or plain text. */
+export function refusalIn(body: unknown, status?: number, headers?: Headers): Refusal {
+  let inner = body
+  while (typeof inner === 'object' && inner !== null) {
+    const fields = inner as Record<string, unknown>
+    // An error inside a 200 carries its status as `code`.
+    if (typeof fields.code === 'number' && fields.code >= 400) status ??= fields.code
+    const next = Array.isArray(inner) ? inner[0] : (fields.error ?? fields.message ?? fields.detail)
+    inner = next ?? JSON.stringify(inner)
+  }
+  const wait = Number.parseFloat(headers?.get('retry-after') ?? '')
+  return new Refusal(status ?? 502, String(inner ?? ''), wait >= 0 ? wait : undefined)
+}
+
+/** One line for the user: what happened, and what to do. */
+export function explain(refusal: Refusal, endpoint: Endpoint, scrub: (text: string) => string): Failure {
+  const { name, baseURL, timeoutSeconds } = endpoint
+  const said = scrub(refusal.message)
+    .replace(/[\s\p{Cc}]+/gu, ' ')
+    .trim()
+    .slice(0, LONGEST_QUOTE)
+  switch (refusal.status) {
+    case 'silent':
+      return new Failure(`${name} said nothing for ${timeoutSeconds} s. Try again, or raise its timeoutSeconds.`)
+    case 'unreachable':
+      return new Failure(`Cannot reach ${name} at ${baseURL} (${said}). Check the network and that its server is up.`)
+    case 'malformed':
+      return new Failure(`${name} did not answer as an OpenAI-compatible server (${said}). Check its baseURL.`)
+    default:
+      return new Failure(`${name} answered ${refusal.status}${said && ` (${said})`}. ${advice(refusal, endpoint)}`)
+  }
+}
+
+function advice(refusal: Refusal, { model, apiKeyEnv, apiKeyCommand }: Endpoint): string {
+  if (refusal.isAboutKey || refusal.status === 403) {
+    if (apiKeyCommand) return 'Check that its apiKeyCommand prints a valid key.'
+    return apiKeyEnv ? `Check the key in ${apiKeyEnv}.` : 'Put its key in a variable, and name that in its apiKeyEnv.'
+  }
+  if (refusal.status === 402) return "Check the account's credit."
+  if (refusal.status === 404) return `Check that it serves "${model}", and that its baseURL is right (most end in /v1).`
+  if (refusal.status === 429) return "Wait, lower its concurrency, or check the account's quota."
+  return refusal.isPassing ? 'Try again later.' : 'Check its entry in the config.'
+}

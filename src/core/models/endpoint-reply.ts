@@ -1,0 +1,94 @@
+import type { ChatRequest, Json, Message, Reply, ToolCall } from '../contracts/index.ts'
+import { splitReasoning } from './endpoint-reasoning.ts'
+
+/** A piece of a streamed answer, or a whole one, as loosely as real servers write it. */
+export interface Chunk {
+  choices?: { delta?: Delta; message?: Delta; finish_reason?: string | null }[]
+  usage?: { prompt_tokens?: number; completion_tokens?: number } | null
+  error?: unknown
+}
+
+interface Delta {
+  content?: string | null
+  refusal?: string | null
+  reasoning?: string | null
+  reasoning_content?: string | null
+  tool_calls?: CallDelta[] | null
+}
+
+interface CallDelta {
+  index?: number
+  id?: string
+  function?: { name?: string; arguments?: Json }
+  extra_content?: Json
+}
+
+/** A reply as it arrives. */
+export class Draft {
+  hasBegun = false
+  private text = ''
+  private reasoning = ''
+  private calls: (ToolCall & { index?: number })[] = []
+  private wasCut = false
+  private usage: Reply['usage']
+
+  constructor(private readonly request: ChatRequest) {}
+
+  /** Forgets what a failed try left. */
+  clear(): void {
+    Object.assign(this, new Draft(this.request))
+  }
+
+  add({ choices, usage }: Chunk): void {
+    if (usage) this.usage = { input: usage.prompt_tokens ?? 0, output: usage.completion_tokens ?? 0 }
+    const choice = choices?.[0]
+    if (!choice) return
+    this.hasBegun = true
+    this.wasCut ||= choice.finish_reason === 'length' || choice.finish_reason === 'content_filter'
+    const delta = choice.delta ?? choice.message ?? {}
+    for (const call of delta.tool_calls ?? []) this.addToCall(call)
+    const text = delta.content || delta.refusal || ''
+    const reasoning = delta.reasoning_content || delta.reasoning || ''
+    this.text += text
+    this.reasoning += reasoning
+    if (text || reasoning) this.request.onText?.(this.words({ finished: false }))
+  }
+
+  /** Tool calls count whatever the finish reason is, since Gemini may end them with `stop`. */
+  reply(): Reply {
+    const message: Message = { role: 'assistant', ...this.words({ finished: true }) }
+    if (this.calls.length > 0) {
+      message.toolCalls = this.calls.map(({ index, id, ...call }, position) => ({
+        id: id || `call_${this.request.messages.length}_${position}`,
+        ...call,
+      }))
+    }
+    return { message, finish: this.wasCut ? 'length' : 'stop', ...(this.usage && { usage: this.usage }) }
+  }
+
+  /** Half a tool call is of no use, so only the words are kept. */
+  cancelled(): Reply {
+    return { message: { role: 'assistant', ...this.words({ finished: false }) }, finish: 'cancelled' }
+  }
+
+  private words({ finished }: { finished: boolean }): { content: string; reasoning?: string } {
+    const { content, reasoning: inline } = splitReasoning(this.text, finished)
+    const reasoning = (this.reasoning + inline).trim()
+    return reasoning ? { content, reasoning } : { content }
+  }
+
+  private addToCall({ index, id, function: { name, arguments: input } = {}, extra_content }: CallDelta): void {
+    // Gemini leaves out the index or repeats it, so there a name under a new id, or under none, starts a call.
+    let call = this.calls.findLast((each) => (index ?? each.index) === each.index)
+    const isAnother = name && call?.name && (id ? id !== call.id : index === undefined)
+    if (!call || isAnother) {
+      call = { index, id: '', name: '', arguments: '' }
+      this.calls.push(call)
+    }
+    call.id ||= id ?? ''
+    call.name ||= name ?? ''
+    // llama.cpp may send the arguments as an object.
+    if (input) call.arguments += typeof input === 'string' ? input : JSON.stringify(input)
+    if (extra_content) call.extra = extra_content
+  }
+}

@@ -1,0 +1,24 @@
+import { refuseStraySettings, type Settings, settingsFor } from '../options.ts'
+import type { Workbench } from '../workbench.ts'
+import { checkPlugin, type Finding } from './conformance.ts'
+import { KINDS, namesIn } from './registry.ts'
+
+export type PluginFinding = Finding & { source: string }
+
+/** Checks every plugin in the config, with the options that the config and `--set` give it. */
+export async function checkAllPlugins({ config, plugins }: Workbench, settings: Settings): Promise<PluginFinding[]> {
+  const names = plugins.loaded.flatMap(({ plugin }) => KINDS.flatMap((kind) => namesIn(plugin, kind)))
+  refuseStraySettings(settings, names)
+  const options = Object.fromEntries(
+    names.map((name) => [name, { ...config.options[name], ...settingsFor(name, settings) }]),
+  )
+
+  const findings: PluginFinding[] = []
+  for (const { source, plugin, error } of plugins.loaded) {
+    const found = plugin
+      ? await checkPlugin(plugin, { options })
+      : [{ subject: 'plugin', check: 'loads', problem: error }]
+    findings.push(...found.map((finding) => ({ source, ...finding })))
+  }
+  return findings
+}

@@ -1,0 +1,41 @@
+import type { Plugin } from '../contracts/index.ts'
+import type { Settings } from '../options.ts'
+import { Checklist, type Finding } from './checks/checklist.ts'
+import { checkEnvironment } from './checks/environment.ts'
+import { checkReward } from './checks/reward.ts'
+import { checkTrainer } from './checks/trainer.ts'
+import type { Kind } from './registry.ts'
+import { shapeProblem } from './shape.ts'
+
+export type { Finding }
+
+export interface CheckSetup {
+  /** Option values by environment, reward or trainer name, as in the config. */
+  options?: Record<string, Settings>
+  /** How long one check may take. */
+  timeoutSeconds?: number
+}
+
+/** Checks that a plugin keeps its contracts, using stand-ins for models. What cannot be checked is `skipped`. */
+export async function checkPlugin(plugin: Plugin, setup: CheckSetup = {}): Promise<Finding[]> {
+  const { options = {}, timeoutSeconds = 60 } = setup
+  const problem = shapeProblem(plugin)
+  if (problem) return [{ subject: 'plugin', check: 'has the right shape', problem }]
+
+  const findings: Finding[] = []
+  async function checkEach<T extends { name: string }>(
+    kind: Kind,
+    offered: T[] = [],
+    check: (subject: T, list: Checklist, settings: Settings) => Promise<void>,
+  ): Promise<void> {
+    for (const subject of offered) {
+      const list = new Checklist(`${kind} ${subject.name}`, timeoutSeconds)
+      await check(subject, list, options[subject.name] ?? {})
+      findings.push(...list.findings)
+    }
+  }
+  await checkEach('environment', plugin.environments, checkEnvironment)
+  await checkEach('reward', plugin.rewards, checkReward)
+  await checkEach('trainer', plugin.trainers, checkTrainer)
+  return findings
+}

@@ -1,0 +1,46 @@
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { dirname, join } from 'node:path'
+import { enablePlugin } from '../config/edit.ts'
+import { configFolder } from '../config/load.ts'
+import { UserError } from '../errors.ts'
+import { packagePath } from '../package.ts'
+import type { Workbench } from '../workbench.ts'
+import { KINDS, type Kind, namesIn } from './registry.ts'
+import { NAME } from './shape.ts'
+
+export interface NewPlugin {
+  kind: Kind
+  name: string
+  file: string
+  config: string
+  /** How the config names it. */
+  source: string
+  /** False when the config could not be edited safely, and the user has to add `source`. */
+  enabled: boolean
+}
+
+/** Writes a working plugin to plugins/NAME.ts beside the config, and enables it. */
+export async function createPlugin(
+  { config, plugins }: Pick<Workbench, 'config' | 'plugins'>,
+  kindName: string,
+  name: string,
+): Promise<NewPlugin> {
+  const kind = KINDS.find((each) => each === kindName)
+  if (!kind) throw new UserError(`There is no kind of plugin called "${kindName}". Choose ${KINDS.join(', ')}.`)
+  if (!NAME.test(name)) throw new UserError(`"${name}" cannot name a plugin. Use letters, digits, - and _.`)
+  const source = `./plugins/${name}.ts`
+  const file = join(configFolder(config), source)
+  if (existsSync(file)) throw new UserError(`${file} already exists. Choose another name.`)
+  const owner = plugins.loaded.find(({ plugin }) => plugin?.name === name || namesIn(plugin, kind).includes(name))
+  if (owner) throw new UserError(`${owner.source} already uses the name "${name}". Choose another.`)
+
+  mkdirSync(dirname(file), { recursive: true })
+  writeFileSync(file, template(kind).replaceAll(`my-${kind}`, name), { flag: 'wx' })
+  const configFile = config.file ?? join(configFolder(config), 'plugins.config.ts')
+  if (!config.file) writeFileSync(configFile, template('config'), { flag: 'wx' })
+  return { kind, name, file, config: configFile, source, enabled: await enablePlugin(configFile, source) }
+}
+
+function template(name: Kind | 'config'): string {
+  return readFileSync(packagePath('data', 'templates', `${name}.ts`), 'utf8')
+}

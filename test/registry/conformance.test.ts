@@ -1,0 +1,139 @@
+import { expect, test } from 'vitest'
+import { z } from 'zod'
+import type { Environment, Plugin, Progress, Reward, Trainer } from '../../src/core/contracts/index.ts'
+import { checkPlugin } from '../../src/core/registry/conformance.ts'
+
+const coin = { kind: 'discrete', size: 2 } as const
+
+const environment: Environment = {
+  name: 'guess',
+  roles: { player: { kind: 'numeric', observation: coin, action: coin } },
+  baselines: { copy: () => ({ act: ({ observation }) => observation }) },
+  *tasks(split) {
+    for (let n = 0; ; n++) yield { id: `${split}-${n}`, prompt: '' }
+  },
+  async run(_, stage) {
+    const side = Math.round(stage.random())
+    await stage.effect('clock', async () => Math.random())
+    stage.reward('player', Number((await stage.act('player', [side]))[0] === side))
+    return stage.truncate('player', [side])
+  },
+}
+
+const reward: Reward = { name: 'some', score: (group) => group.map((_, n) => [null, [{ value: 1 }], 2][n]) }
+
+/** A trainer that adds up its rewards, with `change` made to each report. */
+function counter(change: (progress: Progress) => Partial<Progress> = () => ({})): Trainer {
+  return {
+    name: 'count',
+    uses: ['environment'],
+    check({ role }) {
+      if (role.kind !== 'numeric' || role.action.kind !== 'box') throw new Error('It needs continuous actions.')
+    },
+    async *train({ resumed, tasks, play }) {
+      const sum = resumed?.weights.sum ?? { shape: [], data: new Float32Array(1) }
+      for (let step = (resumed?.step ?? 0) + 1; step <= 10; step++) {
+        const [{ reward }] = await play((await tasks('train'))[0], { name: 'zero', act: () => [0] }, { seed: step })
+        sum.data[0] += reward ?? Number.NaN
+        const progress = {
+          step,
+          total: 10,
+          metrics: { sum: sum.data[0] },
+          checkpoint: () => ({ weights: { sum }, info: null }),
+        }
+        yield { ...progress, ...change(progress) }
+      }
+    },
+  }
+}
+
+const withEnvironment = (change: Partial<Environment>) => ({ environments: [{ ...environment, ...change }] })
+const withScore = (score: Reward['score']) => ({ rewards: [{ ...reward, score }] })
+const withTrainer = (change: Partial<Trainer>) => ({ trainers: [{ ...counter(), ...change }] })
+const check = (parts: Partial<Plugin>, options = {}) => checkPlugin({ name: 'test', ...parts }, { options })
+
+test('a sound plugin passes every check, with none skipped', async () => {
+  const findings = await check({ environments: [environment], rewards: [reward], trainers: [counter()] })
+  expect(findings).toHaveLength(19)
+  expect(findings.filter(({ problem, skipped }) => problem || skipped)).toEqual([])
+})
+
+let calls = 0
+const faults: [string, Partial<Plugin>][] = [
+  ['has the right shape', withEnvironment({ roles: {} })],
+  ['has tasks', withEnvironment({ tasks: () => [] })],
+  ['task ids are unique and stable', withEnvironment({ tasks: (id) => [0, 1].map(() => ({ id, prompt: '' })) })],
+  ['task ids are unique and stable', withEnvironment({ tasks: () => [{ id: `${calls++}`, prompt: '' }] })],
+  ['train and test do not overlap', withEnvironment({ tasks: (id) => [{ id, prompt: 'The same' }] })],
+  ['plays to an end', withEnvironment({ run: (_, stage) => stage.chat('nobody')('Hi') })],
+  [
+    'plays to an end',
+    withEnvironment({
+      async run(_, stage) {
+        for (;;) await stage.act('player', [0])
+      },
+    }),
+  ],
+  ['observations fit their spaces', withEnvironment({ run: (_, stage) => stage.act('player', [2]) })],
+  ['observations fit their spaces', withEnvironment({ run: (_, stage) => stage.truncate('player', [0, 0]) })],
+  ['the same seed gives the same journal', withEnvironment({ run: async () => Math.random() })],
+  [
+    'a journal replays',
+    withEnvironment({ run: async (_, stage) => typeof (await stage.effect('date', async () => new Date(0) as never)) }),
+  ],
+  ['the baseline "wild" plays', withEnvironment({ baselines: { wild: () => ({ act: () => [7] }) } })],
+  ['gives one score for each episode', withScore(() => [1])],
+  ['gives one score for each episode', withScore((group) => group.map(() => Number.NaN))],
+  ['leaves the episodes as they were', withScore((group) => group.reverse().map(() => 1))],
+  [
+    'copes with an empty reply',
+    withScore((group) =>
+      group.map(({ journal: [turn] }) => (turn?.kind === 'turn' ? 1 / turn.message.content.length : 0)),
+    ),
+  ],
+  ['copes with an empty journal', withScore((group) => group.map(({ journal }) => journal[0].id.length))],
+  ['trains', withTrainer({ async *train() {} })],
+  ['trains', { trainers: [counter(() => ({ checkpoint: () => ({ weights: { w: [1] } }) as never }))] }],
+  ['steps rise', { trainers: [counter(({ step }) => ({ step: step - 1 }))] }],
+  ['metrics are finite', { trainers: [counter(() => ({ metrics: { loss: Number.NaN } }))] }],
+  ['a checkpoint resumes', withTrainer({ train: (job) => counter().train({ ...job, resumed: undefined }) })],
+  [
+    'a checkpoint resumes',
+    withTrainer({
+      train: (job) => counter().train({ ...job, resumed: job.resumed && { ...job.resumed, weights: {} } }),
+    }),
+  ],
+]
+
+test.each(faults)('"%s" is the first check to catch its fault (%#)', async (name, parts) => {
+  expect((await check(parts)).find(({ problem }) => problem)?.check).toBe(name)
+})
+
+test('a plugin that hangs is a problem, not a hang', async () => {
+  const findings = await checkPlugin(
+    { name: 'test', ...withScore(() => new Promise(() => {})) },
+    { timeoutSeconds: 0.05 },
+  )
+  expect(findings[1].problem).toBe('It did not finish in 0.05 s.')
+})
+
+test.each<[string, Partial<Plugin>]>([
+  ['It needs a model', withTrainer({ uses: ['model'] })],
+  ['It refuses the stand-in environments: No.', withTrainer({ check: () => Promise.reject(new Error('No.')) })],
+  [
+    'It needs the model "judge"',
+    withScore((group, { policy }) => policy('judge').then(Array, () => group.map(() => null)) as never),
+  ],
+])('what cannot be checked is skipped with the reason: %s', async (reason, parts) => {
+  const [, ...findings] = await check(parts)
+  expect(findings.map(({ skipped }) => skipped)).toEqual(Array(4).fill(expect.stringContaining(reason)))
+})
+
+test('an option with no default is asked for, and a bad value is a problem', async () => {
+  const parts = { rewards: [{ ...reward, options: z.object({ word: z.string() }) }] }
+  expect((await check(parts)).map(({ skipped }) => skipped)).toEqual(
+    Array(5).fill(expect.stringContaining('some.word')),
+  )
+  expect((await check(parts, { some: { word: 'yes' } })).filter(({ skipped }) => skipped)).toEqual([])
+  expect((await check(parts, { some: { word: 1 } }))[0].problem).toContain('Bad value')
+})
