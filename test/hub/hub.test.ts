@@ -6,7 +6,7 @@ import { afterEach, expect, test, vi } from 'vitest'
 import { isCached, openRepository } from '../../src/core/models/hub.ts'
 import type { Activity } from '../../src/core/workbench.ts'
 import { project } from '../support/project.ts'
-import { serveNothing } from '../support/server.ts'
+import { serve, serveNothing } from '../support/server.ts'
 import { COMMIT, mockHub, WEIGHTS, WEIGHTS_SHA } from './mock-hub.ts'
 
 afterEach(() => vi.unstubAllEnvs())
@@ -58,6 +58,16 @@ test('with the network down, a cached model works and an unknown file is absent 
     exitCode: 1,
     message: expect.stringMatching(/^Cannot reach 127.0.0.1:\d+ to download acme\/other .*Check the network.*$/),
   })
+})
+
+test('a mirror that lacks the model does not get its files noted as absent', async () => {
+  await mockHub()
+  const repository = await openRepository('acme/tiny')
+  const hubAddress = process.env.HF_ENDPOINT
+  vi.stubEnv('HF_ENDPOINT', await serve((_, response) => response.writeHead(404).end()))
+  await expect(repository.file('model.safetensors')).rejects.toThrow('HF_ENDPOINT')
+  vi.stubEnv('HF_ENDPOINT', hubAddress)
+  expect(await repository.optionalFile('model.safetensors')).toBeDefined()
 })
 
 test.each([true, false])('a cut download goes on from where it was (ranges honoured: %s)', async (honoursRange) => {

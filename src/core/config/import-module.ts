@@ -7,13 +7,14 @@ import { userCache } from './paths.ts'
 
 let loader: Promise<Jiti> | undefined
 
-/** Runs a user's TypeScript or JavaScript file and resolves with its default export. */
+/** Runs a user's TypeScript or JavaScript file and resolves with its default export, else with all of its exports. */
 export async function importDefault(file: string): Promise<unknown> {
   const jiti = await sharedLoader()
   // Without forceTranspile, Node itself would run plain JavaScript, and would not find the packages lent below.
   const how = { filename: file, async: true, forceTranspile: true }
-  const exported = (await jiti.evalModule(readFileSync(file, 'utf8'), how)) as { default?: unknown } | undefined
-  return exported?.default ?? exported
+  const exported = Object(await jiti.evalModule(readFileSync(file, 'utf8'), how))
+  if ('default' in exported) return exported.default
+  return Object.keys(exported).length > 0 ? exported : undefined
 }
 
 /** The file that `import specifier` would load in `folder`. */

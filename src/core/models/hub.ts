@@ -103,9 +103,12 @@ class HubRepository implements Repository {
 
   private async find(name: string): Promise<RemoteFile | undefined> {
     if (this.cache.isKnownAbsent(this.revision, name)) return undefined
-    const { file } = await lookUp(this.name, this.revision, name)
-    if (!file) this.cache.markAbsent(this.revision, name)
-    return file
+    const { file, commit } = await lookUp(this.name, this.revision, name)
+    if (file) return file
+    // The note is for ever, and a bare 404 could be from a mirror that lacks the whole model.
+    if (!commit && !(await lookUp(this.name, this.revision, 'config.json')).file)
+      throw unreachable(this.name, 'it does not have this revision')
+    this.cache.markAbsent(this.revision, name)
   }
 
   private async fetch(name: string, remote: RemoteFile): Promise<string> {
