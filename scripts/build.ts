@@ -5,7 +5,7 @@
 import { build } from 'esbuild'
 
 await build({
-  entryPoints: { reins: 'src/main.ts', index: 'src/index.ts' },
+  entryPoints: { reins: 'src/main.ts', worker: 'src/worker.ts', host: 'src/host.ts', index: 'src/index.ts' },
   outdir: 'dist',
   chunkNames: 'chunks/[name]-[hash]',
   bundle: true,

@@ -1,4 +1,5 @@
 import { dirname, join, resolve } from 'node:path'
+import { DEFAULT_ENGINE, selectEngine } from './compute/engines.ts'
 import { type Config, loadConfig } from './config/load.ts'
 import { inProcessModels, type LocalModels } from './models/local-models.ts'
 import { type BuiltIns, loadPlugins, type Registry } from './registry/load.ts'
@@ -33,19 +34,18 @@ export interface Activity {
   unit?: 'bytes'
 }
 
-export const DEFAULT_ENGINE = 'onnx-cpu'
-
 export async function openWorkbench(flags: Flags, builtIns: BuiltIns): Promise<Workbench> {
   const config = await loadConfig(flags.config)
   const folder = flags.workspace ?? join(config.file ? dirname(config.file) : '.', '.reins')
   const engine = flags.engine ?? config.engine ?? DEFAULT_ENGINE
+  selectEngine(engine)
   const workbench: Workbench = {
     config,
     plugins: await loadPlugins(config, builtIns),
     workspace: new Workspace(resolve(folder)),
     engine,
     seed: flags.seed ?? 0,
-    localModels: inProcessModels(engine, (activity) => workbench.onActivity(activity)),
+    localModels: inProcessModels((activity) => workbench.onActivity(activity)),
     onActivity: () => {},
   }
   return workbench

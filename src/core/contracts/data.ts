@@ -17,6 +17,8 @@ export interface Message {
   toolCalls?: ToolCall[]
   /** In a `tool` message, the call that it answers. */
   toolCallId?: string
+  /** The reply was cut off, so training must not teach that it ends there. */
+  unfinished?: boolean
 }
 
 export type Split = 'train' | 'validation' | 'test' | 'all'
@@ -61,6 +63,8 @@ export type Row = PromptRow | CompletionRow | PreferenceRow | RatingRow
 export interface NdArray<Data extends Float32Array | Int32Array = Float32Array | Int32Array> {
   shape: number[]
   data: Data
+  /** Names the axes whose length changes from call to call, so that `jit` compiles once for all lengths. */
+  axes?: (string | null)[]
 }
 
 /** Named arrays of floats: a model's weights, their gradients, an optimiser's moments. */

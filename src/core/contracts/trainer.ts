@@ -23,6 +23,8 @@ export interface ModelSource {
   revision?: string
   /** The folder of a run's checkpoint or of a PEFT adapter. */
   overlay?: string
+  /** Tells that checkpoint from the run's others. */
+  version?: string
 }
 
 export interface ScoredEpisode {
@@ -44,6 +46,9 @@ export interface Job<Options = unknown> {
   resumed?: Checkpoint & { step: number }
   /** The model to start from, for trainers that use one. */
   model: ModelSource
+  /** What `--data` and `--reward` named, if anything. */
+  data?: string
+  rewards: string[]
   /** The role being trained. */
   role: Role & { name: string }
   rows(split: Split): Promise<Row[]>
@@ -79,6 +84,10 @@ export interface Trainer<Options = unknown> {
   description?: string
   options?: ZodType<Options>
   uses: Input[]
+  /** The dataset to learn from when the user names neither data nor a reward. */
+  defaultData?: string
+  /** Which checkpoint the run's name stands for. It is the last unless this says otherwise. */
+  result?: 'best' | 'last'
   /** Throws when the job cannot work, so that the user hears why before a run is made. It should be quick. */
   check?(job: Job<Options>): void | Promise<void>
   train(job: Job<Options>): AsyncIterable<Progress>

@@ -17,6 +17,6 @@ export function feedbackRows(feedback: FeedbackStore): Row[] {
   return [...preferences, ...ratings]
 }
 
-function replyOf({ text }: Answer): Message[] {
-  return [{ role: 'assistant', content: text }]
+function replyOf({ text, finish }: Answer): Message[] {
+  return [{ role: 'assistant', content: text, ...(finish !== 'stop' && { unfinished: true }) }]
 }

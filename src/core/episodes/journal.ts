@@ -14,6 +14,14 @@ export function contextOf(episode: Recorded, turn: Turn): Message[] {
   return [...thread.slice(0, position).flatMap(({ sent, message }) => [...sent, message]), ...turn.sent]
 }
 
+/** The episode as it is stored: token ids and log-probabilities matter only while training. */
+export function withoutTokens(episode: Episode): Episode {
+  return {
+    ...episode,
+    journal: episode.journal.map((entry) => (entry.kind === 'turn' ? { ...entry, sampled: undefined } : entry)),
+  }
+}
+
 /**
  * Records an episode as it is played, and answers from an earlier record where there is one.
  * Ids count within a channel (one conversation, one kind of effect), so they do not depend on which

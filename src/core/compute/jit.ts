@@ -1,0 +1,103 @@
+import type { Tensor } from '@tensorflow/tfjs-core'
+import type { NdArray } from '../contracts/index.ts'
+import type { Arrays } from './arrays.ts'
+import { openEngine, type Program, type Tensors } from './engines.ts'
+
+/** A tree of named tensors, with an `Array` in the place of each tensor. */
+export type ArraysFor<Tree, Array = NdArray> = Tree extends Tensor
+  ? Array
+  : Tree extends undefined
+    ? undefined
+    : { [Name in keyof Tree]: ArraysFor<Tree[Name], Array> }
+
+export interface Jitted<Inputs, Outputs> {
+  (inputs: ArraysFor<Inputs>): Promise<ArraysFor<Outputs, NdArray<Float32Array>>>
+  /** Frees what was compiled. A later call compiles again. */
+  dispose(): void
+}
+
+export interface JitOptions {
+  /**
+   * Lets the engine keep its own copy of `frozen`, laid out for its matrix kernels. That costs the
+   * memory and a few seconds, and pays when each call does little work per weight, as in decoding.
+   */
+  resident?: boolean
+}
+
+/** Each program can hold a copy of a model's weights. */
+const MAX_PROGRAMS = 4
+const SEPARATOR = '\0'
+
+/**
+ * Compiles a function of TensorFlow.js ops, gradients included, for the engine in use. The result takes
+ * and returns plain arrays, in records of any depth; outputs are float32.
+ *
+ * `fn` must be pure. It runs once for each signature of inputs, so anything that changes between calls
+ * (weights, the step, the learning rate, noise) has to be an input. Random ops, variables and reading a
+ * tensor's values throw. An axis named in an input's `axes` may change length without a new compilation;
+ * `fn` can use that length in shapes but not in arithmetic.
+ */
+export function jit<Inputs extends object, Outputs extends object>(
+  fn: (inputs: Inputs, frozen: Tensors) => Outputs,
+  frozen: Arrays = {},
+  { resident = false }: JitOptions = {},
+): Jitted<Inputs, Outputs> {
+  const programs = new Map<string, Promise<Program>>()
+  const flatFn = (inputs: Tensors, constants: Tensors) => flatten<Tensor>(fn(nest(inputs), constants))
+
+  function release(signature: string): void {
+    programs.get(signature)?.then(
+      (program) => program.dispose(),
+      () => {},
+    )
+    programs.delete(signature)
+  }
+
+  async function call(tree: ArraysFor<Inputs>): ReturnType<Jitted<Inputs, Outputs>> {
+    const inputs = flatten<NdArray>(tree as object)
+    const signature = signatureOf(inputs)
+    const program =
+      programs.get(signature) ?? openEngine().then((engine) => engine.compile({ fn: flatFn, frozen, resident }, inputs))
+    // Inserting again keeps the map in order of last use.
+    programs.delete(signature)
+    programs.set(signature, program)
+    if (programs.size > MAX_PROGRAMS) release([...programs.keys()][0])
+    return nest(await (await program).run(inputs))
+  }
+
+  return Object.assign(call, { dispose: () => [...programs.keys()].forEach(release) })
+}
+
+function signatureOf(inputs: Arrays): string {
+  let signature = ''
+  for (const [name, { shape, axes, data }] of Object.entries(inputs)) {
+    signature += `${name}:${data.constructor.name}[${shape.map((length, axis) => axes?.[axis] ?? length)}]`
+  }
+  return signature
+}
+
+function flatten<Leaf>(tree: object, path = '', leaves: Record<string, Leaf> = {}): Record<string, Leaf> {
+  for (const [name, node] of Object.entries(tree)) {
+    if (node === undefined) continue
+    if (typeof node !== 'object' || node === null) {
+      throw new TypeError(`jit takes and returns arrays, as {shape, data}, but "${name}" is ${node}.`)
+    }
+    if (Array.isArray(node.shape)) leaves[path + name] = node
+    else flatten(node, path + name + SEPARATOR, leaves)
+  }
+  return leaves
+}
+
+function nest<Tree>(leaves: Record<string, unknown>): Tree {
+  const tree: Record<string, unknown> = {}
+  for (const [path, leaf] of Object.entries(leaves)) {
+    const names = path.split(SEPARATOR)
+    let branch = tree
+    for (const name of names.slice(0, -1)) {
+      branch[name] ??= {}
+      branch = branch[name] as Record<string, unknown>
+    }
+    branch[names[names.length - 1]] = leaf
+  }
+  return tree as Tree
+}

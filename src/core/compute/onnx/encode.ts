@@ -1,0 +1,79 @@
+import protobuf from 'protobufjs'
+import { type Arrays, bytesOf } from '../arrays.ts'
+import type { Attributes, Constant, Node } from './graph.ts'
+
+/** The fields of the ONNX format that are written here, under their numbers there. */
+const Model = protobuf
+  .parse(`
+    syntax = "proto2";
+    message Model { optional int64 irVersion = 1; optional Graph graph = 7; repeated Opset opsets = 8; }
+    message Opset { optional int64 version = 2; }
+    message Graph {
+      repeated Node nodes = 1; optional string name = 2; repeated Tensor initializers = 5;
+      repeated Value inputs = 11; repeated Value outputs = 12;
+    }
+    message Node { repeated string inputs = 1; repeated string outputs = 2; optional string op = 4; repeated Attribute attributes = 5; }
+    message Attribute { optional string name = 1; optional int64 int = 3; optional string text = 4; repeated int64 ints = 8; optional int32 type = 20; }
+    message Tensor {
+      repeated int64 shape = 1; optional int32 type = 2; optional string name = 8; optional bytes bytes = 9;
+      repeated Pair external = 13; optional int32 location = 14;
+    }
+    message Pair { optional string key = 1; optional string value = 2; }
+    message Value { optional string name = 1; optional Type type = 2; }
+    message Type { optional TensorType tensor = 1; }
+    message TensorType { optional int32 element = 1; optional Shape shape = 2; }
+    message Shape { repeated Axis axes = 1; }
+    message Axis { optional int64 length = 1; optional string name = 2; }
+  `)
+  .root.lookupType('Model')
+
+const IR_VERSION = 9
+const OPSET = 18
+export const ELEMENT_TYPES = { float32: 1, int32: 6, int64: 7, bool: 9 }
+const ATTRIBUTE_TYPES = { int: 2, text: 3, ints: 7 }
+const EXTERNAL = 1
+
+export interface Parts {
+  nodes: Node[]
+  inputs: Arrays
+  outputs: string[]
+  constants: [string, Constant][]
+  /** Constants that stay out of the model, which is limited to 2 GB. Each is a "file" named by its place in this record. */
+  external: Arrays
+}
+
+export function encodeModel({ nodes, inputs, outputs, constants, external }: Parts): Uint8Array {
+  const elementOf = (data: ArrayBufferView) => ELEMENT_TYPES[data instanceof Int32Array ? 'int32' : 'float32']
+  const graph = {
+    name: 'jit',
+    nodes: nodes.map((node) => ({ ...node, attributes: encodeAttributes(node.attributes) })),
+    initializers: [
+      ...constants.map(([name, { type, shape, data }]) => ({
+        name,
+        shape,
+        type: ELEMENT_TYPES[type],
+        bytes: bytesOf(data),
+      })),
+      ...Object.entries(external).map(([name, { shape, data }], index) => ({
+        name,
+        shape,
+        type: elementOf(data),
+        location: EXTERNAL,
+        external: [{ key: 'location', value: String(index) }],
+      })),
+    ],
+    inputs: Object.entries(inputs).map(([name, { shape, axes, data }]) => {
+      const named = shape.map((length, axis) => (axes?.[axis] ? { name: axes[axis] } : { length }))
+      return { name, type: { tensor: { element: elementOf(data), shape: { axes: named } } } }
+    }),
+    outputs: outputs.map((name) => ({ name, type: { tensor: { element: ELEMENT_TYPES.float32 } } })),
+  }
+  return Model.encode({ irVersion: IR_VERSION, opsets: [{ version: OPSET }], graph }).finish()
+}
+
+function encodeAttributes(attributes: Attributes): object[] {
+  return Object.entries(attributes).map(([name, value]) => {
+    const field = Array.isArray(value) ? 'ints' : typeof value === 'string' ? 'text' : 'int'
+    return { name, [field]: value, type: ATTRIBUTE_TYPES[field] }
+  })
+}

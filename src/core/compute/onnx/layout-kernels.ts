@@ -1,0 +1,143 @@
+/** The traced kernels that make, move or relabel values without doing arithmetic on them. */
+import * as tf from '@tensorflow/tfjs-core'
+import { sizeOf } from '../arrays.ts'
+import { type Kernel, kernel, type Tracer } from './tracer.ts'
+
+const { backend_util: shapes, util } = tf
+
+function relabel({ dataId, dtype }: tf.TensorInfo, shape: number[]): tf.TensorInfo {
+  return { dataId, shape, dtype }
+}
+
+function axisOf(axis: number, rank: number): number {
+  return axis < 0 ? axis + rank : axis
+}
+
+function concat(tracer: Tracer, parts: tf.TensorInfo[], axis: number): tf.TensorInfo {
+  const shape = parts[0].shape.with(axis, tracer.lengths.join(parts.map((part) => part.shape[axis])))
+  return tracer.result(
+    tracer.graph.add(
+      'Concat',
+      parts.map((part) => tracer.use(part)),
+      { axis },
+    ),
+    shape,
+    parts[0].dtype,
+  )
+}
+
+function split(tracer: Tracer, x: tf.TensorInfo, sizes: number[], axis: number): tf.TensorInfo[] {
+  if (tracer.lengths.varies(x.shape[axis]) && !sizes.some((size) => tracer.lengths.varies(size))) refuseCut()
+  const parts = tracer.graph.addMany('Split', [tracer.use(x), tracer.lengths.listOf(sizes)], { axis }, sizes.length)
+  return parts.map((part, index) => tracer.result(part, x.shape.with(axis, sizes[index]), x.dtype))
+}
+
+function refuseCut(): never {
+  throw new Error(
+    'A varying axis cannot be cut or padded at fixed places. Use tf.gather with indices that are an input.',
+  )
+}
+
+export const LAYOUT_KERNELS: Record<string, Kernel> = {
+  Identity: (_, { x }) => relabel(x, x.shape),
+
+  Reshape: kernel<tf.ReshapeAttrs>((_, { x }, attributes) => {
+    const shape = util.inferFromImplicitShape(attributes.shape, sizeOf(x.shape))
+    return relabel(x, shape)
+  }),
+
+  ExpandDims: kernel<tf.ExpandDimsAttrs>((_, { input }, { dim }) =>
+    relabel(input, input.shape.toSpliced(axisOf(dim, input.shape.length + 1), 0, 1)),
+  ),
+
+  Fill: kernel<tf.FillAttrs>((tracer, _, { shape, value, dtype }) =>
+    tracer.filled(Number(value), shape, dtype ?? 'float32'),
+  ),
+  OnesLike: (tracer, { x }) => tracer.filled(1, x.shape, x.dtype),
+  ZerosLike: (tracer, { x }) => tracer.filled(0, x.shape, x.dtype),
+
+  Transpose: kernel<tf.TransposeAttrs>((tracer, { x }, { perm }) =>
+    tracer.result(
+      tracer.graph.add('Transpose', [tracer.use(x)], { perm }),
+      perm.map((axis) => x.shape[axis]),
+      x.dtype,
+    ),
+  ),
+
+  Concat: kernel<tf.ConcatAttrs>((tracer, parts, { axis }) =>
+    concat(tracer, Object.values(parts), axisOf(axis, parts[0].shape.length)),
+  ),
+
+  Pack: kernel<tf.PackAttrs>((tracer, inputs, attributes) => {
+    const axis = axisOf(attributes.axis, inputs[0].shape.length + 1)
+    return concat(
+      tracer,
+      Object.values(inputs).map((part) => relabel(part, part.shape.toSpliced(axis, 0, 1))),
+      axis,
+    )
+  }),
+
+  SplitV: kernel<tf.SplitVAttrs>((tracer, { x }, { numOrSizeSplits, axis: given }) => {
+    const axis = axisOf(given, x.shape.length)
+    return split(tracer, x, shapes.prepareSplitSize(x, numOrSizeSplits, axis), axis)
+  }),
+
+  Unpack: kernel<tf.UnpackAttrs>((tracer, { value }, attributes) => {
+    const axis = axisOf(attributes.axis, value.shape.length)
+    const parts = split(tracer, value, new Array(value.shape[axis]).fill(1), axis)
+    return parts.map((part) => relabel(part, value.shape.toSpliced(axis, 1)))
+  }),
+
+  Slice: kernel<tf.SliceAttrs>((tracer, { x }, attributes) => {
+    const [begin, shape] = tf.slice_util.parseSliceParams(x, attributes.begin, attributes.size)
+    const cut = [...shape.keys()].filter((axis) => shape[axis] !== x.shape[axis])
+    if (cut.some((axis) => tracer.lengths.varies(x.shape[axis]))) refuseCut()
+    if (cut.length === 0) return relabel(x, shape)
+    const bounds = [cut.map((axis) => begin[axis]), cut.map((axis) => begin[axis] + shape[axis]), cut]
+    const output = tracer.graph.add('Slice', [tracer.use(x), ...bounds.map((list) => tracer.graph.longs(list))])
+    return tracer.result(output, shape, x.dtype)
+  }),
+
+  PadV2: kernel<tf.PadV2Attrs>((tracer, { x }, { paddings, constantValue }) => {
+    const shape = x.shape.map((length, axis) => paddings[axis][0] + length + paddings[axis][1])
+    if (x.shape.some((length, axis) => length !== shape[axis] && tracer.lengths.varies(length))) refuseCut()
+    const pads = tracer.graph.longs([...paddings.map(([before]) => before), ...paddings.map(([, after]) => after)])
+    return tracer.result(
+      tracer.graph.add('Pad', [tracer.use(x), pads, tracer.number(constantValue, x.dtype)]),
+      shape,
+      x.dtype,
+    )
+  }),
+
+  Tile: kernel<tf.TileAttrs>((tracer, { x }, { reps }) => {
+    const shape = x.shape.map((length, axis) => length * reps[axis])
+    const broadcasts = reps.every((count, axis) => count === 1 || x.shape[axis] === 1)
+    const output = tracer.graph.add(broadcasts ? 'Expand' : 'Tile', [tracer.use(x), tracer.lengths.listOf(reps)])
+    return tracer.result(output, shape, x.dtype)
+  }),
+
+  GatherV2: kernel<tf.GatherV2Attrs>((tracer, { x, indices }, attributes) => {
+    if (attributes.batchDims)
+      throw new Error('tf.gather with batchDims cannot be traced. Multiply by tf.oneHot instead.')
+    const axis = axisOf(attributes.axis, x.shape.length)
+    const output = tracer.graph.add('Gather', [tracer.use(x), tracer.use(indices)], { axis })
+    return tracer.result(output, x.shape.toSpliced(axis, 1, ...indices.shape), x.dtype)
+  }),
+
+  // ONNX Runtime's ScatterND spreads rows over threads, which race on a repeated index. ScatterElements does not.
+  ScatterNd: kernel<tf.ScatterNdAttrs>((tracer, { indices, updates }, { shape }) => {
+    if (indices.shape.length !== 2 || indices.shape[1] !== 1)
+      throw new Error('Only a tf.scatterND of whole rows can be traced.')
+    const column = tracer.use(
+      indices,
+      updates.shape.map((length, axis) => (axis === 0 ? length : 1)),
+    )
+    const places = tracer.graph.add('Expand', [column, tracer.lengths.listOf(updates.shape)])
+    const inputs = [tracer.use(tracer.filled(0, shape, updates.dtype)), places, tracer.use(updates)]
+    return tracer.result(
+      tracer.graph.add('ScatterElements', inputs, { axis: 0, reduction: 'add' }),
+      shape,
+      updates.dtype,
+    )
+  }),
+}

@@ -1,0 +1,70 @@
+import type { Graph } from './graph.ts'
+
+/** Primes so large that no fixed length, and no product of fixed lengths, is likely to be a multiple. */
+const STAND_INS = [10007, 10009, 10037, 10039, 10061, 10067, 10069, 10079, 10091, 10093, 10099, 10103]
+
+/**
+ * Lengths that vary from run to run. TensorFlow.js knows only numbers, so each varying axis is traced as
+ * a large prime. A length that later turns up in a shape is factorised to find what it stands for.
+ */
+export class Lengths {
+  private readonly byAxis = new Map<string, number>()
+  /** For each stand-in, the graph value that holds the real length as an int64 [1]. */
+  private readonly values = new Map<number, string>()
+  private readonly spare: number[]
+
+  constructor(
+    private readonly graph: Graph,
+    fixed: number[],
+  ) {
+    this.spare = STAND_INS.filter((prime) => fixed.every((length) => length === 0 || length % prime !== 0))
+  }
+
+  /** The number that stands in for the axis `name`, which is axis `index` of `input`. */
+  standIn(name: string, input: string, index: number): number {
+    const known = this.byAxis.get(name)
+    if (known) return known
+    const prime = this.spare.shift()
+    if (!prime) throw new Error(`jit allows at most ${STAND_INS.length} varying axes.`)
+    this.byAxis.set(name, prime)
+    this.values.set(prime, this.graph.add('Shape', [input], { start: index, end: index + 1 }))
+    return prime
+  }
+
+  /** Records that the sum of `parts` is the length of a joined axis. */
+  join(parts: number[]): number {
+    const total = parts.reduce((sum, part) => sum + part, 0)
+    if (parts.some((part) => this.varies(part))) {
+      this.values.set(
+        total,
+        parts.map((part) => this.valueOf(part)).reduce((sum, part) => this.graph.add('Add', [sum, part])),
+      )
+    }
+    return total
+  }
+
+  varies(length: number): boolean {
+    return this.factorOf(length) !== undefined
+  }
+
+  /** A graph value that holds `lengths` as they really are. */
+  listOf(lengths: number[]): string {
+    if (!lengths.some((length) => this.varies(length))) return this.graph.longs(lengths)
+    return this.graph.add(
+      'Concat',
+      lengths.map((length) => this.valueOf(length)),
+      { axis: 0 },
+    )
+  }
+
+  private factorOf(length: number): number | undefined {
+    return [...this.values.keys()].find((standIn) => length > 0 && length % standIn === 0)
+  }
+
+  private valueOf(length: number): string {
+    const factor = this.factorOf(length)
+    if (!factor) return this.graph.longs([length])
+    const value = this.values.get(factor) as string
+    return factor === length ? value : this.graph.add('Mul', [value, this.valueOf(length / factor)])
+  }
+}

@@ -1,0 +1,95 @@
+import * as tf from '@tensorflow/tfjs-core'
+import type { NdArray } from '../../contracts/index.ts'
+import { type Arrays, mapValues } from '../arrays.ts'
+import type { Computation } from '../engines.ts'
+import type { Graph } from './graph.ts'
+import { KERNELS } from './kernels.ts'
+import { Tracer } from './tracer.ts'
+
+const BACKEND = 'jit'
+
+function impure(what: string, remedy: string): never {
+  throw new Error(`A jitted function runs only once, so it cannot ${what}. ${remedy}`)
+}
+
+/** A TensorFlow.js backend that holds no data: its kernels add nodes to a graph. */
+class TracingBackend extends tf.KernelBackend {
+  tracer = new Tracer([])
+
+  override write(values: tf.backend_util.BackendValues, shape: number[], dtype: tf.DataType): object {
+    return this.tracer.literal(values as tf.TypedArray, shape, dtype).dataId
+  }
+  override readSync(): never {
+    impure("read a tensor's values", 'Return the tensor and read it outside.')
+  }
+  override read(): never {
+    this.readSync()
+  }
+  // TensorFlow.js calls this only to make or assign a variable.
+  override incRef(): never {
+    impure('make or assign a variable', 'Take the value as an input and return the new one.')
+  }
+  override disposeData(): boolean {
+    return false
+  }
+  override numDataIds(): number {
+    return 0
+  }
+  override floatPrecision(): 32 {
+    return 32
+  }
+}
+
+const backend = new TracingBackend()
+tf.registerBackend(BACKEND, () => backend, -1)
+for (const [kernelName, kernel] of Object.entries(KERNELS)) {
+  tf.registerKernel({
+    kernelName,
+    backendName: BACKEND,
+    kernelFunc: ({ inputs, attrs }) => kernel(backend.tracer, inputs as Record<string, tf.TensorInfo>, attrs),
+  })
+}
+
+export interface Trace {
+  graph: Graph
+  /** The graph's value for each of the function's outputs. */
+  outputs: Record<string, string>
+}
+
+export const inputName = (name: string) => `input/${name.replaceAll('\0', '/')}`
+export const frozenName = (name: string) => `frozen/${name}`
+
+/** Runs the function once, on stand-ins shaped like `example`, and returns what it did as a graph. */
+export async function trace({ fn, frozen }: Computation, example: Arrays): Promise<Trace> {
+  await tf.setBackend(BACKEND)
+  const arrays = [...Object.values(example), ...Object.values(frozen)]
+  const tracer = new Tracer(arrays.flatMap(({ shape, axes }) => shape.filter((_, axis) => !axes?.[axis])))
+  backend.tracer = tracer
+
+  function placeholder({ shape, axes, data }: NdArray, name: string): tf.Tensor {
+    const traced = shape.map((length, index) =>
+      axes?.[index] ? tracer.lengths.standIn(axes[index], name, index) : length,
+    )
+    return tf
+      .engine()
+      .makeTensorFromTensorInfo(tracer.result(name, traced, data instanceof Int32Array ? 'int32' : 'float32'))
+  }
+
+  // Every unseeded random op in TensorFlow.js starts from Math.random.
+  const { random } = Math
+  Math.random = () => impure('draw random numbers', 'Pass the noise as an input.')
+  try {
+    const outputs = tf.tidy(() => {
+      const inputs = mapValues(example, (array, name) => placeholder(array, inputName(name)))
+      const results = fn(
+        inputs,
+        mapValues(frozen, (array, name) => placeholder(array, frozenName(name))),
+      )
+      // A node of its own, since an output may be an input or a constant, or be returned twice.
+      return mapValues(results, (result) => tracer.graph.add('Identity', [tracer.use(tf.cast(result, 'float32'))]))
+    })
+    return { graph: tracer.graph, outputs }
+  } finally {
+    Math.random = random
+  }
+}

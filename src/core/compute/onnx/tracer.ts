@@ -1,0 +1,71 @@
+import * as tf from '@tensorflow/tfjs-core'
+import { type ElementType, Graph } from './graph.ts'
+import { Lengths } from './lengths.ts'
+
+/** What a traced tensor holds in place of data: a value of the graph, and the shape that it has there. */
+class Traced {
+  constructor(
+    readonly name: string,
+    readonly shape: number[],
+    readonly tracer: Tracer,
+  ) {}
+}
+
+/** Builds one graph. Kernels ask it for their inputs by name and give it their outputs. */
+export class Tracer {
+  readonly graph = new Graph()
+  readonly lengths: Lengths
+
+  constructor(fixedLengths: number[]) {
+    this.lengths = new Lengths(this.graph, fixedLengths)
+  }
+
+  /** Stands for the graph value `name` in TensorFlow.js. */
+  result(name: string, shape: number[], dtype: tf.DataType): tf.TensorInfo {
+    return { dataId: new Traced(name, shape, this), shape, dtype }
+  }
+
+  /**
+   * The graph value that holds `tensor` in the given shape. Reshaping only relabels a tensor, so a node
+   * is added here, when an op needs it. A chain of reshapes becomes one, or none.
+   */
+  use(tensor: tf.TensorInfo, shape = tensor.shape): string {
+    const traced = tensor.dataId
+    if (!(traced instanceof Traced) || traced.tracer !== this) {
+      throw new Error('A jitted function used a tensor that was made outside it. Pass it as an input, or in `frozen`.')
+    }
+    if (tf.util.arraysEqual(traced.shape, shape)) return traced.name
+    // ONNX works out one length by itself, which keeps the shape a constant that it can optimise.
+    const varying = shape.filter((length) => this.lengths.varies(length))
+    const target = varying.length === 1 ? shape.map((length) => (length === varying[0] ? -1 : length)) : shape
+    return this.graph.add('Reshape', [traced.name, this.lengths.listOf(target)])
+  }
+
+  number(value: number, dtype: tf.DataType = 'float32'): string {
+    return this.graph.constant(dtype as ElementType, [], tf.util.toTypedArray([value], dtype))
+  }
+
+  filled(value: number, shape: number[], dtype: tf.DataType): tf.TensorInfo {
+    return this.result(this.graph.add('Expand', [this.number(value, dtype), this.lengths.listOf(shape)]), shape, dtype)
+  }
+
+  literal(values: tf.TypedArray, shape: number[], dtype: tf.DataType): tf.TensorInfo {
+    if (!shape.some((length) => this.lengths.varies(length))) {
+      return this.result(this.graph.constant(dtype as ElementType, shape, values), shape, dtype)
+    }
+    if (values.every((value) => value === values[0])) return this.filled(values[0], shape, dtype)
+    throw new Error('A jitted function made an array as long as a varying axis. Pass that array as an input.')
+  }
+}
+
+/** Adds the nodes of one TensorFlow.js kernel to the graph. */
+export type Kernel<Attributes = unknown> = (
+  tracer: Tracer,
+  inputs: Record<string, tf.TensorInfo>,
+  attributes: Attributes,
+) => tf.TensorInfo | tf.TensorInfo[]
+
+/** Gives a kernel's attributes their type, which TensorFlow.js ties only to the kernel's name. */
+export function kernel<Attributes>(trace: Kernel<Attributes>): Kernel {
+  return trace as Kernel
+}

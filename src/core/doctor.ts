@@ -1,0 +1,114 @@
+import { accessSync, constants, existsSync, statSync } from 'node:fs'
+import { dirname, isAbsolute } from 'node:path'
+import { listEngines } from './compute/engines.ts'
+import { oneLine } from './config/problems.ts'
+import { Failure } from './errors.ts'
+import { endpointPolicy } from './models/endpoint.ts'
+import type { EndpointConfig } from './models/endpoint-config.ts'
+import { isCached, latestCommit, openRepository } from './models/hub.ts'
+import { FORMAT_VERSION, type Workspace } from './store/workspace.ts'
+import type { Workbench } from './workbench.ts'
+
+const OLDEST_NODE = 20
+
+export interface Diagnosis {
+  name: string
+  /** A warning is about something that is not in use. */
+  status: 'ok' | 'warning' | 'broken'
+  /** What was found and, where it is a problem, what mends it. */
+  detail: string
+}
+
+/** Finds out what works here. It makes one small call to each endpoint, and downloads nothing. */
+export async function diagnose(open: () => Promise<Workbench>): Promise<Diagnosis[]> {
+  const node = await examine('node', checkNode)
+  let workbench: Workbench
+  try {
+    workbench = await open()
+  } catch (error) {
+    return [node, { name: 'setup', status: 'broken', detail: oneLine(error) }]
+  }
+  const { config, workspace } = workbench
+  return [
+    node,
+    { name: 'config', status: 'ok', detail: config.file ?? 'none found, so every built-in is on' },
+    ...checkPlugins(workbench),
+    await examine('workspace', () => checkWorkspace(workspace)),
+    ...(await checkEngines(workbench)),
+    ...(await checkModels(workbench)),
+  ]
+}
+
+async function examine(name: string, check: () => string | Promise<string>): Promise<Diagnosis> {
+  try {
+    return { name, status: 'ok', detail: await check() }
+  } catch (error) {
+    return { name, status: 'broken', detail: oneLine(error) }
+  }
+}
+
+function checkNode(): string {
+  if (Number.parseInt(process.versions.node, 10) >= OLDEST_NODE) return process.version
+  throw new Failure(`${process.version} is too old. Install Node ${OLDEST_NODE} or later, as with: nvm install --lts`)
+}
+
+function checkPlugins({ plugins }: Workbench): Diagnosis[] {
+  const working = plugins.loaded.filter(({ plugin }) => plugin).map(({ source }) => source)
+  const failed = plugins.loaded.flatMap(({ source, error }): Diagnosis[] => {
+    const detail = `${error} (Mend it or take it out of the config, then run: reins plugins check)`
+    return error ? [{ name: `plugin ${source}`, status: 'broken', detail }] : []
+  })
+  return [{ name: 'plugins', status: 'ok', detail: working.join(', ') || 'none' }, ...failed]
+}
+
+function checkWorkspace(workspace: Workspace): string {
+  const { root } = workspace
+  let nearest = root
+  while (!existsSync(nearest)) nearest = dirname(nearest)
+  if (!statSync(nearest).isDirectory()) throw new Failure(`${nearest} is a file. Choose a folder with --workspace.`)
+  try {
+    accessSync(nearest, constants.W_OK)
+  } catch {
+    throw new Failure(`${nearest} is not writable. Run chmod u+w on it, or choose a folder with --workspace.`)
+  }
+  const [damage] = workspace.problems()
+  if (damage) throw new Failure(damage)
+  return nearest === root ? `${root}, format ${FORMAT_VERSION}` : `${root}, to be made at the first write`
+}
+
+async function checkEngines({ engine }: Workbench): Promise<Diagnosis[]> {
+  return (await listEngines()).map(({ name, available, reason }) => {
+    const otherwise = name === engine ? 'broken' : 'warning'
+    const detail = name === engine ? `in use: ${reason}` : reason
+    return { name: `engine ${name}`, status: available ? 'ok' : otherwise, detail }
+  })
+}
+
+function checkModels({ config: { models, defaultModel }, workspace }: Workbench): Promise<Diagnosis[]> {
+  const checks = Object.entries({ [defaultModel]: defaultModel, ...models }).map(([name, model]) =>
+    examine(`model ${name}`, () => {
+      if (typeof model !== 'string') return checkEndpoint(name, model)
+      return !isAbsolute(model) && existsSync(workspace.path('runs', model)) ? 'a run' : checkCheckpoint(model)
+    }),
+  )
+  return Promise.all(checks)
+}
+
+async function checkCheckpoint(model: string): Promise<string> {
+  if (isCached(model)) return 'on this machine'
+  if (!isAbsolute(model))
+    return `reachable at commit ${(await latestCommit(model)).slice(0, 7)}; downloads on first use`
+  const folder = await openRepository(model)
+  if (await folder.optionalFile('adapter_config.json')) return 'an adapter on this machine'
+  throw new Failure(`${model} lacks config.json or its safetensors weights. Check the model's path in the config.`)
+}
+
+async function checkEndpoint(name: string, config: EndpointConfig): Promise<string> {
+  const started = performance.now()
+  await endpointPolicy(name, { ...config, retries: 0 }).reply?.({
+    messages: [{ role: 'user', content: 'Say OK.' }],
+    decoding: { temperature: 0, topP: 1, maxTokens: 16 },
+    seed: 0,
+  })
+  return `${config.model} answered in ${((performance.now() - started) / 1000).toFixed(1)} s`
+}

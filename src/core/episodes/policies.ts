@@ -1,0 +1,111 @@
+/** Turns the names that users give (from the config, a run's, a folder, a hub id, a baseline) into policies. */
+import { existsSync } from 'node:fs'
+import { resolvePath } from '../config/paths.ts'
+import type { ModelSource, Policy, Task } from '../contracts/index.ts'
+import { UserError } from '../errors.ts'
+import { endpointPolicy } from '../models/endpoint.ts'
+import type { TunedInfo } from '../models/overlay.ts'
+import { readCheckpoint } from '../runs/checkpoints.ts'
+import { findResult, listRuns, RunFolder } from '../runs/folder.ts'
+import type { Workbench } from '../workbench.ts'
+import type { Play, Scene } from './play.ts'
+
+/** Where a local language model's weights are. */
+export function modelSource({ config, workspace }: Workbench, name: string): ModelSource {
+  const configured = Object.hasOwn(config.models, name) ? config.models[name] : undefined
+  if (typeof configured === 'string') return { name, base: configured }
+  if (configured) throw new UserError(`${name} is an endpoint, so its weights are out of reach. Choose a local model.`)
+  const result = findResult(workspace, name)
+  if (!result) return { name, base: existsSync(resolvePath(name)) ? resolvePath(name) : name }
+  const { kind, base, revision } = (result.info ?? {}) as TunedInfo
+  if (kind !== 'language-model')
+    throw new UserError(`The run ${name} did not train a language model. Choose another model.`)
+  return { name, base, revision: revision ?? undefined, overlay: result.folder, version: `step ${result.step}` }
+}
+
+/** Downloads and loads the model, where that is needed. */
+export async function resolvePolicy(workbench: Workbench, name: string): Promise<Policy> {
+  const configured = Object.hasOwn(workbench.config.models, name) ? workbench.config.models[name] : undefined
+  if (typeof configured === 'object') return endpointPolicy(name, configured)
+  const result = findResult(workbench.workspace, name)
+  const trainer = result && workbench.plugins.trainers.find((each) => each.name === result.spec.trainer)
+  if (result && trainer?.policy) {
+    return { ...(await trainer.policy(readCheckpoint(result.folder))), name, revision: `step ${result.step}` }
+  }
+  return workbench.localModels.load(modelSource(workbench, name))
+}
+
+/** Puts `policy` in `role`. Other chat roles get the default model, and other numeric roles the first baseline. */
+export function makeCast(
+  workbench: Workbench,
+  { environment }: Scene,
+  role: string,
+  policy: string | Policy,
+): Play['cast'] {
+  const { baselines = {} } = environment
+  const resolved = new Map<string, Promise<Policy>>()
+  const ofTask = new WeakMap<Task, Record<string, Policy>>()
+
+  function baseline(name: string, task: Task): Policy {
+    const made = ofTask.get(task) ?? {}
+    made[name] ??= { ...baselines[name](task), name }
+    ofTask.set(task, made)
+    return made[name]
+  }
+
+  return (asked, task) => {
+    const chosen = asked === role ? policy : defaultPolicy(workbench, { environment }, asked)
+    if (typeof chosen !== 'string') return chosen
+    if (Object.hasOwn(baselines, chosen)) return baseline(chosen, task)
+    const loading = resolved.get(chosen) ?? resolvePolicy(workbench, chosen)
+    resolved.set(chosen, loading)
+    loading.catch(() => resolved.delete(chosen))
+    return loading
+  }
+}
+
+export function defaultPolicy(
+  { config }: Workbench,
+  { environment }: Pick<Scene, 'environment'>,
+  role: string,
+): string {
+  if (environment.roles[role].kind === 'chat') return config.defaultModel
+  const [first] = Object.keys(environment.baselines ?? {})
+  if (first === undefined)
+    throw new UserError(`Nothing fills the role "${role}" of ${environment.name}. Name a policy for it.`)
+  return first
+}
+
+export interface ListedModel {
+  name: string
+  kind: 'local' | 'endpoint' | 'run'
+  detail: string
+  isDefault: boolean
+  /** The model that a run started from. */
+  base?: string
+}
+
+/** The default model, the config's, and every run that has trained one. */
+export function listModels({ config, workspace }: Workbench): ListedModel[] {
+  const configured = Object.entries(config.models).map(
+    ([name, model]): Omit<ListedModel, 'isDefault'> =>
+      typeof model === 'string'
+        ? { name, kind: 'local', detail: model }
+        : { name, kind: 'endpoint', detail: `${model.model} at ${model.provider ?? model.baseURL ?? 'openai'}` },
+  )
+  const trained = listRuns(workspace).flatMap((name): Omit<ListedModel, 'isDefault'>[] => {
+    const result = new RunFolder(workspace, name).result()
+    if ((result?.info as TunedInfo | undefined)?.kind !== 'language-model' || !result) return []
+    const base = result.spec.model?.name
+    return [{ name, kind: 'run', detail: `${result.spec.trainer} on ${base}, step ${result.step}`, base }]
+  })
+  const models = [...configured, ...trained]
+  if (!models.some(({ name }) => name === config.defaultModel)) {
+    models.unshift({
+      name: config.defaultModel,
+      kind: 'local',
+      detail: existsSync(config.defaultModel) ? 'folder' : 'Hugging Face',
+    })
+  }
+  return models.map((model) => ({ ...model, isDefault: model.name === config.defaultModel }))
+}

@@ -1,0 +1,73 @@
+import { z } from 'zod'
+import type { Decoding, Environment, Row, Split, Task } from '../contracts/index.ts'
+import { loadRows } from '../datasets/catalog.ts'
+import { inSplit } from '../datasets/split.ts'
+import { UserError } from '../errors.ts'
+import { parseOptions, type Settings, settingsFor } from '../options.ts'
+import type { Workbench } from '../workbench.ts'
+import type { Scene } from './play.ts'
+
+export const DECODING_OPTIONS = z.object({
+  temperature: z.number().min(0).default(0.7).describe('0 always takes the likeliest token'),
+  topP: z
+    .number()
+    .positive()
+    .max(1)
+    .default(0.9)
+    .describe('Sample among the likeliest tokens that have this much probability'),
+  maxTokens: z.int().positive().default(256).describe('The longest reply'),
+})
+
+export const DEFAULT_DECODING: Decoding = DECODING_OPTIONS.parse({})
+
+export const SPLITS: Split[] = ['train', 'validation', 'test', 'all']
+
+/** The checked options of an environment, reward or trainer: the config's, overridden by `settings`. */
+export function optionsOf<T>(
+  { config }: Workbench,
+  { name, options }: { name: string; options?: z.ZodType<T> },
+  settings: Settings,
+  main = false,
+): T {
+  return parseOptions(name, options, { ...config.options[name], ...settingsFor(name, settings, main) })
+}
+
+export function openScene(workbench: Workbench, name: string, settings: Settings = {}): Scene {
+  const environment = workbench.plugins.environment(name)
+  return { environment, options: optionsOf(workbench, environment, settings) }
+}
+
+export function defaultRole(environment: Environment): string {
+  return Object.keys(environment.roles)[0]
+}
+
+export function chooseRole(environment: Environment, role = defaultRole(environment)): string {
+  if (Object.hasOwn(environment.roles, role)) return role
+  throw new UserError(
+    `${environment.name} has no role "${role}". Its roles are: ${Object.keys(environment.roles).join(', ')}.`,
+  )
+}
+
+export interface TaskQuery {
+  split: Split
+  /** A dataset's name or a file, or rows already read. */
+  data?: string | Row[]
+  limit?: number
+}
+
+export async function listTasks(
+  workbench: Workbench,
+  { environment, options }: Scene,
+  { split, data, limit = Infinity }: TaskQuery,
+): Promise<Task[]> {
+  if (!SPLITS.includes(split)) throw new UserError(`There is no split "${split}". Choose one of: ${SPLITS.join(', ')}.`)
+  const rows =
+    typeof data === 'string'
+      ? await loadRows(workbench.workspace, data, (text) => workbench.onActivity({ text }))
+      : data
+  const tasks: Task[] = []
+  for await (const task of environment.tasks(split, { options, rows: rows && inSplit(rows, split) })) {
+    if (tasks.push(task) >= limit) break
+  }
+  return tasks
+}

@@ -1,0 +1,110 @@
+import type { Credit, Episode, Reward, Score, ScoreContext, ScoredEpisode } from '../contracts/index.ts'
+import { loadRows } from '../datasets/catalog.ts'
+import { Failure, messageOf, UserError } from '../errors.ts'
+import { sum } from '../evaluation/statistics.ts'
+import type { Settings } from '../options.ts'
+import type { Workbench } from '../workbench.ts'
+import { turnsOf } from './journal.ts'
+import type { Scene } from './play.ts'
+import { resolvePolicy } from './policies.ts'
+import { optionsOf } from './scene.ts'
+
+/** What the environment itself paid. */
+const PAID: Reward = {
+  name: 'environment',
+  score: (group) =>
+    group.map(({ journal }) =>
+      journal.flatMap((entry) => (entry.kind === 'reward' ? [{ value: entry.value, role: entry.role }] : [])),
+    ),
+}
+
+interface Part {
+  reward: Reward
+  weight: number
+  context: ScoreContext
+}
+
+/** Scores one role with a weighted sum of rewards. */
+export class Scorer {
+  private readonly parts: Part[]
+
+  /** Each of `named` is `reward` or `reward:weight`. With none, the environment's own are used. */
+  constructor(
+    workbench: Workbench,
+    { environment }: Scene,
+    private readonly role: string,
+    named: string[] = [],
+    settings: Settings = {},
+  ) {
+    this.parts = (named.length > 0 ? named : (environment.rewards ?? [PAID.name])).map((text) => {
+      const [name, weight = '1'] = text.split(/:(?=[^:]*$)/)
+      if (weight.trim() === '' || !Number.isFinite(Number(weight))) {
+        throw new UserError(`"${weight}" is not a weight. Write a reward as ${name} or ${name}:0.5.`)
+      }
+      const reward = name === PAID.name ? PAID : workbench.plugins.reward(name)
+      const context: ScoreContext = {
+        options: optionsOf(workbench, reward, settings),
+        role,
+        signal: new AbortController().signal,
+        policy: (model) => resolvePolicy(workbench, model),
+        rows: (data) => loadRows(workbench.workspace, data),
+        folder: workbench.workspace.path('rewards', reward.name),
+      }
+      return { reward, weight: Number(weight), context }
+    })
+    const repeated = this.names.find((name, index) => this.names.indexOf(name) !== index)
+    if (repeated)
+      throw new UserError(`The reward ${repeated} is named twice. Give it once, with a weight such as ${repeated}:2.`)
+  }
+
+  get names(): string[] {
+    return this.parts.map(({ reward }) => reward.name)
+  }
+
+  /** Scores episodes of one task. Those that failed or were cancelled get no verdict. */
+  async score(group: Episode[]): Promise<ScoredEpisode[]> {
+    const ended = group.filter(({ ending }) => ending.status === 'done' || ending.status === 'truncated')
+    const scores = await Promise.all(this.parts.map((part) => (ended.length > 0 ? scoreWith(part, ended) : [])))
+    return group.map((episode) => {
+      const scored: ScoredEpisode = { episode, reward: 0, parts: {}, turns: {} }
+      this.parts.forEach(({ reward, weight }, index) => {
+        const credits = this.creditsIn(scores[index][ended.indexOf(episode)] ?? null, episode)
+        const value = credits && sum(credits.map((credit) => credit.value))
+        scored.parts[reward.name] = value
+        scored.reward = value === null || scored.reward === null ? null : scored.reward + weight * value
+        for (const { turn, value } of credits ?? [])
+          if (turn) scored.turns[turn] = (scored.turns[turn] ?? 0) + weight * value
+      })
+      return scored
+    })
+  }
+
+  /** The part of a score that concerns the role. */
+  private creditsIn(score: Score, episode: Episode): Credit[] | null {
+    if (!Array.isArray(score)) return score === null ? null : [{ value: score }]
+    const own = new Set(turnsOf(episode, this.role).map(({ id }) => id))
+    return score.filter(({ role = this.role, turn }) => role === this.role && (turn === undefined || own.has(turn)))
+  }
+}
+
+/** A reward that throws or miscounts stops the work. Reading that as a score would teach the wrong thing. */
+async function scoreWith({ reward, context }: Part, group: Episode[]): Promise<Score[]> {
+  let scores: Score[]
+  try {
+    scores = await reward.score(group, context)
+  } catch (error) {
+    throw error instanceof UserError ? error : new Failure(`The reward ${reward.name} failed: ${messageOf(error)}`)
+  }
+  if (scores?.length !== group.length) {
+    throw new Failure(
+      `The reward ${reward.name} gave ${scores?.length} scores for ${group.length} episodes. It must give one each.`,
+    )
+  }
+  const values = scores.flatMap((score) =>
+    Array.isArray(score) ? score.map(({ value }) => value) : score === null ? [] : [score],
+  )
+  const bad = values.findIndex((value) => !Number.isFinite(value))
+  if (bad >= 0)
+    throw new Failure(`The reward ${reward.name} gave ${values[bad]}. It must give a number, or null for no verdict.`)
+  return scores
+}

@@ -1,0 +1,89 @@
+import type { Decoding, Episode, Policy, Split, Task } from '../contracts/index.ts'
+import { UserError } from '../errors.ts'
+import { parseOptions, refuseStraySettings, type Settings, settingsFor } from '../options.ts'
+import { seedFrom } from '../random.ts'
+import type { Workbench } from '../workbench.ts'
+import { playEpisode, type Scene } from './play.ts'
+import { makeCast } from './policies.ts'
+import { chooseRole, DECODING_OPTIONS, listTasks, openScene } from './scene.ts'
+import { Scorer } from './score.ts'
+
+export interface TrialRequest {
+  environment: string
+  split: Split
+  /** At most this many tasks. */
+  tasks: number
+  /** Episodes for each task and policy. */
+  samples?: number
+  role?: string
+  data?: string
+  rewards?: string[]
+  /** Decoding by bare names, and the options of the environment and the rewards after theirs. */
+  settings?: Settings
+}
+
+/** Enough to fill a local model's batch without holding every episode's work at once. */
+const AT_ONCE = 64
+
+/** Tasks, decoding, seeds and rewards that stay the same for every policy that is tried on them. */
+export class Trial {
+  private constructor(
+    private readonly workbench: Workbench,
+    readonly scene: Scene,
+    readonly role: string,
+    readonly tasks: Task[],
+    readonly decoding: Decoding,
+    readonly scorer: Scorer,
+    readonly samples: number,
+  ) {}
+
+  static async open(workbench: Workbench, request: TrialRequest): Promise<Trial> {
+    const { settings = {}, split, data } = request
+    const scene = openScene(workbench, request.environment, settings)
+    const role = chooseRole(scene.environment, request.role)
+    const scorer = new Scorer(workbench, scene, role, request.rewards, settings)
+    refuseStraySettings(settings, [scene.environment.name, ...scorer.names])
+    const decoding = parseOptions('decoding', DECODING_OPTIONS, settingsFor('decoding', settings, true))
+    const tasks = await listTasks(workbench, scene, { split, data, limit: request.tasks })
+    if (tasks.length === 0) {
+      throw new UserError(
+        `${data ?? request.environment} has no tasks in the split "${split}". Try --split all, or other --data.`,
+      )
+    }
+    return new Trial(workbench, scene, role, tasks, decoding, scorer, request.samples ?? 1)
+  }
+
+  /** The episodes of each task. If every one fails, the cause is thrown. */
+  async play(policy: string | Policy): Promise<Episode[][]> {
+    const { workbench, scene, decoding, samples } = this
+    const cast = makeCast(workbench, scene, this.role, policy)
+    const text = `Playing ${typeof policy === 'string' ? policy : policy.name}`
+    const total = this.tasks.length * samples
+    const episodes: Episode[] = []
+    const errors: unknown[] = []
+    let started = 0
+    let done = 0
+
+    const playInTurn = async () => {
+      while (started < total) {
+        const index = started++
+        const task = this.tasks[Math.floor(index / samples)]
+        const seed = seedFrom(workbench.seed, task.id, index % samples)
+        episodes[index] = await playEpisode({
+          ...scene,
+          task,
+          cast,
+          decoding,
+          seed,
+          onError: (error) => errors.push(error),
+        })
+        if (++done > errors.length) workbench.onActivity({ text, done, total })
+      }
+    }
+    // A wrong name should fail once, not in every episode.
+    await cast(this.role, this.tasks[0])
+    await Promise.all(Array.from({ length: AT_ONCE }, playInTurn))
+    if (errors.length === total) throw errors[0]
+    return this.tasks.map((_, index) => episodes.slice(index * samples, (index + 1) * samples))
+  }
+}

@@ -1,0 +1,47 @@
+/** What is measured on each episode besides its reward. */
+import type { Episode, Turn } from '../contracts/index.ts'
+import { turnsOf } from '../episodes/journal.ts'
+import { sum } from './statistics.ts'
+
+/** The ways in which a trained model goes wrong. Each is 1 for an episode that shows it, else 0. */
+export const FAILURE_MODES = ['empty', 'duplicate', 'unfinished', 'repetitive']
+
+/** Length and failure modes of a chat role's replies, for each episode of one policy. */
+export function measureReplies(episodes: Episode[], role: string): Record<string, number>[] {
+  const firstTask = new Map<string, string>()
+  return episodes.map((episode): Record<string, number> => {
+    const turns = turnsOf(episode, role)
+    const last = turns.at(-1)
+    if (!last) return {}
+    const words = wordsOf(last)
+    const text = words.join(' ')
+    if (!firstTask.has(text)) firstTask.set(text, episode.task.id)
+    return {
+      length: sum(turns.map((turn) => turn.usage?.output ?? wordsOf(turn).length)),
+      empty: Number(words.length === 0),
+      // The same answer as to an earlier, different task: the mark of a model that is collapsing.
+      duplicate: Number(words.length > 0 && firstTask.get(text) !== episode.task.id),
+      unfinished: Number(last.finish !== 'stop'),
+      repetitive: Number(isRepetitive(words)),
+    }
+  })
+}
+
+/** The numbers that the environment's result has under the names of its metrics. */
+export function measureResult({ ending }: Episode, names: string[] = []): Record<string, number> {
+  const result = ending.status === 'done' && typeof ending.result === 'object' ? ending.result : null
+  const fields = Object.entries(result ?? {}).filter(
+    ([name, value]) => names.includes(name) && ['number', 'boolean'].includes(typeof value),
+  )
+  return Object.fromEntries(fields.map(([name, value]) => [name, Number(value)]))
+}
+
+function wordsOf({ message }: Turn): string[] {
+  return message.content.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? []
+}
+
+/** More than a third of its runs of four words have come before. */
+function isRepetitive(words: string[]): boolean {
+  const runs = words.slice(3).map((_, index) => words.slice(index, index + 4).join(' '))
+  return new Set(runs).size < (runs.length * 2) / 3
+}

@@ -1,0 +1,44 @@
+import type { Tensor } from '@tensorflow/tfjs-core'
+import { gelu, geluTanh, silu } from '../../compute/ops.ts'
+
+/** What an architecture builds its forward pass from. N rows hold `batch` sequences of T tokens each. */
+export interface Pass {
+  /** [N] */
+  tokens: Tensor
+  /** [batch, T] */
+  positions: Tensor
+  weight(name: string): Tensor
+  /** Applies the named layer to x [N, in], with its bias and its LoRA adapter where it has them. */
+  linear(name: string, x: Tensor): Tensor
+  /** Splits x [N, heads * size] into [batch, heads, T, size]. */
+  heads(x: Tensor): Tensor
+  /** Attends over what each token may see, at most `window` positions back. Returns [N, heads * size]. */
+  attend(layer: number, queries: Tensor, keys: Tensor, values: Tensor, window?: number): Tensor
+}
+
+/** A model family, set up from one checkpoint's config.json. */
+export interface Architecture {
+  layers: number
+  width: number
+  keyHeads: number
+  headSize: number
+  maxTokens: number
+  /** The layers that LoRA can adapt. */
+  linears: string[]
+  /** Those layers are stored [in, out], not [out, in]. */
+  transposed?: boolean
+  /** The name of the matrix that turns hidden states into logits over the vocabulary. */
+  outputTable: string
+  /** Gives a stored tensor the name that transformers uses for it, or `undefined` if it is not a weight. */
+  rename?(stored: string): string | undefined
+  /** The final hidden states, [N, width]. */
+  forward(pass: Pass): Tensor
+}
+
+export const ACTIVATIONS = { silu, gelu, gelu_new: geluTanh, gelu_pytorch_tanh: geluTanh }
+export const ACTIVATION_NAMES = Object.keys(ACTIVATIONS) as (keyof typeof ACTIVATIONS)[]
+
+/** `prefix.0.name`, `prefix.1.name` and so on, for each layer and name. */
+export function inEveryLayer(prefix: string, layers: number, names: string[]): string[] {
+  return Array.from({ length: layers }, (_, layer) => names.map((name) => `${prefix}.${layer}.${name}`)).flat()
+}

@@ -1,0 +1,55 @@
+/** GPT-2: pre-norm blocks with learned positions. Its dropout is never applied, in training either. */
+import * as tf from '@tensorflow/tfjs-core'
+import { z } from 'zod'
+import { ACTIVATION_NAMES, ACTIVATIONS, type Architecture, inEveryLayer } from './architecture.ts'
+import { layerNorm } from './norms.ts'
+
+const Config = z.object({
+  n_layer: z.int().default(12),
+  n_embd: z.int().default(768),
+  n_head: z.int().default(12),
+  n_positions: z.int().default(1024),
+  activation_function: z.enum(ACTIVATION_NAMES).default('gelu_new'),
+  layer_norm_epsilon: z.number().default(1e-5),
+  tie_word_embeddings: z.boolean().default(true),
+  scale_attn_weights: z.literal(true).optional(),
+  scale_attn_by_inverse_layer_idx: z.literal(false).optional(),
+})
+
+export function gpt2(json: unknown): Architecture {
+  const config = Config.parse(json)
+  const headSize = config.n_embd / config.n_head
+  const activate = ACTIVATIONS[config.activation_function]
+
+  return {
+    layers: config.n_layer,
+    width: config.n_embd,
+    keyHeads: config.n_head,
+    headSize,
+    maxTokens: config.n_positions,
+    linears: inEveryLayer('transformer.h', config.n_layer, ['attn.c_attn', 'attn.c_proj', 'mlp.c_fc', 'mlp.c_proj']),
+    transposed: true,
+    outputTable: config.tie_word_embeddings ? 'transformer.wte.weight' : 'lm_head.weight',
+
+    rename(stored) {
+      // Old checkpoints store the causal mask, and the first ones have no prefix.
+      if (/\.attn\.(masked_)?bias$/.test(stored)) return undefined
+      return /^(h|wte|wpe|ln_f)\./.test(stored) ? `transformer.${stored}` : stored
+    },
+
+    forward(pass) {
+      const norm = (name: string, x: tf.Tensor) => layerNorm(pass, name, x, config.layer_norm_epsilon)
+      const places = tf.gather(pass.weight('transformer.wpe.weight'), tf.reshape(pass.positions, [-1]))
+      let x = tf.add(tf.gather(pass.weight('transformer.wte.weight'), pass.tokens), places)
+      for (let layer = 0; layer < config.n_layer; layer++) {
+        const block = `transformer.h.${layer}`
+        const linear = (name: string, input: tf.Tensor) => pass.linear(`${block}.${name}`, input)
+
+        const [queries, keys, values] = tf.split(linear('attn.c_attn', norm(`${block}.ln_1`, x)), 3, 1).map(pass.heads)
+        x = tf.add(x, linear('attn.c_proj', pass.attend(layer, tf.mul(queries, headSize ** -0.5), keys, values)))
+        x = tf.add(x, linear('mlp.c_proj', activate(linear('mlp.c_fc', norm(`${block}.ln_2`, x)))))
+      }
+      return norm('transformer.ln_f', x)
+    },
+  }
+}

@@ -1,0 +1,47 @@
+/** Rotary position embeddings, pairing each value with the one half a head away, as transformers does. */
+import * as tf from '@tensorflow/tfjs-core'
+import { z } from 'zod'
+
+export const RotaryConfig = z.object({
+  rope_type: z.enum(['default', 'linear', 'llama3']).optional(),
+  /** The older name of `rope_type`. */
+  type: z.enum(['default', 'linear']).optional(),
+  rope_theta: z.number().optional(),
+  factor: z.number().default(1),
+  low_freq_factor: z.number().default(1),
+  high_freq_factor: z.number().default(4),
+  original_max_position_embeddings: z.number().default(8192),
+})
+export type RotaryConfig = z.infer<typeof RotaryConfig>
+
+/** Returns a function that rotates heads [batch, heads, T, size] by `positions` [batch, T]. */
+export function rotary(
+  positions: tf.Tensor,
+  size: number,
+  theta: number,
+  config?: RotaryConfig | null,
+): (x: tf.Tensor) => tf.Tensor {
+  const base = config?.rope_theta ?? theta
+  const frequencies = Array.from({ length: size / 2 }, (_, pair) =>
+    stretch(1 / Math.fround(base ** ((2 * pair) / size)), config),
+  )
+  const [batch, length] = positions.shape
+  const angles = tf.mul(
+    tf.reshape(tf.cast(positions, 'float32'), [batch, 1, length as number, 1]),
+    tf.tensor1d(frequencies),
+  )
+  const cos = tf.concat([tf.cos(angles), tf.cos(angles)], 3)
+  const sin = tf.concat([tf.neg(tf.sin(angles)), tf.sin(angles)], 3)
+  return (x) => tf.add(tf.mul(x, cos), tf.mul(tf.concat(tf.split(x, 2, 3).reverse(), 3), sin))
+}
+
+/** Slows a frequency down to fit a longer context than the model was first trained on. */
+function stretch(frequency: number, config?: RotaryConfig | null): number {
+  const type = config?.rope_type ?? config?.type ?? 'default'
+  if (!config || type === 'default') return frequency
+  if (type === 'linear') return frequency / config.factor
+  const turns = (config.original_max_position_embeddings * frequency) / (2 * Math.PI)
+  const kept = (turns - config.low_freq_factor) / (config.high_freq_factor - config.low_freq_factor)
+  const share = Math.min(1, Math.max(0, kept))
+  return frequency * (share + (1 - share) / config.factor)
+}

@@ -1,0 +1,89 @@
+/** Runs an architecture with what all of them share: linear layers, LoRA, masks and the KV cache. */
+import * as tf from '@tensorflow/tfjs-core'
+import type { Tensors } from '../compute/engines.ts'
+import { attention, cachedAttention } from '../compute/ops.ts'
+import { UserError } from '../errors.ts'
+import type { Architecture } from './architectures/architecture.ts'
+import { HIDDEN } from './pack.ts'
+
+/** Tokens to read. `mask` [batch, 1, T, T] is 0 where a row's token may see a column's, and `HIDDEN` elsewhere. */
+export interface Text {
+  /** [batch, T] */
+  tokens: tf.Tensor
+  positions: tf.Tensor
+  mask: tf.Tensor
+}
+
+/** Tokens read earlier: `keys` and `values` by layer, `positions` [batch, past] and `mask` [batch, 1, T, past]. */
+export interface Past {
+  keys: Tensors
+  values: Tensors
+  positions: tf.Tensor
+  mask: tf.Tensor
+}
+
+export interface ForwardInputs {
+  text: Text
+  past?: Past
+  /** Weights that training has replaced or added. */
+  tuned?: Tensors
+  loraScale: tf.Tensor
+}
+
+/** Returns the hidden states [batch * T, width], and each layer's new keys and values [batch, keyHeads, T, size]. */
+export function forward(
+  architecture: Architecture,
+  { text, past, tuned = {}, loraScale }: ForwardInputs,
+  frozen: Tensors,
+): { hidden: tf.Tensor; keys: Tensors; values: Tensors } {
+  const [batch, length] = text.tokens.shape as number[]
+  const weights = { ...frozen, ...tuned }
+  const fresh = { keys: {} as Tensors, values: {} as Tensors }
+
+  function weight(name: string): tf.Tensor {
+    if (!weights[name])
+      throw new UserError(`The checkpoint has no tensor "${name}". Check that its files are complete.`)
+    return weights[name]
+  }
+
+  function linear(name: string, x: tf.Tensor): tf.Tensor {
+    const { [`${name}.bias`]: bias, [`${name}.lora_A.weight`]: down, [`${name}.lora_B.weight`]: up } = weights
+    let y = tf.matMul(x, weight(`${name}.weight`), false, !architecture.transposed)
+    if (bias) y = tf.add(y, bias)
+    if (down) y = tf.add(y, tf.matMul(tf.mul(tf.matMul(x, down, false, true), loraScale), up, false, true))
+    return y
+  }
+
+  function maskOf(seen: Pick<Text, 'mask' | 'positions'>, window?: number): tf.Tensor {
+    if (window === undefined) return seen.mask
+    const distance = tf.sub(
+      tf.reshape(text.positions, [batch, 1, length, 1]),
+      tf.reshape(seen.positions, [batch, 1, 1, -1]),
+    )
+    return tf.add(seen.mask, tf.mul(tf.cast(tf.greaterEqual(distance, tf.scalar(window, 'int32')), 'float32'), HIDDEN))
+  }
+
+  const hidden = architecture.forward({
+    tokens: tf.reshape(text.tokens, [-1]),
+    positions: text.positions,
+    weight,
+    linear,
+    heads: (x) => tf.transpose(tf.reshape(x, [batch, length, -1, architecture.headSize]), [0, 2, 1, 3]),
+    attend(layer, queries, keys, values, window) {
+      fresh.keys[layer] = keys
+      fresh.values[layer] = values
+      const mask = maskOf(text, window)
+      const cached = past && { keys: past.keys[layer], values: past.values[layer], mask: maskOf(past, window) }
+      const mixed = cached
+        ? cachedAttention(queries, cached, { keys, values, mask })
+        : attention(queries, keys, values, mask)
+      return tf.reshape(tf.transpose(mixed, [0, 2, 1, 3]), [batch * length, -1])
+    },
+  })
+  return { hidden, ...fresh }
+}
+
+/** The matrix that turns hidden states into logits, as training has left it. */
+export function outputTable({ outputTable: name }: Architecture, { tuned }: ForwardInputs, frozen: Tensors): tf.Tensor {
+  return tuned?.[name] ?? frozen[name]
+}

@@ -1,0 +1,51 @@
+import type { ChatRequest, Message, Policy, Reply } from '../contracts/index.ts'
+import { UserError } from '../errors.ts'
+import { splitReasoning } from './endpoint-reasoning.ts'
+import type { Network } from './network.ts'
+import { Sampler } from './sampler.ts'
+import { extractToolCalls } from './tool-calls.ts'
+import type { Tuning } from './tuning.ts'
+
+/** A model in this process, as a chat policy. It reads `tuning` at each step, so it follows a trainer's updates. */
+export function localPolicy(name: string, network: Network, tuning?: Tuning, revision = network.revision): Policy {
+  const { tokenizer, architecture } = network
+  const { stops, stopText } = tokenizer
+  const samplers = { foreground: new Sampler(network, tuning), background: new Sampler(network, tuning, true) }
+
+  function read(tokens: number[], finished: boolean): Pick<Message, 'content' | 'reasoning'> {
+    const text = tokenizer.decode(tokens)
+    const { content, reasoning } = splitReasoning(stopText ? text.split(stopText)[0].trim() : text, finished)
+    // A character can span tokens, and its first half decodes as U+FFFD.
+    return { content: content.replace(/\uFFFD+$/, ''), ...(reasoning.trim() && { reasoning: reasoning.trim() }) }
+  }
+
+  async function reply({ messages, tools, decoding, seed, signal, onText, background }: ChatRequest): Promise<Reply> {
+    const prompt = tokenizer.prompt(messages, tools)
+    const room = architecture.maxTokens - prompt.length
+    if (room < 1) {
+      throw new UserError(
+        `The conversation has ${prompt.length} tokens and ${name} reads at most ${architecture.maxTokens}. Start a new one, or shorten it.`,
+      )
+    }
+    const { tokens, logProbs, finish } = await samplers[background ? 'background' : 'foreground'].sample({
+      prompt,
+      seed,
+      signal,
+      decoding: { ...decoding, maxTokens: Math.min(decoding.maxTokens, room) },
+      onToken(tokens) {
+        onText?.(read(tokens, false))
+        if (stops.includes(tokens[tokens.length - 1])) return true
+        return stopText !== undefined && tokenizer.decode(tokens.slice(-stopText.length)).includes(stopText)
+      },
+    })
+    const said = read(tokens, true)
+    return {
+      message: { role: 'assistant', ...said, ...(tools && extractToolCalls(said.content)) },
+      finish,
+      usage: { input: prompt.length, output: tokens.length },
+      sampled: { prompt, tokens, logProbs, temperature: decoding.temperature || 1 },
+    }
+  }
+
+  return { name, revision, reply }
+}

@@ -1,0 +1,103 @@
+import { readFileSync } from 'node:fs'
+import type { ModelSource, Weights } from '../contracts/index.ts'
+import { messageOf, UserError } from '../errors.ts'
+import type { Activity } from '../workbench.ts'
+import type { Architecture } from './architectures/architecture.ts'
+import { architectureOf } from './architectures/index.ts'
+import { openRepository, type Repository } from './hub.ts'
+import { readSafetensors } from './safetensors.ts'
+import { Tokenizer } from './tokenizer.ts'
+
+/** A Hugging Face checkpoint in memory. */
+export interface Network {
+  /** Its hub id or folder. */
+  name: string
+  revision?: string
+  architecture: Architecture
+  weights: Weights
+  tokenizer: Tokenizer
+}
+
+type Base = Pick<ModelSource, 'base' | 'revision'>
+type JsonObject = Record<string, unknown>
+
+/** Checks that a model exists and can be run, which needs only its config. */
+export async function inspectNetwork(
+  { base, revision }: Base,
+  onActivity?: (activity: Activity) => void,
+): Promise<{ repository: Repository; config: JsonObject; architecture: Architecture }> {
+  const repository = await openRepository(base, { revision, onActivity })
+  const config = readJsonObject(await repository.file('config.json'))
+  return { repository, config, architecture: architectureOf(base, config) }
+}
+
+const loaded = new Map<string, Promise<Network>>()
+
+/** Downloads what is missing and reads the checkpoint, once in a process however many adapters use it. */
+export async function loadNetwork(source: Base, onActivity?: (activity: Activity) => void): Promise<Network> {
+  const { repository, config, architecture } = await inspectNetwork(source, onActivity)
+  const key = `${source.base}@${repository.revision}`
+
+  async function read(): Promise<Network> {
+    const tokenizer = await loadTokenizer(repository, config)
+    const weights = await loadWeights(repository, architecture)
+    return { name: source.base, revision: repository.revision, architecture, weights, tokenizer }
+  }
+
+  const network = loaded.get(key) ?? read()
+  loaded.set(key, network)
+  network.catch(() => loaded.delete(key))
+  return network
+}
+
+async function loadWeights(
+  repository: Repository,
+  { rename = (name) => name, outputTable }: Architecture,
+): Promise<Weights> {
+  const weights: Weights = {}
+  // A tied checkpoint may store the output table a second time.
+  const wanted = (stored: string) =>
+    rename(stored) !== undefined && (stored !== 'lm_head.weight' || stored === outputTable)
+  for (const file of await weightFiles(repository)) {
+    for (const [stored, array] of Object.entries(readSafetensors(file, wanted)))
+      weights[rename(stored) as string] = array
+  }
+  return weights
+}
+
+async function weightFiles(repository: Repository): Promise<string[]> {
+  const whole = await repository.optionalFile('model.safetensors')
+  if (whole) return [whole]
+  const index = await repository.optionalFile('model.safetensors.index.json')
+  // `file` explains why it is missing: the model has none, or the hub cannot be reached.
+  if (!index) return [await repository.file('model.safetensors')]
+  const files: string[] = []
+  for (const shard of new Set(Object.values(readJsonObject(index).weight_map ?? {})))
+    files.push(await repository.file(String(shard)))
+  return files
+}
+
+async function loadTokenizer(repository: Repository, config: JsonObject): Promise<Tokenizer> {
+  const optional = async (name: string) => {
+    const file = await repository.optionalFile(name)
+    return file ? readJsonObject(file) : {}
+  }
+  const templateFile = await repository.optionalFile('chat_template.jinja')
+  const stops = [config.eos_token_id, (await optional('generation_config.json')).eos_token_id]
+  return new Tokenizer(
+    readJsonObject(await repository.file('tokenizer.json')),
+    {
+      ...(await optional('tokenizer_config.json')),
+      ...(templateFile && { chat_template: readFileSync(templateFile, 'utf8') }),
+    },
+    stops.flat().filter((id) => typeof id === 'number'),
+  )
+}
+
+export function readJsonObject(file: string): JsonObject {
+  try {
+    return { ...JSON.parse(readFileSync(file, 'utf8')) }
+  } catch (error) {
+    throw new UserError(`${file} cannot be read (${messageOf(error)}). Mend it, or delete it and get it again.`)
+  }
+}

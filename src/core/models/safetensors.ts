@@ -1,0 +1,106 @@
+import { closeSync, fstatSync, fsyncSync, openSync, readSync, writeFileSync } from 'node:fs'
+import { bytesOf, sizeOf } from '../compute/arrays.ts'
+import type { Weights } from '../contracts/index.ts'
+import { UserError } from '../errors.ts'
+
+interface Stored {
+  dtype: string
+  shape: number[]
+  data_offsets: [number, number]
+}
+
+const BYTES_PER_VALUE: Record<string, number> = { F32: 4, F16: 2, BF16: 2 }
+const MAX_HEADER_BYTES = 100_000_000
+
+/** Reads the tensors that `wanted` accepts, as float32. */
+export function readSafetensors(file: string, wanted: (name: string) => boolean = () => true): Weights {
+  const handle = openSync(file, 'r')
+  const { size } = fstatSync(handle)
+  const damaged = () => new UserError(`${file} is cut short or is not a safetensors file. Delete it and get it again.`)
+
+  function read(start: number, length: number): ArrayBuffer {
+    if (start + length > size) throw damaged()
+    const bytes = new Uint8Array(length)
+    for (let done = 0; done < length; )
+      done += readSync(handle, bytes, done, Math.min(length - done, 2 ** 30), start + done)
+    return bytes.buffer
+  }
+
+  try {
+    const headerLength = Number(new DataView(read(0, 8)).getBigUint64(0, true))
+    const header = headerLength <= MAX_HEADER_BYTES && parseHeader(read(8, headerLength))
+    if (!header) throw damaged()
+    const weights: Weights = {}
+    for (const [name, { dtype, shape, data_offsets: offsets }] of header.filter(([name]) => wanted(name))) {
+      if (!BYTES_PER_VALUE[dtype]) {
+        throw new UserError(
+          `${name} in ${file} is stored as ${dtype}. Use a checkpoint in fp32, fp16 or bf16, not a quantised one.`,
+        )
+      }
+      const length = offsets[1] - offsets[0]
+      if (length !== sizeOf(shape) * BYTES_PER_VALUE[dtype]) throw damaged()
+      weights[name] = { shape, data: toFloat32(dtype, read(8 + headerLength + offsets[0], length)) }
+    }
+    return weights
+  } finally {
+    closeSync(handle)
+  }
+}
+
+function parseHeader(bytes: ArrayBuffer): [string, Stored][] | undefined {
+  try {
+    const { __metadata__, ...tensors } = JSON.parse(new TextDecoder().decode(bytes))
+    const entries = Object.entries<Stored>(tensors)
+    return entries.every(([, { shape, data_offsets }]) => Array.isArray(shape) && data_offsets[0] >= 0)
+      ? entries
+      : undefined
+  } catch {
+    return undefined
+  }
+}
+
+function toFloat32(dtype: string, bytes: ArrayBuffer): Float32Array {
+  if (dtype === 'F32') return new Float32Array(bytes)
+  const halves = new Uint16Array(bytes)
+  const values = new Float32Array(halves.length)
+  if (dtype === 'BF16') {
+    // A bfloat16 is the top half of a float32.
+    const bits = new Uint32Array(values.buffer)
+    for (let index = 0; index < halves.length; index++) bits[index] = halves[index] << 16
+  } else {
+    float16Table ??= Float32Array.from({ length: 2 ** 16 }, (_, bits) => float16Value(bits))
+    for (let index = 0; index < halves.length; index++) values[index] = float16Table[halves[index]]
+  }
+  return values
+}
+
+let float16Table: Float32Array | undefined
+
+function float16Value(bits: number): number {
+  const sign = bits >> 15 ? -1 : 1
+  const exponent = (bits >> 10) & 0x1f
+  const fraction = (bits & 0x3ff) / 1024
+  if (exponent === 0x1f) return fraction ? Number.NaN : sign * Number.POSITIVE_INFINITY
+  return sign * (exponent === 0 ? fraction * 2 ** -14 : (1 + fraction) * 2 ** (exponent - 15))
+}
+
+/** Writes float32 tensors, and returns once they are on disk. */
+export function writeSafetensors(file: string, weights: Weights): void {
+  const header: Record<string, object> = { __metadata__: { format: 'pt' } }
+  let offset = 0
+  for (const [name, { shape, data }] of Object.entries(weights)) {
+    header[name] = { dtype: 'F32', shape, data_offsets: [offset, offset + data.byteLength] }
+    offset += data.byteLength
+  }
+  const json = Buffer.from(JSON.stringify(header))
+  const padded = Buffer.concat([json, Buffer.alloc(-json.length & 7, ' ')])
+  const handle = openSync(file, 'w')
+  try {
+    writeFileSync(handle, bytesOf(BigUint64Array.of(BigInt(padded.length))))
+    writeFileSync(handle, padded)
+    for (const { data } of Object.values(weights)) writeFileSync(handle, bytesOf(data))
+    fsyncSync(handle)
+  } finally {
+    closeSync(handle)
+  }
+}

@@ -1,0 +1,56 @@
+/** Tool calls for local models, written as `<tool_call>{"name": …, "arguments": …}</tool_call>`, as Qwen and SmolLM do. */
+import type { Message, ToolCall, ToolSpec } from '../contracts/index.ts'
+
+const CALL = /<tool_call>([\s\S]*?)(?:<\/tool_call>|$)/g
+
+/** The `messages` and `tools` for a chat template. Where it knows nothing of tools, they are written into the messages. */
+export function forTemplate(
+  messages: Message[],
+  tools: ToolSpec[] | undefined,
+  knowsTools: boolean,
+): { messages: object[]; tools?: object[] } {
+  if (knowsTools) {
+    return {
+      tools: tools?.map((tool) => ({ type: 'function', function: tool })),
+      messages: messages.map(({ role, content, toolCalls }) => ({
+        role,
+        content,
+        ...(toolCalls && { tool_calls: toolCalls.map((call) => ({ type: 'function', function: bodyOf(call) })) }),
+      })),
+    }
+  }
+  const plain = messages.map(({ role, content, toolCalls = [] }) =>
+    role === 'tool'
+      ? { role: 'user', content: `<tool_response>${content}</tool_response>` }
+      : {
+          role,
+          content: content + toolCalls.map((call) => `<tool_call>${JSON.stringify(bodyOf(call))}</tool_call>`).join(''),
+        },
+  )
+  if (!tools) return { messages: plain }
+  const system = plain[0]?.role === 'system' ? `${plain.shift()?.content}\n\n` : ''
+  const guide = `To use a tool, write <tool_call>{"name": NAME, "arguments": {...}}</tool_call>. The tools:\n${tools.map((tool) => JSON.stringify(tool)).join('\n')}`
+  return { messages: [{ role: 'system', content: system + guide }, ...plain] }
+}
+
+/** Takes the calls out of a reply. One that is malformed is kept, so that the model hears what was wrong with it. */
+export function extractToolCalls(text: string): Pick<Message, 'content' | 'toolCalls'> {
+  const toolCalls = [...text.matchAll(CALL)].map(([, body], index): ToolCall => {
+    const id = `call_${index + 1}`
+    try {
+      const { name, arguments: input = {} } = JSON.parse(body)
+      return { id, name: String(name), arguments: typeof input === 'string' ? input : JSON.stringify(input) }
+    } catch {
+      return { id, name: /"name"\s*:\s*"([^"]*)"/.exec(body)?.[1] ?? '', arguments: body }
+    }
+  })
+  return toolCalls.length > 0 ? { content: text.replace(CALL, '').trim(), toolCalls } : { content: text }
+}
+
+function bodyOf(call: ToolCall): { name: string; arguments: unknown } {
+  try {
+    return { name: call.name, arguments: JSON.parse(call.arguments) }
+  } catch {
+    return { name: call.name, arguments: call.arguments }
+  }
+}

@@ -1,0 +1,49 @@
+import { scalar, zeros } from '../compute/arrays.ts'
+import type { NdArray, Weights } from '../contracts/index.ts'
+import { UserError } from '../errors.ts'
+import type { Random } from '../random.ts'
+import type { Network } from './network.ts'
+
+export type Lora = { rank: number; alpha: number }
+
+/** What training has made of a base model: LoRA matrices under PEFT's names, weights that replace the base's, or both. */
+export interface Tuning {
+  weights: Weights
+  lora?: Lora
+}
+
+export function isLoraWeight(name: string): boolean {
+  return /\.lora_[AB]\.weight$/.test(name)
+}
+
+/** A tuning as the inputs that `forward` takes. */
+export function tuningInputs(tuning: Tuning | undefined): { tuned?: Weights; loraScale: NdArray } {
+  return { tuned: tuning?.weights, loraScale: scalar(tuning?.lora ? tuning.lora.alpha / tuning.lora.rank : 1) }
+}
+
+/** Adapters for the layers whose names end in one of `targets`, or for all. B starts at zero, so they change nothing yet. */
+export function newAdapters(
+  { name, architecture, weights }: Network,
+  rank: number,
+  targets: string[],
+  random: Random,
+): Weights {
+  const { linears, transposed } = architecture
+  const matches = (layer: string, target: string) => target === 'all' || layer.endsWith(`.${target}`)
+  const unknown = targets.find((target) => !linears.some((layer) => matches(layer, target)))
+  if (unknown !== undefined) {
+    const known = new Set(linears.map((layer) => layer.split('.').at(-1)))
+    throw new UserError(
+      `${name} has no layer "${unknown}" to adapt. Set targets to "all" or to some of: ${[...known].join(', ')}.`,
+    )
+  }
+  const adapters: Weights = {}
+  for (const layer of linears.filter((layer) => targets.some((target) => matches(layer, target)))) {
+    const { shape } = weights[`${layer}.weight`]
+    const [outputs, inputs] = transposed ? shape.toReversed() : shape
+    const data = new Float32Array(rank * inputs).map(() => (2 * random.next() - 1) / Math.sqrt(inputs))
+    adapters[`${layer}.lora_A.weight`] = { shape: [rank, inputs], data }
+    adapters[`${layer}.lora_B.weight`] = zeros([outputs, rank])
+  }
+  return adapters
+}

@@ -1,0 +1,130 @@
+/** A run is a folder. The worker writes it, everyone else reads it, and neither waits for the other. */
+import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs'
+import { join } from 'node:path'
+import type { ModelSource } from '../contracts/index.ts'
+import { messageOf, UserError } from '../errors.ts'
+import type { Settings } from '../options.ts'
+import { refuseNewerFormat } from '../store/format.ts'
+import { appendLine } from '../store/json-lines.ts'
+import type { Workspace } from '../store/workspace.ts'
+import { bestOf, listCheckpoints, type Saved } from './checkpoints.ts'
+
+/** All that was asked for, resolved when the run was made. */
+export interface RunSpec {
+  format: number
+  name: string
+  createdAt: string
+  trainer: string
+  /** The trainer's options, with every default filled in. */
+  options: Settings
+  /** The options of the environment and the rewards, as `name.key`. */
+  settings: Settings
+  steps?: number
+  seed: number
+  engine: string
+  model?: ModelSource
+  data?: string
+  /** A hash of the data's rows, to notice if they change before a resume. */
+  fingerprint?: string
+  environment?: string
+  role?: string
+  rewards: string[]
+  result: 'best' | 'last'
+  /** Where the run was started, and with which config. */
+  cwd: string
+  config?: string
+}
+
+export type RunEvent =
+  | { type: 'start'; step: number; pid: number; host: string }
+  | { type: 'progress'; step: number; total: number; metrics: Record<string, number> }
+  | { type: 'note'; text: string }
+  | { type: 'checkpoint'; step: number }
+  | { type: 'end'; status: 'done' | 'stopped' | 'failed'; error?: string }
+
+export const SPEC = 'run.json'
+
+export class RunFolder {
+  readonly root: string
+  readonly events: string
+  readonly samples: string
+  readonly checkpoints: string
+  /** The rows that the run trains on, where their source can change under it. */
+  readonly rows: string
+  /** A copy of the adapter that the run started from. */
+  readonly start: string
+  readonly stopRequest: string
+  readonly log: string
+
+  constructor(
+    workspace: Pick<Workspace, 'root'>,
+    readonly name: string,
+  ) {
+    this.root = join(workspace.root, 'runs', name)
+    this.events = join(this.root, 'events.jsonl')
+    this.samples = join(this.root, 'samples.jsonl')
+    this.checkpoints = join(this.root, 'checkpoints')
+    this.rows = join(this.root, 'rows.jsonl')
+    this.start = join(this.root, 'start')
+    this.stopRequest = join(this.root, 'stop')
+    this.log = join(this.root, 'worker.log')
+  }
+
+  spec(): RunSpec {
+    const file = join(this.root, SPEC)
+    let spec: RunSpec
+    try {
+      spec = JSON.parse(readFileSync(file, 'utf8'))
+    } catch (error) {
+      throw new UserError(
+        `${file} cannot be read (${messageOf(error)}). Mend it, or run: reins runs delete ${this.name}`,
+      )
+    }
+    refuseNewerFormat(file, spec.format)
+    return spec
+  }
+
+  record(event: RunEvent): void {
+    appendLine(this.events, { ...event, at: Date.now() })
+  }
+
+  /** The checkpoint that the run's name stands for, or the one picked by `best`, `last` or a step. */
+  result(pick?: string): (Saved & { spec: RunSpec }) | undefined {
+    const all = listCheckpoints(this.checkpoints)
+    if (all.length === 0) return undefined
+    const spec = this.spec()
+    const picks: Record<string, Saved | undefined> = { last: all.at(-1), best: bestOf(all) ?? all.at(-1) }
+    const saved = picks[pick ?? spec.result] ?? all.find(({ step }) => String(step) === pick)
+    if (saved) return { ...saved, spec }
+    throw new UserError(
+      `${this.name} has no checkpoint "${pick}". After the @, write best, last or one of: ${all.map(({ step }) => step).join(', ')}.`,
+    )
+  }
+}
+
+/** The runs' names, newest first. */
+export function listRuns(workspace: Workspace): string[] {
+  const parent = workspace.path('runs')
+  const made = (existsSync(parent) ? readdirSync(parent, { withFileTypes: true }) : []).flatMap((entry) => {
+    const stats = entry.isDirectory() && statSync(join(parent, entry.name, SPEC), { throwIfNoEntry: false })
+    return stats ? [{ name: entry.name, at: stats.mtimeMs }] : []
+  })
+  return made.sort((a, b) => b.at - a.at).map(({ name }) => name)
+}
+
+export function openRun(workspace: Workspace, name: string): RunFolder {
+  const names = listRuns(workspace)
+  if (names.includes(name)) return new RunFolder(workspace, name)
+  const known = names.length > 0 ? `The newest are: ${names.slice(0, 8).join(', ')}.` : 'Start one with: reins train'
+  throw new UserError(`There is no run "${name}" in ${workspace.root}. ${known}`)
+}
+
+/** The checkpoint that `run` or `run@pick` names, or nothing if there is no such run. */
+export function findResult(workspace: Workspace, reference: string): ReturnType<RunFolder['result']> {
+  const [name, pick] = reference.split('@')
+  if (!listRuns(workspace).includes(name)) return undefined
+  const result = new RunFolder(workspace, name).result(pick)
+  if (!result)
+    throw new UserError(`The run ${name} has no checkpoint yet. See how it is doing with: reins runs show ${name}`)
+  return result
+}

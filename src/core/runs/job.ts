@@ -1,0 +1,55 @@
+import type { Job, Row, Trainer } from '../contracts/index.ts'
+import { inSplit } from '../datasets/split.ts'
+import { playEpisode } from '../episodes/play.ts'
+import { makeCast } from '../episodes/policies.ts'
+import { chooseRole, DEFAULT_DECODING, listTasks, openScene } from '../episodes/scene.ts'
+import { Scorer } from '../episodes/score.ts'
+import { UserError } from '../errors.ts'
+import { parseOptions, refuseStraySettings } from '../options.ts'
+import { seedFrom } from '../random.ts'
+import type { Workbench } from '../workbench.ts'
+import type { RunSpec } from './folder.ts'
+
+/** Environments may never run out of tasks. */
+const MOST_TASKS = 100_000
+
+/** Gives a trainer what the run asked for. Names and options that are wrong are refused here. */
+export function makeJob(
+  workbench: Workbench,
+  trainer: Trainer,
+  spec: RunSpec,
+  rows: Row[] | undefined,
+  extras: Pick<Job, 'note' | 'resumed'>,
+): Job {
+  const { settings } = spec
+  const scene = spec.environment === undefined ? undefined : openScene(workbench, spec.environment, settings)
+  const role = scene ? chooseRole(scene.environment, spec.role) : (spec.role ?? '')
+  const scorer = scene && new Scorer(workbench, scene, role, spec.rewards, settings)
+  refuseStraySettings(settings, [trainer.name, ...(scene ? [scene.environment.name] : []), ...(scorer?.names ?? [])])
+  // Rows that name no role are about whichever is trained.
+  const own = spec.role === undefined ? rows : rows?.filter((row) => (row.role ?? role) === role)
+
+  function needs(flag: string): never {
+    throw new UserError(`${trainer.name} needs ${flag}.`)
+  }
+
+  return {
+    ...extras,
+    options: parseOptions(trainer.name, trainer.options, spec.options),
+    steps: spec.steps,
+    seed: spec.seed,
+    model: spec.model ?? { name: workbench.config.defaultModel, base: workbench.config.defaultModel },
+    data: spec.data,
+    rewards: spec.rewards,
+    role: { name: role, ...(scene?.environment.roles[role] ?? { kind: 'chat' }) },
+    rows: async (split) => inSplit(own ?? needs('--data: a dataset, a file or "feedback"'), split),
+    tasks: (split, limit = MOST_TASKS) => listTasks(workbench, scene ?? needs('--env'), { split, data: own, limit }),
+
+    async play(task, policy, { seed, samples = 1, decoding = DEFAULT_DECODING }) {
+      if (!scene || !scorer) needs('--env')
+      const cast = makeCast(workbench, scene, role, policy)
+      const play = (sample: number) => playEpisode({ ...scene, task, cast, decoding, seed: seedFrom(seed, sample) })
+      return scorer.score(await Promise.all(Array.from({ length: samples }, (_, sample) => play(sample))))
+    },
+  }
+}

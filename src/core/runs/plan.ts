@@ -1,0 +1,113 @@
+/** Turns a request for a run into its spec, and refuses one that cannot work before anything is written. */
+import { createHash } from 'node:crypto'
+import { existsSync } from 'node:fs'
+import type { Input, Row, Trainer } from '../contracts/index.ts'
+import { FEEDBACK, loadRows } from '../datasets/catalog.ts'
+import { modelSource } from '../episodes/policies.ts'
+import { optionsOf } from '../episodes/scene.ts'
+import { UserError } from '../errors.ts'
+import type { Settings } from '../options.ts'
+import { FORMAT_VERSION } from '../store/format.ts'
+import { checkName } from '../store/workspace.ts'
+import type { Workbench } from '../workbench.ts'
+import { RunFolder, type RunSpec } from './folder.ts'
+import { makeJob } from './job.ts'
+
+export interface RunRequest {
+  trainer: string
+  name?: string
+  model?: string
+  data?: string
+  /** Rows to train on that are stored nowhere else. `data` is then only their label. */
+  rows?: Row[]
+  environment?: string
+  role?: string
+  rewards?: string[]
+  steps?: number
+  settings?: Settings
+}
+
+export interface Plan {
+  spec: RunSpec
+  /** Rows that the run has to keep a copy of, because the user goes on adding to them or nothing else has them. */
+  keptRows?: Row[]
+}
+
+const FLAGS: Record<Input, string> = { model: '--model', data: '--data', environment: '--env', rewards: '--reward' }
+
+export async function planRun(workbench: Workbench, request: RunRequest): Promise<Plan> {
+  const { config, plugins, workspace } = workbench
+  const { settings = {}, rewards = [], role, steps } = request
+  const trainer = plugins.trainer(request.trainer)
+  const uses = (input: Input) => trainer.uses.includes(input)
+  refuseUnused(trainer, { ...request, rewards: rewards[0] })
+  if (steps !== undefined && !(Number.isInteger(steps) && steps > 0))
+    throw new UserError('The number of steps must be a whole number above 0.')
+
+  const data = request.data ?? (rewards.length === 0 ? trainer.defaultData : undefined)
+  const rows = request.rows ?? (data === undefined ? undefined : await loadRows(workspace, data))
+  const spec: RunSpec = {
+    format: FORMAT_VERSION,
+    name: request.name === undefined ? freeName(workbench, trainer.name) : checkRunName(workbench, request.name),
+    createdAt: new Date().toISOString(),
+    trainer: trainer.name,
+    options: optionsOf(workbench, trainer, settings, true) as Settings,
+    settings: Object.fromEntries(Object.entries(settings).filter(([key]) => key.includes('.'))),
+    steps,
+    seed: workbench.seed,
+    engine: workbench.engine,
+    model: uses('model') ? modelSource(workbench, request.model ?? config.defaultModel) : undefined,
+    data,
+    fingerprint: rows && fingerprintOf(rows),
+    environment: uses('environment') ? (request.environment ?? plugins.environments[0]?.name) : undefined,
+    role,
+    rewards,
+    result: trainer.result ?? 'last',
+    cwd: process.cwd(),
+    config: config.file,
+  }
+  const job = makeJob(workbench, trainer, spec, rows, { note: () => {} })
+  await trainer.check?.(job)
+  return { spec, keptRows: request.rows || data === FEEDBACK ? rows : undefined }
+}
+
+export function fingerprintOf(rows: Row[]): string {
+  const hash = createHash('sha256')
+  for (const row of rows) hash.update(JSON.stringify(row))
+  return hash.digest('hex')
+}
+
+/** `stem`, or failing that `stem-2`, `stem-3` and so on. */
+export function freeName(workbench: Workbench, stem: string): string {
+  let name = stem
+  for (let count = 2; holderOf(workbench, name); count++) name = `${stem}-${count}`
+  return name
+}
+
+function checkRunName(workbench: Workbench, name: string): string {
+  checkName('run', name)
+  const holder = holderOf(workbench, name)
+  if (holder)
+    throw new UserError(
+      `"${name}" is already the name of ${holder}. Choose another, such as ${freeName(workbench, name)}.`,
+    )
+  return name
+}
+
+/** A run's name works as a model, a policy or a reward, so it may not hide one of those. */
+function holderOf({ workspace, config, plugins }: Workbench, name: string): string | undefined {
+  if (existsSync(new RunFolder(workspace, name).root)) return 'a run'
+  if (Object.hasOwn(config.models, name) || name === config.defaultModel) return 'a model'
+  if (plugins.environments.some(({ baselines = {} }) => Object.hasOwn(baselines, name))) return 'a baseline'
+  return plugins.rewards.some((reward) => reward.name === name) ? 'a reward' : undefined
+}
+
+function refuseUnused(trainer: Trainer, given: Partial<Record<Input, string>>): void {
+  const unused = (Object.keys(FLAGS) as Input[]).find(
+    (input) => given[input] !== undefined && !trainer.uses.includes(input),
+  )
+  if (unused)
+    throw new UserError(
+      `${trainer.name} has no use for ${FLAGS[unused]}. It takes: ${[...trainer.uses.map((input) => FLAGS[input]), '--steps'].join(', ')}.`,
+    )
+}

@@ -1,0 +1,147 @@
+import { existsSync, readFileSync, statSync } from 'node:fs'
+import { hostname } from 'node:os'
+import { codeOf } from '../errors.ts'
+import { LineTail } from '../store/json-lines.ts'
+import type { Workspace } from '../store/workspace.ts'
+import { openRun, type RunEvent, type RunFolder, type RunSpec } from './folder.ts'
+
+export { listRuns } from './folder.ts'
+
+export interface Curve {
+  steps: number[]
+  values: number[]
+}
+
+export interface RunView {
+  name: string
+  spec: RunSpec
+  /** `lost` means that the worker is gone without saying why. */
+  status: 'running' | 'done' | 'stopped' | 'failed' | 'lost'
+  /** A stop was asked for, and the worker is finishing its step. */
+  stopping: boolean
+  step: number
+  total: number
+  /** The last value of each metric. */
+  metrics: Record<string, number>
+  curves: Map<string, Curve>
+  secondsLeft?: number
+  notes: string[]
+  error?: string
+  hasCheckpoint: boolean
+}
+
+type Logged = RunEvent & { at: number }
+
+/** The time left is estimated from this many of the latest steps. */
+const PACE_WINDOW = 20
+/** A worker on another host cannot be asked, so it counts as alive while its log grows. */
+const REMOTE_PATIENCE_MS = 15 * 60_000
+
+/** Follows a run by tailing its event log. */
+export class RunWatcher {
+  readonly view: RunView
+  private readonly folder: RunFolder
+  private readonly tail: LineTail
+  private worker?: { pid: number; host: string }
+  private pace: { step: number; at: number }[] = []
+
+  constructor(workspace: Workspace, name: string) {
+    this.folder = openRun(workspace, name)
+    this.tail = new LineTail(this.folder.events)
+    const spec = this.folder.spec()
+    this.view = {
+      name,
+      spec,
+      status: 'lost',
+      stopping: false,
+      step: 0,
+      total: spec.steps ?? 0,
+      metrics: {},
+      curves: new Map(),
+      notes: [],
+      hasCheckpoint: false,
+    }
+    this.refresh()
+  }
+
+  /** Returns whether anything changed. */
+  refresh(): boolean {
+    const { view } = this
+    const before = `${view.status} ${view.stopping}`
+    let events = this.readEvents()
+    if (view.status === 'running' && !this.isAlive()) {
+      // It may have ended between the read and the check.
+      const { worker } = this
+      events += this.readEvents()
+      if (view.status === 'running' && this.worker === worker) view.status = 'lost'
+    }
+    view.stopping = view.status === 'running' && existsSync(this.folder.stopRequest)
+    if (view.status !== 'running') view.secondsLeft = undefined
+    return events > 0 || before !== `${view.status} ${view.stopping}`
+  }
+
+  private readEvents(): number {
+    const events = this.tail.read() as Logged[]
+    for (const event of events) this.apply(event)
+    return events.length
+  }
+
+  private apply(event: Logged): void {
+    const { view } = this
+    if (event.type === 'start') {
+      this.worker = event
+      this.pace = []
+      Object.assign(view, { status: 'running', error: undefined })
+      this.rewindTo(event.step)
+    } else if (event.type === 'progress') this.advance(event)
+    else if (event.type === 'note') view.notes = [...view.notes.filter((note) => note !== event.text), event.text]
+    else if (event.type === 'checkpoint') view.hasCheckpoint = true
+    else if (event.type === 'end') Object.assign(view, { status: event.status, error: event.error })
+  }
+
+  private advance({ step, total, metrics, at }: Extract<Logged, { type: 'progress' }>): void {
+    const { view, pace } = this
+    view.step = step
+    view.total = total
+    for (const [name, value] of Object.entries(metrics)) {
+      const curve = view.curves.get(name) ?? { steps: [], values: [] }
+      curve.steps.push(step)
+      curve.values.push(value)
+      view.curves.set(name, curve)
+      view.metrics[name] = value
+    }
+    if (pace.push({ step, at }) > PACE_WINDOW) pace.shift()
+    view.secondsLeft =
+      step > pace[0].step ? ((total - step) * (at - pace[0].at)) / (step - pace[0].step) / 1000 : undefined
+  }
+
+  /** A resumed run takes the steps since its checkpoint again. */
+  private rewindTo(step: number): void {
+    const { view } = this
+    view.step = step
+    for (const [name, curve] of view.curves) {
+      const kept = curve.steps.findLastIndex((earlier) => earlier <= step) + 1
+      curve.steps.length = kept
+      curve.values.length = kept
+      if (kept > 0) view.metrics[name] = curve.values[kept - 1]
+      else {
+        view.curves.delete(name)
+        delete view.metrics[name]
+      }
+    }
+  }
+
+  private isAlive(): boolean {
+    if (!this.worker) return false
+    const { pid, host } = this.worker
+    if (host !== hostname())
+      return Date.now() - (statSync(this.folder.events, { throwIfNoEntry: false })?.mtimeMs ?? 0) < REMOTE_PATIENCE_MS
+    try {
+      process.kill(pid, 0)
+      // After a reboot the id can belong to another process, and a zombie has no command line.
+      return !existsSync('/proc/self') || readFileSync(`/proc/${pid}/cmdline`, 'utf8').includes('worker.js')
+    } catch (error) {
+      return codeOf(error) === 'EPERM'
+    }
+  }
+}

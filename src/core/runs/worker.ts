@@ -1,0 +1,92 @@
+/** Drives a trainer, and writes what it yields to the run's folder. */
+import { existsSync, rmSync } from 'node:fs'
+import { basename, dirname } from 'node:path'
+import type { Progress } from '../contracts/index.ts'
+import { withoutTokens } from '../episodes/journal.ts'
+import { Failure, messageOf, UserError } from '../errors.ts'
+import type { BuiltIns } from '../registry/load.ts'
+import { appendLines } from '../store/json-lines.ts'
+import { openWorkbench } from '../workbench.ts'
+import { bestOf, listCheckpoints, readCheckpoint, writeCheckpoint } from './checkpoints.ts'
+import { RunFolder } from './folder.ts'
+import { makeJob } from './job.ts'
+import { rowsOfRun } from './manage.ts'
+
+const CHECKPOINT_EVERY_MS = 30_000
+const SAMPLES_KEPT = 8
+
+export async function work(runRoot: string, builtIns: BuiltIns): Promise<void> {
+  const workspace = dirname(dirname(runRoot))
+  const folder = new RunFolder({ root: workspace }, basename(runRoot))
+  const fail = (error: unknown) => {
+    if (!(error instanceof UserError)) console.error(error)
+    folder.record({ type: 'end', status: 'failed', error: messageOf(error).split('\n')[0] })
+  }
+  process.on('uncaughtException', (error) => {
+    fail(error)
+    process.exit(1)
+  })
+  try {
+    folder.record({ type: 'end', status: await train(folder, workspace, builtIns) })
+  } catch (error) {
+    fail(error)
+  }
+  rmSync(folder.stopRequest, { force: true })
+}
+
+async function train(folder: RunFolder, workspace: string, builtIns: BuiltIns): Promise<'done' | 'stopped'> {
+  let terminated = false
+  process.on('SIGTERM', () => {
+    terminated = true
+  })
+  const spec = folder.spec()
+  const note = (text: string) => folder.record({ type: 'note', text })
+  const workbench = await openWorkbench(
+    { workspace, config: spec.config, engine: spec.engine, seed: spec.seed },
+    builtIns,
+  )
+  const trainer = workbench.plugins.trainer(spec.trainer)
+  const earlier = listCheckpoints(folder.checkpoints)
+  const last = earlier.at(-1)
+  const model = spec.model?.overlay ? { ...spec.model, overlay: folder.start } : spec.model
+  const job = makeJob(workbench, trainer, { ...spec, model }, await rowsOfRun(workbench, folder, note), {
+    note,
+    resumed: last && readCheckpoint(last.folder, true),
+  })
+
+  let bestMerit = bestOf(earlier)?.merit ?? -Infinity
+  let nextCheckpointAt = 0
+  let unsaved: Progress | undefined
+
+  function save({ step, merit, checkpoint }: Progress): void {
+    const started = Date.now()
+    writeCheckpoint(folder.checkpoints, step, merit, checkpoint())
+    folder.record({ type: 'checkpoint', step })
+    bestMerit = Math.max(bestMerit, merit ?? -Infinity)
+    // Large checkpoints come less often, so that saving never takes more than a twentieth of the time.
+    nextCheckpointAt = Date.now() + Math.max(CHECKPOINT_EVERY_MS, 20 * (Date.now() - started))
+    unsaved = undefined
+  }
+
+  for await (const progress of trainer.train(job)) {
+    const { step, total, metrics, merit, samples = [] } = progress
+    const broken = Object.entries(metrics).find(([, value]) => !Number.isFinite(value))
+    if (broken)
+      throw new Failure(`${broken[0]} became ${broken[1]} at step ${step}. Train again with a lower learning rate.`)
+    folder.record({ type: 'progress', step, total, metrics })
+    if (samples.length > 0)
+      appendLines(
+        folder.samples,
+        samples.slice(0, SAMPLES_KEPT).map((sample) => ({ step, ...sample, episode: withoutTokens(sample.episode) })),
+      )
+
+    unsaved = progress
+    // Signals are delivered only between turns of the event loop, which a trainer need never give.
+    await new Promise(setImmediate)
+    const stopping = step < total && (terminated || existsSync(folder.stopRequest))
+    if (stopping || (merit ?? -Infinity) > bestMerit || Date.now() >= nextCheckpointAt) save(progress)
+    if (stopping) return 'stopped'
+  }
+  if (unsaved) save(unsaved)
+  return 'done'
+}

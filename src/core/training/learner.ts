@@ -1,0 +1,150 @@
+import type { Tensor } from '@tensorflow/tfjs-core'
+import { AdamW } from '../compute/adamw.ts'
+import { accumulate, globalNorm, mapValues, prefixed, unprefixed } from '../compute/arrays.ts'
+import type { Tensors } from '../compute/engines.ts'
+import { type ArraysFor, jit } from '../compute/jit.ts'
+import { differentiate } from '../compute/ops.ts'
+import type { Checkpoint, Job, Policy, Weights } from '../contracts/index.ts'
+import { Failure } from '../errors.ts'
+import { localPolicy } from '../models/local-policy.ts'
+import type { Network } from '../models/network.ts'
+import { type LoadedModel, loadModel, type TunedInfo, tuningOf } from '../models/overlay.ts'
+import { intoPacks } from '../models/pack.ts'
+import { logProbsOf, type Reading, type ReadingInputs, read, readingInputs } from '../models/replies.ts'
+import type { Sequence } from '../models/tokenizer.ts'
+import { isLoraWeight, newAdapters, type Tuning } from '../models/tuning.ts'
+import { Random, seedFrom } from '../random.ts'
+import type { LearnerOptions } from './options.ts'
+import { learningRateAt } from './schedule.ts'
+
+type LearnerJob = Pick<Job<LearnerOptions>, 'options' | 'model' | 'seed' | 'resumed' | 'note'>
+
+/** Sequences that a loss needs to see together, such as the two sides of a pair. */
+export interface Example {
+  sequences: Sequence[]
+}
+
+/**
+ * Adds a batch's gradient to the learner's, one pack at a time. `describe` gives the loss its data about a pack's
+ * examples. Each output comes back as one list over all packs, so a loss should be its pack's share of the batch's.
+ */
+export type Backward<Data, Outputs> = <Item extends Example>(
+  batch: Item[],
+  describe: (examples: Item[]) => ArraysFor<Data>,
+  temperature?: number,
+) => Promise<Record<keyof Outputs, number[]>>
+
+/** A language model in training: its weights, its optimiser and the model that it started from. */
+export class Learner {
+  readonly network: Network
+  /** The weights as they are now. */
+  readonly tuning: Tuning
+  /** The model that the run started from, with the adapter that it had then. */
+  private readonly reference?: Tuning
+  private readonly trainable: Weights
+  private readonly optimiser: AdamW
+  private gradients?: Weights
+
+  static async open(job: LearnerJob): Promise<Learner> {
+    return new Learner(job, await loadModel(job.model))
+  }
+
+  private constructor(
+    private readonly job: LearnerJob,
+    start: LoadedModel,
+  ) {
+    this.network = start.network
+    this.reference = start.tuning
+    this.tuning = job.resumed ? tuningOf(job.resumed) : startingTuning(job, start)
+    this.trainable = Object.fromEntries(Object.entries(this.tuning.weights).filter(([name]) => isLoraWeight(name)))
+    this.optimiser = new AdamW(this.trainable, job.resumed && unprefixed('optimiser.', job.resumed.arrays ?? {}))
+  }
+
+  /** Compiles a loss, with its backward pass. */
+  objective<Data extends object, Outputs extends { loss: Tensor }>(
+    loss: (reading: Reading, data: Data, weights: Tensors) => Outputs,
+  ): Backward<Data, Outputs> {
+    const compiled = jit((inputs: ReadingInputs & { data: Data }, frozen) => {
+      const tuned = inputs.tuned ?? {}
+      const trainable = mapValues(this.trainable, (_, name) => tuned[name])
+      const { outputs, gradients } = differentiate(trainable, () =>
+        loss(read(this.network, inputs, frozen), inputs.data, tuned),
+      )
+      return { outputs: outputs as Tensors, gradients }
+    }, this.network.weights)
+
+    return async (batch, describe, temperature) => {
+      const lists: Record<string, number[]> = {}
+      for (const examples of intoPacks(batch, ({ sequences }) => sequences.map(({ tokens }) => tokens))) {
+        const inputs = readingInputs(
+          examples.flatMap(({ sequences }) => sequences),
+          this.tuning,
+          temperature,
+        )
+        const { outputs, gradients } = await compiled({ ...inputs, data: describe(examples) })
+        for (const [name, { data }] of Object.entries(outputs)) lists[name] = [...(lists[name] ?? []), ...data]
+        if (this.gradients) accumulate(this.gradients, gradients)
+        else this.gradients = gradients
+      }
+      return lists as Record<keyof Outputs, number[]>
+    }
+  }
+
+  /** Hands over the gradient gathered since the last update. */
+  takeGradients(): Weights | undefined {
+    const { gradients } = this
+    this.gradients = undefined
+    return gradients
+  }
+
+  /** Clips the gradient and takes one step. With no gradient, nothing moves. */
+  async update(step: number, total: number): Promise<{ grad_norm: number; learning_rate: number }> {
+    const { options } = this.job
+    const gradients = this.takeGradients()
+    const learningRate = learningRateAt(step, total, options)
+    if (!gradients) return { grad_norm: 0, learning_rate: learningRate }
+    const norm = globalNorm(gradients)
+    if (!Number.isFinite(norm)) {
+      const [name] = Object.entries(gradients).find(([, { data }]) => !data.every(Number.isFinite)) ?? []
+      throw new Failure(
+        `The gradient of ${name} became ${norm} at step ${step}. Train again with a lower learningRate.`,
+      )
+    }
+    const gradientScale = options.maxGradNorm > 0 ? Math.min(1, options.maxGradNorm / (norm + 1e-6)) : 1
+    await this.optimiser.step(gradients, { learningRate, weightDecay: options.weightDecay, gradientScale })
+    return { grad_norm: norm, learning_rate: learningRate }
+  }
+
+  /** The log-probability of each reply token under the model that the run started from. */
+  referenceLogProbs(sequences: Sequence[], temperature?: number): Promise<Float32Array[]> {
+    return logProbsOf(this.network, sequences, this.reference, temperature)
+  }
+
+  /** Samples from the weights as they are at that moment. */
+  policy(): Policy {
+    return localPolicy(this.job.model.name, this.network, this.tuning)
+  }
+
+  checkpoint({ arrays, state }: Pick<Checkpoint, 'arrays' | 'state'> = {}): Checkpoint {
+    const { name: base, revision = null } = this.network
+    const info: TunedInfo = { kind: 'language-model', base, revision, lora: this.tuning.lora ?? null }
+    return {
+      weights: this.tuning.weights,
+      info,
+      state,
+      arrays: { ...arrays, ...prefixed('optimiser.', this.optimiser.state) },
+    }
+  }
+}
+
+/** A run that starts from an adapter goes on training a copy of it, so its own checkpoints stand alone. */
+function startingTuning({ options, seed, model, note }: LearnerJob, { network, tuning }: LoadedModel): Tuning {
+  const weights = mapValues(tuning?.weights ?? {}, ({ shape, data }) => ({ shape, data: data.slice() }))
+  if (tuning?.lora) {
+    note(`Going on from the adapter of ${model.name}, with its rank (${tuning.lora.rank}), alpha and targets.`)
+    return { weights, lora: tuning.lora }
+  }
+  const { rank, alpha, targets } = options
+  const adapters = newAdapters(network, rank, targets, new Random(seedFrom(seed, 'adapters')))
+  return { weights: { ...weights, ...adapters }, lora: { rank, alpha } }
+}

@@ -1,0 +1,39 @@
+/** The options that every trainer of language models has. */
+import { z } from 'zod'
+
+export function learnerOptions(learningRate: number) {
+  return {
+    learningRate: z.number().positive().default(learningRate).describe("AdamW's peak step size"),
+    schedule: z
+      .enum(['linear', 'cosine', 'constant'])
+      .default('linear')
+      .describe('How the step size falls after the warm-up'),
+    warmup: z.number().min(0).max(1).default(0.1).describe('The share of the steps over which the step size rises'),
+    weightDecay: z.number().min(0).default(0).describe('Decoupled weight decay, on matrices only'),
+    maxGradNorm: z.number().min(0).default(1).describe('Gradients longer than this are scaled down; 0 never does'),
+    rank: z.int().positive().default(16).describe("The LoRA adapter's rank"),
+    alpha: z.number().positive().default(32).describe("The adapter's output is scaled by alpha / rank"),
+    targets: z.array(z.string()).min(1).default(['all']).describe('The layers to adapt, such as q_proj,v_proj'),
+  }
+}
+
+export type LearnerOptions = z.infer<z.ZodObject<ReturnType<typeof learnerOptions>>>
+
+/** The options of trainers that learn from a dataset. */
+export function datasetOptions(defaults: { batchSize: number; epochs: number }) {
+  return {
+    batchSize: z.int().positive().default(defaults.batchSize).describe('Examples in each update'),
+    epochs: z.number().positive().default(defaults.epochs).describe('Passes over the data, unless --steps is given'),
+    maxLength: z
+      .int()
+      .min(4)
+      .default(768)
+      .describe('Longer examples lose the start of the prompt, then the end of the reply'),
+    template: z
+      .boolean()
+      .default(true)
+      .describe("Use the model's chat template; off, a reply just continues its prompt"),
+  }
+}
+
+export type DatasetOptions = z.infer<z.ZodObject<ReturnType<typeof datasetOptions>>>

@@ -1,0 +1,42 @@
+/** One assistant answers. In a session the person keeps the conversation going; in training it is one exchange. */
+import { createHash } from 'node:crypto'
+import { z } from 'zod'
+import type { Environment, Plugin, Row, Task } from '../../core/contracts/index.ts'
+import { readRows } from '../../core/datasets/recognise.ts'
+import { inSplit } from '../../core/datasets/split.ts'
+import { packagePath } from '../../core/package.ts'
+
+const options = z.object({
+  system: z.string().default('').describe("A system message to put in place of the model's own"),
+})
+
+const chat: Environment<z.infer<typeof options>> = {
+  name: 'chat',
+  description: 'Talk with a model, or have it answer the starter prompts or those of a dataset',
+  options,
+  roles: { assistant: { kind: 'chat' } },
+  interactive: true,
+  rewards: ['brevity'],
+
+  tasks(split, { rows = inSplit(readRows(packagePath('data', 'prompts.jsonl')).rows, split) }) {
+    return new Map(rows.flatMap(taskOf).map((task) => [task.id, task])).values()
+  },
+
+  async run({ prompt, history = [] }, stage) {
+    const system = history[0]?.role === 'system' ? undefined : stage.options.system
+    const answer = stage.chat('assistant', { system, history })
+    for (let text = prompt || (await stage.ask()); text !== null; text = await stage.ask()) await answer(text)
+    return null
+  },
+}
+
+function taskOf(row: Row): Task[] {
+  const last = row.prompt.at(-1)
+  if (last?.role !== 'user' || !last.content) return []
+  const id = createHash('sha256').update(JSON.stringify(row.prompt)).digest('hex').slice(0, 12)
+  const reference =
+    row.kind === 'prompt' ? row.reference : row.kind === 'completion' ? row.completion[0]?.content : undefined
+  return [{ id, prompt: last.content, history: row.prompt.slice(0, -1), reference }]
+}
+
+export default { name: 'chat', environments: [chat] } satisfies Plugin

@@ -1,0 +1,91 @@
+/** Rewards that need no model. Each reads the last reply of the role being scored. */
+import { z } from 'zod'
+import type { Plugin, Reward, Task, Turn } from '../../core/contracts/index.ts'
+import { turnsOf } from '../../core/episodes/journal.ts'
+
+function rule<Options>(
+  about: Omit<Reward<Options>, 'score'>,
+  judge: (reply: Turn, options: Options, task: Task) => number | null,
+): Reward<Options> {
+  return {
+    ...about,
+    score: (group, { role, options }) =>
+      group.map((episode) => {
+        const reply = turnsOf(episode, role).at(-1)
+        return reply ? judge(reply, options, episode.task) : null
+      }),
+  }
+}
+
+const brevity = rule(
+  {
+    name: 'brevity',
+    description: 'Short, finished and not empty: 1 up to a number of words, less beyond it, 0 if empty or cut off',
+    options: z.object({ words: z.int().positive().default(15).describe('Replies up to this long get full marks') }),
+  },
+  ({ message: { content }, finish }, { words }) => {
+    if (finish !== 'stop' || !/[\p{L}\p{N}]/u.test(content)) return 0
+    // Nothing is gained by going shorter still, which would drive a model towards one word for everything.
+    // Counting characters too keeps it from dropping the spaces.
+    const length = Math.max(content.trim().split(/\s+/).length, content.length / 8)
+    return Math.min(1, words / length)
+  },
+)
+
+const regex = rule(
+  {
+    name: 'regex',
+    description: '1 if the reply matches a regular expression, else 0',
+    options: z
+      .object({
+        pattern: z.string().min(1).describe('A JavaScript regular expression'),
+        flags: z
+          .string()
+          .regex(/^[imsu]*$/, 'use only i, m, s and u')
+          .default('')
+          .describe('Its flags, such as i to ignore case'),
+      })
+      .refine(({ pattern, flags }) => compiles(pattern, flags), {
+        path: ['pattern'],
+        error: 'it is not a regular expression',
+      }),
+  },
+  ({ message }, { pattern, flags }) => Number(new RegExp(pattern, flags).test(message.content)),
+)
+
+const exactMatch = rule(
+  {
+    name: 'exact-match',
+    description: "1 if the reply is the task's reference answer, whatever its case, spacing and last full stop",
+    options: z.object({
+      compare: z
+        .enum(['text', 'last-number'])
+        .default('text')
+        .describe('The whole text, or only the last number in each'),
+    }),
+  },
+  ({ message }, { compare }, { reference }) => {
+    const read = compare === 'text' ? plainText : lastNumber
+    const wanted = reference === undefined ? undefined : read(reference)
+    return wanted === undefined ? null : Number(read(message.content) === wanted)
+  },
+)
+
+function compiles(pattern: string, flags: string): boolean {
+  try {
+    return new RegExp(pattern, flags) instanceof RegExp
+  } catch {
+    return false
+  }
+}
+
+function plainText(text: string): string {
+  return text.normalize().toLowerCase().replace(/\s+/g, ' ').trim().replace(/[.!]$/, '')
+}
+
+function lastNumber(text: string): number | undefined {
+  const last = text.match(/-?\d+(,\d{3})*(\.\d+)?/g)?.at(-1)
+  return last === undefined ? undefined : Number(last.replaceAll(',', ''))
+}
+
+export default { name: 'rules', rewards: [brevity, regex, exactMatch] } satisfies Plugin

@@ -1,0 +1,16 @@
+import { listEngines } from '../../core/compute/engines.ts'
+import { type Cli, table } from './command.ts'
+
+export function addEngineCommands(cli: Cli): void {
+  cli.command('engine list', 'List the engines, and say why any cannot be used').action(
+    cli.action(async ({ workbench }) => {
+      const engines = await listEngines()
+      const rows = engines.map(({ name, available, reason }) => [
+        name,
+        name === workbench.engine && available ? 'in use' : available ? 'available' : 'missing',
+        reason,
+      ])
+      return { json: engines, text: table(rows) }
+    }),
+  )
+}

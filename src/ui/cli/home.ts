@@ -1,0 +1,36 @@
+import { listRuns } from '../../core/runs/folder.ts'
+import { type Context, type Output, table } from './command.ts'
+
+const INSTEAD = [
+  ['reins demo', 'the whole loop, unattended'],
+  ['reins play chat', "sample a model's replies"],
+  ['reins train dpo', 'train on your feedback, or on --data'],
+  ['reins runs list', 'see how runs are doing'],
+  ['reins eval MODEL RUN --env chat', 'compare them on held-out prompts'],
+  ['reins --help', 'everything else'],
+]
+
+/** Opens the TUI or, with no terminal to open it in, says where things stand. */
+export async function openHome({ workbench, json }: Context): Promise<Output | undefined> {
+  if (process.stdin.isTTY && process.stdout.isTTY && !json) {
+    await (await import('../start.tsx')).startTui(workbench)
+    return undefined
+  }
+  const { workspace } = workbench
+  const counts = {
+    sessions: workspace.sessions.list().length,
+    ratings: workspace.feedback.ratings().length,
+    votes: workspace.feedback.votes().length,
+    runs: listRuns(workspace).length,
+  }
+  const problems = workspace.problems()
+  const text = [
+    `${workspace.root}: ${Object.entries(counts)
+      .map(([name, count]) => `${name} ${count}`)
+      .join(', ')}`,
+    ...problems,
+    '\nThe workbench needs a terminal (over SSH, use ssh -t). Without one:\n',
+    table(INSTEAD),
+  ]
+  return { json: { workspace: workspace.root, ...counts, problems }, text: text.join('\n') }
+}

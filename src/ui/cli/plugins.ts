@@ -1,0 +1,77 @@
+import { relative } from 'node:path'
+import type { ZodType } from 'zod'
+import { describeOptions } from '../../core/options.ts'
+import { checkAllPlugins, type PluginFinding } from '../../core/registry/check-all.ts'
+import { KINDS, type Loaded } from '../../core/registry/registry.ts'
+import { createPlugin, type NewPlugin } from '../../core/registry/scaffold.ts'
+import { type Cli, table } from './command.ts'
+
+export function addPluginCommands(cli: Cli): void {
+  cli.command('plugins list', 'List the plugins and what each offers').action(
+    cli.action(async ({ workbench: { plugins } }) => ({
+      json: plugins.loaded.map(describePlugin),
+      text: table(plugins.loaded.flatMap(pluginRows)) || 'The config lists no plugins.',
+    })),
+  )
+
+  cli.command('plugins new <kind> <name>', 'Write a working environment, reward or trainer, and enable it').action(
+    cli.action(async ({ workbench }, kind: string, name: string) => {
+      const created = await createPlugin(workbench, kind, name)
+      return { json: created, text: announce(created) }
+    }),
+  )
+
+  cli.command('plugins check', 'Check that each plugin keeps its contract').action(
+    cli.action(async ({ workbench, settings }) => {
+      const findings = await checkAllPlugins(workbench, settings)
+      const problems = findings.filter(({ problem }) => problem).length
+      const skipped = findings.filter(({ skipped }) => skipped).length
+      const passed = findings.length - problems - skipped
+      return {
+        json: { ok: problems === 0, passed, problems, skipped, findings },
+        text: `${table(findingRows(findings))}\n\n${passed} passed, ${problems} failed, ${skipped} skipped.`,
+        exitCode: problems === 0 ? 0 : 1,
+      }
+    }),
+  )
+}
+
+function describePlugin({ source, plugin, error }: Loaded) {
+  const describe = (offered: { name: string; description?: string; options?: ZodType }[] = []) =>
+    offered.map(({ name, description, options }) => ({ name, description, options: describeOptions(options) }))
+  const { name, environments, rewards, trainers } = plugin ?? {}
+  return {
+    source,
+    name,
+    error,
+    environments: describe(environments),
+    rewards: describe(rewards),
+    trainers: describe(trainers),
+  }
+}
+
+function pluginRows({ source, plugin, error }: Loaded): string[][] {
+  if (!plugin) return [[source, 'failed', '', error ?? '']]
+  return KINDS.flatMap((kind) =>
+    (plugin[`${kind}s`] ?? []).map(({ name, description = '' }) => [source, kind, name, description]),
+  )
+}
+
+function announce({ file, config, source, enabled }: NewPlugin): string {
+  const [written, edited] = [relative('.', file), relative('.', config)]
+  if (enabled) return `Wrote ${written} and enabled it in ${edited}.\nIts first lines say how to try it.`
+  const line = /\.ya?ml$/.test(config) ? `- ${source}` : JSON.stringify(source) + (config.endsWith('.json') ? '' : ',')
+  return `Wrote ${written}, but ${edited} could not be edited safely. Add this line to its plugins:\n  ${line}`
+}
+
+/** For each subject: how many checks passed, each failure, and each reason for skipping once. */
+function findingRows(findings: PluginFinding[]): string[][] {
+  const titleOf = ({ subject, source }: PluginFinding) => `${subject} (${source})`
+  return [...new Set(findings.map(titleOf))].flatMap((title) => {
+    const own = findings.filter((finding) => titleOf(finding) === title)
+    if (own.every(({ problem, skipped }) => !problem && !skipped)) return [['ok', title, `${own.length} checks`]]
+    const failures = own.flatMap(({ check, problem }) => (problem ? [['FAILED', title, `${check}: ${problem}`]] : []))
+    const reasons = new Set(own.flatMap(({ skipped }) => skipped ?? []))
+    return [...failures, ...[...reasons].map((reason) => ['skipped', title, reason])]
+  })
+}

@@ -1,0 +1,64 @@
+import { Command, CommanderError } from 'commander'
+import { messageOf, UserError } from '../../core/errors.ts'
+import { packageVersion } from '../../core/package.ts'
+import type { BuiltIns } from '../../core/registry/load.ts'
+import { Cli } from './command.ts'
+import { addDataCommands } from './data.ts'
+import { addDemoCommand } from './demo.ts'
+import { addDoctorCommands } from './doctor.ts'
+import { addEngineCommands } from './engine.ts'
+import { addEvalCommand } from './eval.ts'
+import { openHome } from './home.ts'
+import { addPlayCommand } from './play.ts'
+import { addPluginCommands } from './plugins.ts'
+import { addRunCommands } from './runs.ts'
+
+const GROUPS = {
+  runs: 'List, follow, stop, resume and delete runs',
+  data: 'Import, inspect and export datasets',
+  plugins: 'List, write and check plugins',
+  engine: 'See what can do the computing',
+}
+
+const COMMANDS = [
+  addDemoCommand,
+  addPlayCommand,
+  addRunCommands,
+  addEvalCommand,
+  addDataCommands,
+  addPluginCommands,
+  addEngineCommands,
+  addDoctorCommands,
+]
+
+/** Runs one command line and returns its exit code: 0 done, 1 failed, 2 bad usage or input. */
+export async function runProgram(args: string[], builtIns: BuiltIns): Promise<number> {
+  const program = new Command('reins')
+    .description('A terminal workbench for teaching agents. With no command, it opens.')
+    .version(packageVersion())
+    .configureHelp({ showGlobalOptions: true })
+    .exitOverride()
+  const cli = new Cli(program, builtIns, GROUPS)
+  for (const add of COMMANDS) add(cli)
+  program
+    .helpCommand(true)
+    .argument('[command]')
+    .usage('[options] [command]')
+    .action(
+      cli.actionBeforeOpening(async (open, unknown?: string) => {
+        if (unknown) throw new UserError(`There is no command "${unknown}". See them all with: reins --help`)
+        return openHome(await open())
+      }),
+    )
+  // A reader such as `head` may close the pipe early.
+  process.stdout.on('error', () => process.exit(cli.exitCode))
+
+  try {
+    await program.parseAsync(args, { from: 'user' })
+    return cli.exitCode
+  } catch (error) {
+    if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2
+    cli.status.say(process.env.REINS_DEBUG && error instanceof Error ? String(error.stack) : messageOf(error))
+    return error instanceof UserError ? error.exitCode : 1
+  }
+}

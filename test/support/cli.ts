@@ -1,0 +1,48 @@
+import { spawn } from 'node:child_process'
+import { mkdtempSync, realpathSync, rmSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { afterAll } from 'vitest'
+import { packagePath } from '../../src/core/package.ts'
+
+const folders: string[] = []
+afterAll(() => {
+  for (const folder of folders) rmSync(folder, { recursive: true, force: true, maxRetries: 3 })
+})
+
+export function temporaryFolder() {
+  const folder = realpathSync(mkdtempSync(join(tmpdir(), 'reins-')))
+  folders.push(folder)
+  return folder
+}
+
+export const tinyModel = (architecture = 'llama') => packagePath('test', 'fixtures', 'models', architecture)
+
+interface Place {
+  cwd: string
+  env?: Record<string, string | undefined>
+}
+
+/** Starts the built command, as a user's shell would. */
+export function launch(args: string[], { cwd, env }: Place) {
+  const child = spawn(process.execPath, [packagePath('dist', 'reins.js'), ...args], {
+    cwd,
+    env: { ...process.env, ...env },
+  })
+  const output = { stdout: '', stderr: '' }
+  for (const name of ['stdout', 'stderr'] as const) {
+    child[name].setEncoding('utf8').on('data', (text) => {
+      output[name] += text
+    })
+  }
+  const ended = new Promise<number | null>((resolve) => child.on('close', resolve)).then((code) => ({
+    code,
+    ...output,
+    json: args.includes('--json') && output.stdout ? JSON.parse(output.stdout) : undefined,
+  }))
+  return { child, ended }
+}
+
+export function reins(args: string[], place: Place) {
+  return launch(args, place).ended
+}
