@@ -9,27 +9,30 @@ const BOTTOM_MARGIN = 12
 
 /** A curve with its axes, as `height` lines of at most `width` characters. `paint` styles the curve itself. */
 export function lineChart(curve: Curve, width: number, height: number, paint = (text: string) => text): string[] {
-  const isFinite = (_: number, index: number) => Number.isFinite(curve.values[index])
-  const steps = curve.steps.filter(isFinite)
+  const steps = curve.steps.filter((_, index) => Number.isFinite(curve.values[index]))
+  const values = curve.values.filter(Number.isFinite)
   const columns = width - LABEL_WIDTH - 2
   const rows = height - 1
   if (steps.length === 0 || columns < 4 || rows < 2) return []
 
-  const points = resample({ steps, values: curve.values.filter(isFinite) }, columns * 2)
-  const shown = steps.length > points.length ? points : curve.values.filter(isFinite)
+  const points = resample({ steps, values }, columns * 2)
+  const shown = values.length > points.length ? points : values
   const [low, high] = [Math.min(...shown), Math.max(...shown)]
-  const labelEvery = Math.ceil((rows - 1) / Math.min(6, Math.max(1, Math.floor((rows - 1) / 3))))
+  const ticks = low === high ? [Math.floor((rows - 1) / 2)] : tickRows(rows)
   const lines = plot(scale(points, low, high, rows * 4 - 1), columns, rows).map((line, row) => {
-    const labelled =
-      low === high
-        ? row === Math.floor((rows - 1) / 2)
-        : row === rows - 1 || (row % labelEvery === 0 && row < rows - 2) || row === 0
+    const labelled = ticks.includes(row)
     const label = labelled ? shortNumber(high - ((high - low) * row) / (rows - 1)) : ''
     return `${label.padStart(LABEL_WIDTH)} ${labelled ? '┤' : '│'}${paint(line)}`
   })
   const [first, last] = [` step ${steps[0]} `, ` ${steps.at(-1)}`]
   const axis = `${first.padEnd(columns - last.length, '─')}${last}`.slice(0, columns)
   return [...lines, `${' '.repeat(LABEL_WIDTH)} └${axis}`]
+}
+
+/** The top row, the bottom row and some evenly between. */
+function tickRows(rows: number): number[] {
+  const gaps = Math.min(6, Math.max(1, Math.floor((rows - 1) / 3)))
+  return Array.from({ length: gaps + 1 }, (_, tick) => Math.round((tick * (rows - 1)) / gaps))
 }
 
 /** Joins up `heights`, one for each dot across. The widget's own labels round small values to 0, so it draws none. */

@@ -18,7 +18,10 @@ export function widthOf(text: string): number {
 
 /** Cuts a line, styled or not, that is wider than `width`. */
 export function clip(line: string, width: number, position: 'start' | 'end' = 'end'): string {
-  return widthOf(line) > width ? truncate(line, width, { position }) : line
+  if (widthOf(line) <= width) return line
+  const cut = truncate(line, width, { position })
+  // It keeps a wide character that straddles the cut.
+  return widthOf(cut) > width ? truncate(line, width - 1, { position }) : cut
 }
 
 /** Cuts or pads a line to exactly `width`. */

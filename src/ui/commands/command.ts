@@ -1,0 +1,48 @@
+import type { App, Mode, TabName } from '../state/app.ts'
+import type { Key } from '../terminal/keys.ts'
+
+/** Where a command works: on a tab, in a mode, in any text box, or on every tab. */
+export type Place = TabName | Mode['kind'] | 'text' | 'everywhere'
+
+export interface Command {
+  /** Names of keys, as the decoder gives them. */
+  keys: string[]
+  /** How to write the keys, where listing them all would be long. */
+  label?: string
+  help: string
+  /** A word or two for the last row. Without one, the command is only in the help. */
+  hint?: string | ((app: App) => string)
+  /** While this is false the command leaves the last row, and its keys go to the next command that has them. */
+  when?(app: App): boolean
+  /** Why it cannot run now, if it cannot. It stays visible, and pressing its key gives this reason. */
+  blocked?(app: App): string | undefined
+  run(app: App, key: Key): unknown
+}
+
+export interface Section {
+  title: string
+  commands: Command[]
+}
+
+const KEY_LABELS: Record<string, string> = {
+  up: '↑',
+  down: '↓',
+  left: '←',
+  right: '→',
+  escape: 'Esc',
+  pageup: 'PgUp',
+  pagedown: 'PgDn',
+}
+
+export function keyLabel(name: string): string {
+  return KEY_LABELS[name] ?? (name.length === 1 ? name : name.replace(/\b[a-z]/g, (letter) => letter.toUpperCase()))
+}
+
+export function labelOf({ keys, label }: Command): string {
+  return label ?? keys.map(keyLabel).join(' ')
+}
+
+/** For `blocked`: the reason, unless `condition` holds. */
+export function unless(condition: unknown, reason: string): string | undefined {
+  return condition ? undefined : reason
+}

@@ -1,0 +1,27 @@
+import type { App } from '../state/app.ts'
+import type { Key } from '../terminal/keys.ts'
+import type { Command, Place } from './command.ts'
+import { COMMANDS } from './table.ts'
+
+/** Where a key is looked up, in order. */
+function placesOf({ mode, tabName }: App): Place[] {
+  if (!mode) return [tabName, 'everywhere']
+  return 'editor' in mode ? [mode.kind, 'text'] : [mode.kind]
+}
+
+export function activeCommands(app: App): Command[] {
+  return placesOf(app)
+    .flatMap((place) => COMMANDS[place].commands)
+    .filter((command) => command.when?.(app) ?? true)
+}
+
+export function press(app: App, key: Key): void {
+  app.notice = undefined
+  app.attempt(() => {
+    const command = activeCommands(app).find(({ keys }) => keys.includes(key.name))
+    const { text } = key
+    if (!command) return text !== undefined && app.edit((editor) => editor.insert(text), true)
+    const reason = command.blocked?.(app)
+    return reason ? app.say(reason) : command.run(app, key)
+  })
+}

@@ -1,0 +1,125 @@
+import type { App } from '../state/app.ts'
+import type { Editor } from '../state/editor.ts'
+import type { Form } from '../state/form.ts'
+import { type Command, unless } from './command.ts'
+import { leaveMode } from './everywhere.ts'
+
+const CANCEL = ['escape', 'ctrl+c']
+
+function editing(keys: string[], help: string, change: (editor: Editor) => void): Command {
+  return { keys, help, run: (app) => app.edit(change) }
+}
+
+export const text: Command[] = [
+  editing(['left'], 'Move left', (editor) => editor.moveTo(editor.left)),
+  editing(['right'], 'Move right', (editor) => editor.moveTo(editor.right)),
+  editing(['home', 'ctrl+a'], 'Go to the start of the line', (editor) => editor.moveTo(editor.lineStart)),
+  editing(['end', 'ctrl+e'], 'Go to the end of the line', (editor) => editor.moveTo(editor.lineEnd)),
+  editing(['backspace'], 'Delete backwards', (editor) => editor.deleteTo(editor.left)),
+  editing(['delete'], 'Delete forwards', (editor) => editor.deleteTo(editor.right)),
+  editing(['ctrl+w'], 'Delete the word before the cursor', (editor) => editor.deleteTo(editor.wordStart)),
+  editing(['ctrl+u'], 'Delete to the start of the line', (editor) => editor.deleteTo(editor.lineStart)),
+]
+
+export const cancelReply: Command = {
+  keys: CANCEL,
+  hint: 'cancel reply',
+  help: 'Cancel the reply that is arriving',
+  when: ({ sessions }) => sessions.isReplying,
+  run: ({ sessions }) => sessions.current?.live?.cancelReply(),
+}
+
+export const message: Command[] = [
+  {
+    keys: ['enter'],
+    hint: 'send',
+    help: 'Send it, and leave the box so that the reply can be rated',
+    blocked: ({ sessions: { current, canContinue } }) =>
+      unless(current?.draft.text.trim(), 'Type something first.') ?? unless(canContinue, 'This session has ended.'),
+    run: ({ sessions }) => sessions.send(),
+  },
+  { ...editing(['alt+enter', 'ctrl+j'], 'Start a new line', (editor) => editor.insert('\n')), hint: 'new line' },
+  { keys: CANCEL, hint: 'leave the box', help: 'Leave the box and keep the draft', run: leaveMode },
+  editing(['up'], 'Move up a line', (editor) => editor.moveTo(editor.above)),
+  editing(['down'], 'Move down a line', (editor) => editor.moveTo(editor.below)),
+]
+
+export const score: Command[] = [
+  {
+    keys: ['1', '2', '3', '4', '5'],
+    label: '1-5',
+    hint: 'score',
+    help: 'Give the score, from 1 (worst) to 5 (best)',
+    run: (app, { name }) => {
+      leaveMode(app)
+      app.sessions.rate('score', Number(name))
+    },
+  },
+  { keys: CANCEL, hint: 'cancel', help: 'Give none', run: leaveMode },
+]
+
+/** These commands are looked up only while a form is open. */
+const formOf = (app: App) => app.mode as Form
+
+export const form: Command[] = [
+  {
+    keys: ['enter'],
+    hint: (app) => formOf(app).spec.verb,
+    help: 'Accept the values',
+    blocked: (app) => unless(!formOf(app).busy, 'One moment.'),
+    run: async (app) => {
+      const open = formOf(app)
+      if ((await open.submit()) && app.mode === open) leaveMode(app)
+    },
+  },
+  {
+    keys: ['up', 'down', 'tab', 'shift+tab'],
+    label: '↑ ↓ Tab',
+    hint: 'field',
+    help: 'Go to another field. Typing there replaces its value',
+    run: (app, { name }) => formOf(app).step(name === 'down' || name === 'tab' ? 1 : -1),
+  },
+  {
+    keys: ['left', 'right'],
+    label: '← →',
+    hint: 'choose',
+    help: "Go through a field's choices",
+    when: (app) => formOf(app).canPick,
+    run: (app, { name }) => formOf(app).pick(name === 'left' ? -1 : 1),
+  },
+  { keys: CANCEL, hint: 'close', help: 'Close the form', run: leaveMode },
+]
+
+export const filter: Command[] = [
+  { keys: ['enter'], hint: 'keep', help: 'Keep the filter', run: leaveMode },
+  {
+    keys: ['up', 'down'],
+    label: '↑ ↓',
+    hint: 'move',
+    help: 'Move in the list',
+    run: ({ tab }, { name }) => tab.move(name === 'up' ? 'up' : 'down'),
+  },
+  {
+    keys: CANCEL,
+    hint: 'clear',
+    help: 'Clear the filter',
+    run: (app) => {
+      app.edit((editor) => editor.set(''))
+      leaveMode(app)
+    },
+  },
+]
+
+export const question: Command[] = [
+  {
+    keys: ['y'],
+    hint: ({ mode }) => `yes, ${mode?.kind === 'question' && mode.verb}`,
+    help: 'Yes',
+    run: (app) => {
+      const { mode } = app
+      leaveMode(app)
+      if (mode?.kind === 'question') mode.onYes()
+    },
+  },
+  { keys: ['n', ...CANCEL], hint: 'no', help: 'No', run: leaveMode },
+]

@@ -1,0 +1,21 @@
+import type { Place, Section } from './command.ts'
+import { everywhere, help } from './everywhere.ts'
+import { filter, form, message, question, score, text } from './modes.ts'
+import { models, review, runs, sessions } from './tabs.ts'
+
+/** Every key. The keyboard, the last row, the `?` help and docs/keys.md are all made from this table. */
+export const COMMANDS: Record<Place, Section> = {
+  everywhere: { title: 'Everywhere', commands: everywhere },
+  sessions: { title: 'Sessions', commands: sessions },
+  message: { title: 'Typing a message', commands: message },
+  score: { title: 'Scoring a reply', commands: score },
+  review: { title: 'Review', commands: review },
+  runs: { title: 'Runs', commands: runs },
+  models: { title: 'Models', commands: models },
+  plugins: { title: 'Plugins', commands: [] },
+  form: { title: 'In a form', commands: form },
+  filter: { title: 'Filtering a list', commands: filter },
+  text: { title: 'In any text box', commands: text },
+  question: { title: 'Answering a question', commands: question },
+  help: { title: 'In the help', commands: help },
+}

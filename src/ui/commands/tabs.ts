@@ -1,0 +1,174 @@
+import type { RunView } from '../../core/runs/watch.ts'
+import type { Verdict } from '../../core/store/feedback.ts'
+import type { App } from '../state/app.ts'
+import { type Command, unless } from './command.ts'
+import { cancelReply } from './modes.ts'
+
+const needsReply = ({ sessions }: App) =>
+  unless(sessions.reply, 'There is no reply to rate yet.') ??
+  unless(
+    !sessions.isReplying || sessions.current?.cursor.reply,
+    'Wait for the reply to end, or press Esc to cancel it.',
+  )
+
+const needsOpenSession = ({ sessions }: App) =>
+  unless(sessions.current, 'Press n to start a session first.') ??
+  unless(sessions.canContinue, 'This session has ended. Press n for a new one.')
+
+export const sessions: Command[] = [
+  cancelReply,
+  {
+    keys: ['R'],
+    hint: 'retry',
+    help: 'Try again after an error',
+    when: ({ sessions }) => Boolean(sessions.current?.live?.error),
+    run: ({ sessions }) => sessions.current?.live?.retry(),
+  },
+  { keys: ['n'], hint: 'new', help: 'Start a session', run: ({ sessions }) => sessions.openForm() },
+  {
+    keys: ['i', 'paste'],
+    label: 'i',
+    hint: 'type',
+    help: 'Type a message. A paste goes there too',
+    blocked: needsOpenSession,
+    run: ({ sessions }, { name, text }) => sessions.type(name === 'paste' ? text : ''),
+  },
+  {
+    keys: ['+'],
+    hint: 'good',
+    help: 'Thumbs up for the selected reply',
+    blocked: needsReply,
+    run: ({ sessions }) => sessions.rate('thumbs', 1),
+  },
+  {
+    keys: ['-'],
+    hint: 'bad',
+    help: 'Thumbs down',
+    blocked: needsReply,
+    run: ({ sessions }) => sessions.rate('thumbs', 0),
+  },
+  {
+    keys: ['r'],
+    hint: 'score',
+    help: 'Score it: then press 1 to 5',
+    blocked: needsReply,
+    run: (app) => (app.mode = { kind: 'score' }),
+  },
+  {
+    keys: ['z'],
+    hint: 'undo',
+    help: 'Undo the last rating',
+    blocked: ({ sessions }) => unless(sessions.undoable, 'There is no rating to undo.'),
+    run: ({ sessions }) => sessions.undo(),
+  },
+  {
+    keys: ['enter'],
+    help: 'Open the session, where j and k select a reply; there, type',
+    blocked: (app) => (app.sessions.focus === 'list' && app.sessions.current ? undefined : needsOpenSession(app)),
+    run: ({ sessions }) => (sessions.focus === 'list' ? sessions.open() : sessions.type()),
+  },
+]
+
+const needsPair = ({ review }: App) => unless(review.queue?.current, 'There is no pair to vote on yet.')
+
+function vote(key: string, verdict: Verdict, hint: string, help: string): Command {
+  return { keys: [key], hint, help, blocked: needsPair, run: ({ review }) => review.vote(verdict, help) }
+}
+
+export const review: Command[] = [
+  {
+    keys: ['enter'],
+    hint: 'start',
+    help: 'Start sampling, where that needs a download or an endpoint',
+    when: ({ review }) => !review.queue,
+    run: ({ review }) => review.start(),
+  },
+  {
+    keys: ['R'],
+    hint: 'retry',
+    help: 'Try again after an error',
+    when: ({ review }) => Boolean(review.queue?.error),
+    run: ({ review }) => review.queue?.retry(),
+  },
+  vote('a', 'a', 'A', 'A is better'),
+  vote('b', 'b', 'B', 'B is better'),
+  vote('=', 'tie', 'tie', 'A tie'),
+  vote('x', 'both-bad', 'both bad', 'Both are bad'),
+  { keys: ['s'], hint: 'skip', help: 'Skip this pair', blocked: needsPair, run: ({ review }) => review.skip() },
+  {
+    keys: ['z'],
+    hint: 'undo',
+    help: 'Undo the last vote',
+    blocked: ({ review }) => unless(review.undoable, 'There is no vote to undo.'),
+    run: ({ review }) => review.undo(),
+  },
+  { keys: ['m'], hint: 'models', help: 'Choose the two models to compare', run: ({ review }) => review.openForm() },
+]
+
+/** A command on the selected run. */
+function onRun(
+  command: Pick<Command, 'keys' | 'hint' | 'help'>,
+  blocked: (run: RunView) => string | undefined,
+  act: (app: App, run: RunView) => unknown,
+): Command {
+  return {
+    ...command,
+    blocked: ({ runs: { list } }) =>
+      list.selected ? blocked(list.selected) : 'There is no run yet. Press t to train.',
+    run: (app) => app.runs.list.selected && act(app, app.runs.list.selected),
+  }
+}
+
+const CHAT = { keys: ['n'], hint: 'chat', help: 'Start a session with this model' }
+const VOTE = { keys: ['B'], hint: 'blind vote', help: 'Vote on it blind against the model that it started from' }
+const needsCheckpoint = ({ name, hasCheckpoint }: RunView) => unless(hasCheckpoint, `${name} has no checkpoint yet.`)
+
+export const runs: Command[] = [
+  onRun(CHAT, needsCheckpoint, ({ sessions }, { name, spec }) => sessions.start(name, spec.environment)),
+  onRun(
+    VOTE,
+    (run) => needsCheckpoint(run) ?? unless(run.spec.model, `${run.name} did not train a language model.`),
+    ({ review }, { name, spec }) => spec.model && review.compare(name, spec.model.name),
+  ),
+  {
+    keys: ['left', 'right', 'h', 'l'],
+    label: '← →',
+    hint: 'metric',
+    help: 'Chart another metric (also h and l)',
+    blocked: ({ runs }) => unless(runs.metric, 'There are no metrics yet.'),
+    run: ({ runs }, { name }) => runs.stepMetric(name === 'left' || name === 'h' ? -1 : 1),
+  },
+  onRun(
+    { keys: ['s'], hint: 'stop', help: 'Stop the run. It asks first' },
+    ({ name, status }) => unless(status === 'running', `${name} is not running.`),
+    ({ runs }, run) => runs.askToStop(run),
+  ),
+  onRun(
+    { keys: ['R'], hint: 'resume', help: 'Resume it from its checkpoint' },
+    ({ name, status }) => unless(status !== 'running' && status !== 'done', `${name} is ${status}.`),
+    ({ runs }, run) => runs.resume(run),
+  ),
+  onRun(
+    { keys: ['D'], hint: 'delete', help: 'Delete it. It asks first' },
+    ({ name, status }) => unless(status !== 'running', `${name} is running. Press s to stop it first.`),
+    ({ runs }, run) => runs.askToDelete(run),
+  ),
+]
+
+const needsModel = ({ models }: App) => unless(models.list.selected, 'No model is selected.')
+
+export const models: Command[] = [
+  {
+    ...CHAT,
+    keys: ['n', 'enter'],
+    blocked: needsModel,
+    run: ({ sessions, models: { list } }) => list.selected && sessions.start(list.selected.name),
+  },
+  {
+    ...VOTE,
+    help: 'Vote on it blind against its base, or else against the default model',
+    blocked: (app) =>
+      needsModel(app) ?? unless(app.models.rival, 'This is the default model. Select another to set against it.'),
+    run: ({ review, models: { list, rival } }) => list.selected && rival && review.compare(list.selected.name, rival),
+  },
+]

@@ -1,0 +1,66 @@
+import { Text } from 'ink'
+import type { Activity } from '../../core/workbench.ts'
+import { type Command, keyLabel } from '../commands/command.ts'
+import { activeCommands } from '../commands/dispatch.ts'
+import { COMMANDS } from '../commands/table.ts'
+import { editorLines } from '../drawing/editor.ts'
+import { counted, percent, progressBar } from '../drawing/format.ts'
+import { clip, fit, oneLine, spread, widthOf } from '../drawing/lines.ts'
+import { keyName, styledLines } from '../drawing/prose.ts'
+import { accent, bad, bold, dim, inverse, plain, warning } from '../drawing/style.ts'
+import { type App, TABS } from '../state/app.ts'
+
+interface BarProps {
+  app: App
+  width: number
+}
+
+/** Help and quit, which end the table, stay on the last row however narrow it is. */
+const PINNED_HINTS = 2
+const MOST_STATUS_LINES = 4
+
+export function TabBar({ app, width }: BarProps) {
+  const tabs = TABS.map((name, index) => {
+    const { title } = COMMANDS[name]
+    return name === app.tabName
+      ? bold(inverse(accent(` ${index + 1} ${title} `)))
+      : ` ${dim(String(index + 1))} ${title} `
+  }).join('')
+  const { running } = app.runs
+  const { failed } = app.plugins
+  const news = running
+    ? accent(`● ${running} training`)
+    : failed
+      ? bad(`${counted(failed, 'plugin')} failed`)
+      : dim('Reins')
+  return <Text>{widthOf(tabs + news) + 2 > width ? fit(tabs, width) : spread(tabs, news, width - 1)}</Text>
+}
+
+export function HintRow({ app, width }: BarProps) {
+  const hints = activeCommands(app).flatMap((command) => (command.hint ? [hintOf(app, command)] : []))
+  const pinned = app.mode ? '' : hints.splice(-PINNED_HINTS).join('  ')
+  while (hints.length > 1 && widthOf(` ${hints.join('  ')}  ${pinned}`) > width) hints.pop()
+  return <Text>{spread(` ${hints.join('  ')}`, pinned, width)}</Text>
+}
+
+function hintOf(app: App, { keys, label = keyLabel(keys[0]), hint, blocked }: Command): string {
+  const words = typeof hint === 'function' ? hint(app) : hint
+  return blocked?.(app) ? dim(`${label} ${words}`) : `${keyName(label)} ${words}`
+}
+
+/** What goes above the hints: a question, news or slow work. It is one line unless a message needs more. */
+export function statusLines({ mode, notice, activity }: App, width: number): string[] {
+  if (mode?.kind === 'question') return styledLines(mode.text, width, (line) => bold(warning(line)))
+  if (mode?.kind === 'score') return [bold(warning('Score this reply from 1 (worst) to 5 (best).'))]
+  if (mode?.kind === 'filter') return [`${accent('/')}${editorLines(mode.editor, width - 1, 1, true)[0]}`]
+  if (notice) return styledLines(notice.text, width, notice.isError ? bad : plain).slice(0, MOST_STATUS_LINES)
+  return [activity ? activityLine(activity, width) : '']
+}
+
+function activityLine({ text, done = 0, total, unit }: Activity, width: number): string {
+  if (!total || (!unit && total === 1)) return clip(`${oneLine(text)}…`, width)
+  const megabytes = (bytes: number) => Math.round(bytes / 1e6)
+  const amount = unit === 'bytes' && total > 1e6 ? `${megabytes(done)}/${megabytes(total)} MB` : percent(done / total)
+  const label = clip(oneLine(text), width - 28)
+  return `${label} ${progressBar(done / total, Math.min(40, width - widthOf(label) - 16))} ${amount}`
+}

@@ -1,0 +1,44 @@
+import { editorLines } from '../drawing/editor.ts'
+import { clip, fit, oneLine, widthOf } from '../drawing/lines.ts'
+import { styledLines } from '../drawing/prose.ts'
+import { accent, bad, bold, dim, inverse } from '../drawing/style.ts'
+import type { Field, Form } from '../state/form.ts'
+import { type Area, inside, Pane } from './pane.tsx'
+
+const VALUE_WIDTH = 46
+/** In less room than this, only the focused field has its help, under the list. */
+const NARROWEST_HELP = 50
+
+export function FormPane({ form, ...area }: Area & { form: Form }) {
+  const { width, height } = inside(area)
+  const { fields, values, index, scroll } = form
+  const labelWidth = Math.max(...fields.map((field) => widthOf(labelOf(field))))
+  const room = width - labelWidth - 4
+  const helpBeside = room - VALUE_WIDTH >= NARROWEST_HELP
+  const valueWidth = helpBeside ? VALUE_WIDTH : room
+
+  const rows = fields.map((field, row) => {
+    const label = fit(labelOf(field), labelWidth)
+    const help = helpBeside ? `  ${dim(oneLine(field.help))}` : ''
+    if (row === index)
+      return `${accent('›')} ${bold(accent(label))}  ${fit(focusedValue(form, valueWidth), valueWidth)}${help}`
+    const value = clip(oneLine(values[field.name]), valueWidth, 'start') || dim(field.placeholder ?? '')
+    return `  ${label}  ${fit(value, valueWidth)}${help}`
+  })
+  const verdict = form.busy ? [accent('Starting…')] : form.error ? styledLines(form.error, width, bad) : []
+  // The help always has two rows, so that what is under it keeps still.
+  const below = ['', ...[...styledLines(form.field.help, width, dim), ''].slice(0, 2), ...verdict]
+  const lines = [...scroll.window(rows, height - below.length, index), ...below]
+  return <Pane title={form.spec.title} footer={dim(scroll.more)} focused {...area} lines={lines} />
+}
+
+function labelOf({ label, name }: Field): string {
+  return oneLine(label ?? name)
+}
+
+function focusedValue({ field, editor, pristine }: Form, width: number): string {
+  if (!pristine) return editorLines(editor, width, 1, true)[0]
+  const choices = (field.choices?.length ?? 0) > 1 ? dim(' ← →') : ''
+  const value = clip(oneLine(editor.text), width - widthOf(choices), 'start')
+  return (value ? inverse(value) : inverse(' ') + dim(field.placeholder ?? '')) + choices
+}

@@ -1,0 +1,42 @@
+import { labelOf, type Place } from '../commands/command.ts'
+import { COMMANDS } from '../commands/table.ts'
+import { fit } from '../drawing/lines.ts'
+import { keyName, styledLines } from '../drawing/prose.ts'
+import { bold, dim } from '../drawing/style.ts'
+import type { ScreenProps } from '../screens/screen.ts'
+import type { App } from '../state/app.ts'
+import type { Scroll } from '../state/scroll.ts'
+import { inside, Pane } from './pane.tsx'
+
+const KEY_WIDTH = 18
+const NARROWEST_COLUMN = 74
+
+/** Every key, starting with those of the tab in view. Those that cannot run now say why. */
+export function HelpPane({ app, scroll, ...area }: ScreenProps & { scroll: Scroll }) {
+  const { width, height } = inside(area)
+  const columns = Math.max(1, Math.floor(width / NARROWEST_COLUMN))
+  const columnWidth = Math.floor(width / columns)
+  const here: Place[] = [app.tabName, 'everywhere']
+  const places = new Set([...here, ...(Object.keys(COMMANDS) as Place[])])
+  const all = [...places].flatMap((place) => sectionLines(app, place, here.includes(place), columnWidth - 1))
+  const rows = Math.ceil(all.length / columns)
+  const lines = Array.from({ length: rows }, (_, row) =>
+    Array.from({ length: columns }, (_, column) => fit(all[column * rows + row] ?? '', columnWidth)).join(''),
+  )
+  const visible = scroll.window(lines, height)
+  return <Pane title="Keys" footer={dim(scroll.more)} focused {...area} lines={visible} />
+}
+
+function sectionLines(app: App, place: Place, isHere: boolean, width: number): string[] {
+  const { title, commands } = COMMANDS[place]
+  if (commands.length === 0) return []
+  const lines = commands.flatMap((command) => {
+    const reason = isHere ? command.blocked?.(app) : undefined
+    const key = fit((reason ? dim : keyName)(labelOf(command)), KEY_WIDTH)
+    const text = reason
+      ? styledLines(`${command.help}. Not now: ${reason}`, width - KEY_WIDTH, dim)
+      : styledLines(command.help, width - KEY_WIDTH)
+    return text.map((line, index) => (index === 0 ? key : ' '.repeat(KEY_WIDTH)) + line)
+  })
+  return [bold(title), ...lines, '']
+}

@@ -1,0 +1,42 @@
+import { oneLine, spread } from '../drawing/lines.ts'
+import { bold, dim, inverse } from '../drawing/style.ts'
+import type { AnySelection, Selection } from '../state/selection.ts'
+import { type Area, inside, Pane } from './pane.tsx'
+
+interface ListPaneProps<Item> extends Area {
+  title: string
+  list: Selection<Item>
+  focused: boolean
+  /** Plain text for the two ends of an item's row. */
+  row(item: Item): [string, string]
+}
+
+export function listWidth(screenWidth: number): number {
+  return Math.min(40, Math.round(screenWidth / 4))
+}
+
+/** Where the selection is in a list, and what filters it. */
+export function position({ filter, index, visible }: AnySelection): string {
+  const place = visible.length > 0 ? `${index + 1} of ${visible.length}` : ''
+  return filter.text ? `/${oneLine(filter.text)} ${place}`.trim() : place
+}
+
+export function ListPane<Item>({ title, list, focused, row, ...area }: ListPaneProps<Item>) {
+  const { width, height } = inside(area)
+  const { visible, index, scroll } = list
+  const lines = scroll.window(visible, height, index).map((item, offset) => {
+    const [left, right] = row(item).map(oneLine)
+    if (scroll.top + offset !== index) return spread(left, dim(right), width)
+    return (focused ? inverse : bold)(spread(left, right, width))
+  })
+  const empty = dim(list.items.length > 0 ? 'No match' : 'None yet')
+  return (
+    <Pane
+      {...area}
+      title={title}
+      footer={dim(position(list))}
+      focused={focused}
+      lines={lines.length > 0 ? lines : [empty]}
+    />
+  )
+}

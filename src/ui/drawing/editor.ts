@@ -1,0 +1,27 @@
+import type { Editor } from '../state/editor.ts'
+import { breakLine, graphemes } from './lines.ts'
+import { inverse } from './style.ts'
+
+/** At most `height` lines of an editor's text, around its cursor. The cursor is drawn while it has the keys. */
+export function editorLines({ text, cursor }: Editor, width: number, height: number, focused: boolean): string[] {
+  const lines: string[] = []
+  let cursorRow = 0
+  let start = 0
+  for (const line of text.replaceAll('\t', ' ').split('\n')) {
+    // The space gives the cursor somewhere to be at the end of a line.
+    for (const part of breakLine(`${line} `, width - 1)) {
+      const at = cursor - start
+      const hasCursor = at >= 0 && at < part.length
+      if (hasCursor) cursorRow = lines.length
+      lines.push(hasCursor && focused ? withCursor(part, at) : part)
+      start += part.length
+    }
+  }
+  const top = Math.max(0, cursorRow - height + 1)
+  return lines.slice(top, top + height)
+}
+
+function withCursor(line: string, at: number): string {
+  const [under] = graphemes(line.slice(at))
+  return line.slice(0, at) + inverse(under) + line.slice(at + under.length)
+}

@@ -1,0 +1,124 @@
+import type { Block, Entry, Message, Turn } from '../../core/contracts/index.ts'
+import type { LiveSession } from '../../core/sessions/live.ts'
+import type { Rating } from '../../core/store/feedback.ts'
+import type { SessionRecord } from '../../core/store/sessions.ts'
+import { shortNumber } from '../charts/series.ts'
+import type { Layout } from '../state/transcript.ts'
+import { shortName } from './format.ts'
+import { fit, oneLine, widthOf } from './lines.ts'
+import { advice, keyName, styledLines } from './prose.ts'
+import { accent, bad, bold, dim, good, plain, speaker, warning } from './style.ts'
+
+export interface Transcript {
+  record: SessionRecord
+  live?: Pick<LiveSession, 'state' | 'partial' | 'blocks' | 'error'>
+  selected?: string
+  ratingOf(turn: Turn): Rating | undefined
+}
+
+const FINISHES = { stop: '', length: 'cut off at the length limit', cancelled: 'cancelled' }
+const GUTTER = 2
+
+export function layOutTranscript({ record, live, selected, ratingOf }: Transcript, fullWidth: number): Layout {
+  const width = fullWidth - GUTTER
+  const layout: Layout = { lines: [], replies: [] }
+  const { lines } = layout
+  function add(paragraph: string[], marked = false): void {
+    if (paragraph.length === 0) return
+    if (lines.length > 0) lines.push('')
+    for (const line of paragraph) lines.push(`${marked ? accent('▌') : ' '} ${line}`)
+  }
+
+  let typed: string | undefined
+  if (record.task.prompt && !record.journal.some(({ kind }) => kind === 'turn')) {
+    add(messageLines({ role: 'user', content: record.task.prompt }, width))
+  }
+  for (const entry of record.journal) {
+    if (entry.kind === 'input') typed = entry.text
+    if (entry.kind !== 'turn') {
+      add(entryLines(entry, width))
+      continue
+    }
+    // What was typed, and what tools returned, have entries of their own.
+    const unseen = entry.sent.filter(({ role, content }) => role !== 'tool' && !(role === 'user' && content === typed))
+    for (const message of unseen) add(messageLines(message, width))
+    const reply = replyLines(entry, ratingOf(entry), entry.id === selected, width)
+    add(reply, entry.id === selected)
+    layout.replies.push({ id: entry.id, first: lines.length - reply.length, last: lines.length - 1 })
+  }
+
+  if (live?.state === 'working') {
+    const { role, ...partial } = live.partial ?? { content: '' }
+    add([heading(role ?? shortName(record.policy), role && record.policy), ...bodyLines(partial, width), dim('…')])
+  }
+  for (const block of live?.blocks ?? []) add(blockLines(block, width))
+  const { ending } = record
+  if (live?.error) add([...styledLines(live.error, width, bad), ...advice('Press `R` to try again.', width)])
+  else if (ending?.status === 'failed') add(styledLines(ending.error, width, bad))
+  else if (ending && live?.state !== 'waiting') add([dim(`The episode ended: ${ending.status}.`)])
+  return layout
+}
+
+function heading(role: string, model = ''): string {
+  return `${bold(speaker(oneLine(role)))} ${dim(oneLine(shortName(model)))}`
+}
+
+/** A message that is not a reply of this session: part of a prompt, or of its history. */
+export function messageLines(message: Message, width: number): string[] {
+  if (message.role === 'system') return [dim('system'), ...styledLines(message.content, width, dim)]
+  return [message.role === 'user' ? bold('user') : heading(message.role), ...bodyLines(message, width)]
+}
+
+function bodyLines({ content, reasoning, toolCalls = [] }: Omit<Message, 'role'>, width: number): string[] {
+  return [
+    ...(reasoning ? [...styledLines(reasoning.trim(), width - 2, (line) => dim(`┊ ${line}`)), ''] : []),
+    ...(content.trim() ? styledLines(content.replace(/^\n+/, '').trimEnd(), width) : []),
+    ...toolCalls.flatMap((call) => styledLines(`→ ${call.name} ${call.arguments}`, width, warning)),
+  ]
+}
+
+function replyLines(turn: Turn, rating: Rating | undefined, selected: boolean, width: number): string[] {
+  const body = bodyLines(turn.message, width)
+  const invitation = selected
+    ? `${dim('Rate it:')} ${keyName('+')} good  ${keyName('-')} bad  ${keyName('r')} score`
+    : ''
+  return [
+    heading(turn.role, turn.model),
+    ...body,
+    ...[dim(FINISHES[turn.finish] || (body.length === 0 ? 'an empty reply' : ''))].filter(Boolean),
+    // The line is always there, so that selecting and rating move nothing.
+    rating ? ratingLabel(rating) : invitation || dim('not rated'),
+  ]
+}
+
+function ratingLabel({ scale, value }: Rating): string {
+  if (scale === 'thumbs') return value === 1 ? good('✓ good') : bad('✗ bad')
+  return warning(`${'●'.repeat(value)}${'○'.repeat(5 - value)} ${value} of 5`)
+}
+
+function entryLines(entry: Exclude<Entry, Turn>, width: number): string[] {
+  switch (entry.kind) {
+    case 'input':
+      return [bold('you'), ...styledLines(entry.text, width)]
+    case 'tool': {
+      const result = typeof entry.result === 'string' ? entry.result : JSON.stringify(entry.result)
+      return styledLines(`← ${entry.call.name} ${result}`, width, dim)
+    }
+    case 'action':
+      return styledLines(`${entry.role} chose ${entry.action.map(shortNumber).join(' ')}`, width)
+    case 'reward':
+      return styledLines(`${entry.role} earned ${shortNumber(entry.value)}`, width, dim)
+    case 'effect':
+      return []
+  }
+}
+
+function blockLines(block: Block, width: number): string[] {
+  const title = block.title ? styledLines(block.title, width, bold) : []
+  if (block.kind === 'text') return [...title, ...styledLines(block.text, width)]
+  if (block.kind === 'code') return [...title, ...styledLines(block.text, width - 2, (line) => `${dim('│')} ${line}`)]
+  const rows = [block.columns, ...block.rows].map((row) => row.map((cell) => oneLine(String(cell))))
+  const widths = block.columns.map((_, column) => Math.max(...rows.map((row) => widthOf(row[column] ?? ''))))
+  const line = (row: string[]) => widths.map((size, column) => fit(row[column] ?? '', size)).join('  ')
+  return [...title, ...rows.map((row, index) => (index === 0 ? dim : plain)(line(row)))]
+}

@@ -1,0 +1,51 @@
+import { Box, Text } from 'ink'
+import { Table } from 'ink-table'
+import type { PropsWithChildren } from 'react'
+import { position } from '../components/list-pane.tsx'
+import { clip, fit, oneLine, spread, widthOf } from '../drawing/lines.ts'
+import { advice } from '../drawing/prose.ts'
+import { bold, dim, inverse, plain } from '../drawing/style.ts'
+import type { ScreenProps } from './screen.ts'
+
+const KIND_WIDTH = 17
+/** The table's borders and padding, across three columns. */
+const FRAME_WIDTH = 10
+const MORE = 'Add models and endpoints in plugins.config.ts. Runs appear here once they have a checkpoint.'
+
+export function ModelsScreen({ app, width, height }: ScreenProps) {
+  const { list } = app.models
+  const { visible, index, scroll } = list
+  const note = advice(MORE, width - 2).map(dim)
+  const room = width - FRAME_WIDTH - KIND_WIDTH
+  const nameWidth = Math.min(Math.ceil(room * 0.68), Math.max(20, ...visible.map(({ name }) => widthOf(name))))
+  const widths = [nameWidth, KIND_WIDTH, room - nameWidth]
+  // Each row has a rule above it.
+  const shown = scroll.window(visible, Math.floor((height - note.length - 4) / 2), index)
+  const rows = shown.map(({ name, kind, detail, isDefault }, offset) =>
+    [clip(oneLine(name), nameWidth, 'start'), isDefault ? `${kind}, default` : kind, oneLine(detail)].map(
+      (text, column) => (scroll.top + offset === index ? inverse : plain)(` ${fit(text, widths[column])} `),
+    ),
+  )
+  // ink-table counts characters, not cells, so it lays out row numbers and `Cell` draws the fitted text for each.
+  const data = rows.map((_, row) => {
+    const [Model, Kind, Detail] = widths.map((size) => String(row).padEnd(size))
+    return { Model, Kind, Detail }
+  })
+  const Cell = ({ column, children }: PropsWithChildren<{ column: number }>) => (
+    <Text>{rows[Number(children)][column]}</Text>
+  )
+  return (
+    <Box flexDirection="column">
+      {rows.length > 0 ? (
+        <Table data={data} cell={Cell} header={Header} skeleton={Rule} />
+      ) : (
+        <Text> No model matches.</Text>
+      )}
+      <Text> {spread('', dim(position(list)), width - 2)}</Text>
+      <Text>{note.map((line) => ` ${line}`).join('\n')}</Text>
+    </Box>
+  )
+}
+
+const Header = ({ children }: PropsWithChildren) => <Text>{bold(String(children))}</Text>
+const Rule = ({ children }: PropsWithChildren) => <Text>{dim(String(children))}</Text>

@@ -1,0 +1,100 @@
+import { Box } from 'ink'
+import type { RunView } from '../../core/runs/watch.ts'
+import { lineChart } from '../charts/line-chart.ts'
+import { ListPane, listWidth } from '../components/list-pane.tsx'
+import { inside, Pane } from '../components/pane.tsx'
+import { duration, percent, progressBar, shortName } from '../drawing/format.ts'
+import { oneLine, widthOf } from '../drawing/lines.ts'
+import { metricGrid } from '../drawing/metrics.ts'
+import { advice, styledLines } from '../drawing/prose.ts'
+import { accent, bad, bold, dim, good, type Style, warning } from '../drawing/style.ts'
+import type { ScreenProps } from './screen.ts'
+
+const EMPTY = '\nPress `t` to train a model on your feedback.\n\nA run goes on by itself: you can quit and come back.'
+const SHORTEST_CHART = 5
+const STATUS_STYLES: Record<RunView['status'], Style> = {
+  running: accent,
+  done: good,
+  stopped: warning,
+  failed: bad,
+  lost: bad,
+}
+
+export function RunsScreen({ app, width, height }: ScreenProps) {
+  const { list, focus } = app.runs
+  const left = listWidth(width)
+  const area = { width: width - left, height }
+  const empty = list.items.length > 0 ? 'No run matches. `Esc` clears the filter.' : EMPTY
+  return (
+    <Box>
+      <ListPane
+        title="Runs"
+        width={left}
+        height={height}
+        list={list}
+        focused={focus === 'list'}
+        row={({ name, status, step, total }) => [name, status === 'running' ? percent(step / (total || 1)) : status]}
+      />
+      {list.selected ? (
+        <RunDetail app={app} run={list.selected} {...area} />
+      ) : (
+        <Pane title="Run" {...area} lines={advice(empty, inside(area).width)} />
+      )}
+    </Box>
+  )
+}
+
+function RunDetail({ app: { runs }, run, ...area }: ScreenProps & { run: RunView }) {
+  const { width, height } = inside(area)
+  const { metric, metricScroll } = runs
+  const curve = metric === undefined ? undefined : run.curves.get(metric)
+  const roomy = height > 24
+  const gap = roomy ? [''] : []
+  const lines = [progressLine(run, width), ...newsLines(run, width, roomy ? 4 : 1), ...gap]
+
+  if (metric !== undefined && curve) {
+    const room = Math.max(1, height - lines.length - gap.length - 1 - SHORTEST_CHART)
+    const grid = metricGrid(run.curves, metric, width, Math.min(room, Math.ceil(height / 2)))
+    lines.push(...metricScroll.window(grid.lines, room, grid.selectedRow), ...gap)
+    const title = `${oneLine(metric)} ${metricScroll.more}`.trim()
+    lines.push(`${dim('──')} ${bold(title)} ${dim('─'.repeat(Math.max(0, width - widthOf(title) - 4)))}`)
+    lines.push(...lineChart(curve, width, height - lines.length, accent))
+  } else if (run.status === 'running') lines.push('', dim('Getting ready. Curves appear with the first step.'))
+
+  return (
+    <Pane
+      title={oneLine(run.name)}
+      corner={dim(recipe(run))}
+      focused={runs.focus === 'detail'}
+      {...area}
+      lines={lines}
+    />
+  )
+}
+
+function recipe({ spec }: RunView): string {
+  const parts = [spec.trainer, spec.model && shortName(spec.model.name), spec.data && shortName(spec.data)]
+  return oneLine(parts.filter(Boolean).join(' · '))
+}
+
+function progressLine({ status, stopping, step, total, secondsLeft }: RunView, width: number): string {
+  const running = status === 'running'
+  const style = STATUS_STYLES[status]
+  const label = running && stopping ? 'stopping' : status
+  const left = running && secondsLeft !== undefined ? ` · ${duration(secondsLeft)} left` : ''
+  const count = total > 0 ? `step ${step}/${total}${left}` : 'starting'
+  return `${bold(style(label))} ${progressBar(step / total, width - label.length - count.length - 2, style)} ${count}`
+}
+
+/** The error or the latest notes, and what to press next. */
+function newsLines({ status, error, notes, hasCheckpoint }: RunView, width: number, mostNotes: number): string[] {
+  const noteLines = notes.slice(-mostNotes).flatMap((note) => styledLines(note, width, dim).slice(0, 2))
+  const next = {
+    running: '',
+    done: hasCheckpoint ? 'Finished. `n` chats with it; `B` votes on it blind.' : '',
+    stopped: 'Press `R` to resume it.',
+    failed: 'Press `R` to try again.',
+    lost: 'Its process is gone. Press `R` to resume it.',
+  }[status]
+  return [...(error ? styledLines(error, width, bad).slice(0, 5) : noteLines), ...(next ? advice(next, width) : [])]
+}

@@ -1,0 +1,86 @@
+import { Box } from 'ink'
+import { ListPane, listWidth } from '../components/list-pane.tsx'
+import { inside, Pane } from '../components/pane.tsx'
+import { editorLines } from '../drawing/editor.ts'
+import { timeOrDate } from '../drawing/format.ts'
+import { oneLine } from '../drawing/lines.ts'
+import { advice } from '../drawing/prose.ts'
+import { dim } from '../drawing/style.ts'
+import { layOutTranscript } from '../drawing/transcript.ts'
+import { titleOf } from '../state/sessions.ts'
+import type { ScreenProps } from './screen.ts'
+
+const WELCOME = `
+Press \`n\` to start a session with a model.
+
+Then teach it:
+
+  \`+\` \`-\`  rate its replies
+  \`2\`    vote on pairs of answers, blind
+  \`t\`    train on what you chose
+  \`3\`    watch the curves, and try the result`
+
+export function SessionsScreen({ app, width, height }: ScreenProps) {
+  const { list, focus } = app.sessions
+  const left = listWidth(width)
+  return (
+    <Box>
+      <ListPane
+        title="Sessions"
+        width={left}
+        height={height}
+        list={list}
+        focused={focus === 'list'}
+        row={(record) => [titleOf(record) || 'New session', left > 24 ? timeOrDate(record.createdAt) : '']}
+      />
+      <Conversation app={app} width={width - left} height={height} />
+    </Box>
+  )
+}
+
+function Conversation({ app, width, height }: ScreenProps) {
+  const { sessions, mode, workbench } = app
+  const { current } = sessions
+  const room = inside({ width, height })
+  if (!current) {
+    const text = sessions.list.items.length > 0 ? 'No session matches. `Esc` clears the filter.' : WELCOME
+    return <Pane title="Reins" width={width} height={height} lines={advice(text, room.width)} />
+  }
+
+  const { record, live, draft, cursor } = current
+  const typing = mode?.kind === 'message'
+  const idle = sessions.canContinue ? 'Press `i` to type.' : 'This session has ended. Press `n` for a new one.'
+  const box =
+    typing || draft.text ? editorLines(draft, room.width, Math.floor(height / 3), typing) : advice(idle, room.width)
+  const boxHeight = box.length + 2
+  const layout = layOutTranscript(
+    {
+      record,
+      live,
+      selected: typing || (sessions.isReplying && !cursor.reply) ? undefined : sessions.reply?.id,
+      ratingOf: (turn) => workbench.workspace.feedback.ratingOf(record.id, turn.id),
+    },
+    room.width,
+  )
+  const lines = cursor.window(layout, room.height - boxHeight)
+  return (
+    <Box flexDirection="column">
+      <Pane
+        title={oneLine(record.policy)}
+        corner={dim(oneLine(record.environment))}
+        footer={dim(cursor.scroll.more)}
+        focused={sessions.focus === 'detail' && !typing}
+        width={width}
+        height={height - boxHeight}
+        lines={lines.length > 0 ? lines : [dim('Say something, and the reply appears here.')]}
+      />
+      <Pane
+        title={draft.text && !typing ? 'Draft' : 'Message'}
+        focused={typing}
+        width={width}
+        height={boxHeight}
+        lines={box}
+      />
+    </Box>
+  )
+}

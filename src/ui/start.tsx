@@ -1,0 +1,54 @@
+import { type Instance, render } from 'ink'
+import { hostedModels } from '../core/models/host.ts'
+import type { Workbench } from '../core/workbench.ts'
+import { press } from './commands/dispatch.ts'
+import { Root } from './root.tsx'
+import { App } from './state/app.ts'
+import { openTerminal, terminalSize } from './terminal/terminal.ts'
+
+/** Streams and logs redraw no more often than this. Keys redraw at once. */
+const FRAME_MILLISECONDS = 70
+
+/** Runs the TUI until the user quits or the terminal goes away. */
+export async function startTui(workbench: Workbench): Promise<void> {
+  let ink: Instance | undefined
+  let nextFrame: NodeJS.Timeout | undefined
+
+  function view() {
+    const { columns, rows } = terminalSize()
+    return <Root app={app} width={columns} height={rows} />
+  }
+
+  function draw(): void {
+    clearTimeout(nextFrame)
+    nextFrame = undefined
+    ink?.rerender(view())
+  }
+
+  function quit(): void {
+    ink?.unmount()
+    ink = undefined
+  }
+
+  // A forward pass blocks its thread, and the screen must not wait for one.
+  workbench.localModels = hostedModels(workbench.engine, (activity) => workbench.onActivity(activity))
+  const app = new App(workbench, { quit, changed: () => (nextFrame ??= setTimeout(draw, FRAME_MILLISECONDS)) })
+  const terminal = openTerminal({
+    onKeys(keys) {
+      for (const key of keys) if (ink) press(app, key)
+      draw()
+    },
+    onResize: draw,
+    onHangUp: quit,
+  })
+  try {
+    const stdout = terminal.frames as unknown as NodeJS.WriteStream
+    ink = render(view(), { stdout, debug: true, patchConsole: false, exitOnCtrlC: false })
+    await ink.waitUntilExit()
+  } finally {
+    ink = undefined
+    terminal.restore()
+    app.close()
+    workbench.localModels.close()
+  }
+}

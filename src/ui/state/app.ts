@@ -1,0 +1,115 @@
+import { messageOf } from '../../core/errors.ts'
+import type { Activity, Workbench } from '../../core/workbench.ts'
+import type { Editor } from './editor.ts'
+import { Form, type FormSpec } from './form.ts'
+import { ModelsTab } from './models.ts'
+import { PluginsTab } from './plugins.ts'
+import { ReviewTab } from './review.ts'
+import { RunsTab } from './runs.ts'
+import type { Move, Scroll } from './scroll.ts'
+import type { AnySelection } from './selection.ts'
+import { SessionsTab } from './sessions.ts'
+
+export const TABS = ['sessions', 'review', 'runs', 'models', 'plugins'] as const
+export type TabName = (typeof TABS)[number]
+
+export interface Tab {
+  list?: AnySelection
+  /** Which pane has the keys, where there are two. */
+  focus?: 'list' | 'detail'
+  /** Called each time that the tab comes into view. */
+  enter?(): void
+  move(move: Move): void
+  close?(): void
+}
+
+/** Whatever has taken the keyboard from the tab. */
+export type Mode =
+  | Form
+  | { kind: 'message' | 'filter'; editor: Editor }
+  | { kind: 'score' }
+  | { kind: 'question'; text: string; verb: string; onYes(): void }
+  | { kind: 'help'; scroll: Scroll }
+
+export interface Host {
+  /** Something changed by itself, not by a key, and the screen is out of date. */
+  changed(): void
+  quit(): void
+}
+
+/**
+ * All that the screens show. It lives outside React so that each of several keys that arrive
+ * together sees what the one before it did.
+ */
+export class App {
+  readonly sessions: SessionsTab
+  readonly review: ReviewTab
+  readonly runs: RunsTab
+  readonly models: ModelsTab
+  readonly plugins: PluginsTab
+  tabName: TabName = 'sessions'
+  mode?: Mode
+  /** One line of news, shown until the next key. */
+  notice?: { text: string; isError?: boolean }
+  activity?: Activity
+
+  constructor(
+    readonly workbench: Workbench,
+    readonly host: Host,
+  ) {
+    this.sessions = new SessionsTab(this)
+    this.review = new ReviewTab(this)
+    this.runs = new RunsTab(this)
+    this.models = new ModelsTab(this)
+    this.plugins = new PluginsTab(this)
+    workbench.onActivity = (activity) => {
+      const { text, done = 0, total } = activity
+      if (total === undefined) this.say(text)
+      else this.activity = done < total ? activity : undefined
+      host.changed()
+    }
+    this.attempt(() => this.show('sessions'))
+  }
+
+  get tab(): Tab {
+    return this[this.tabName]
+  }
+
+  show(name: TabName): void {
+    this.tabName = name
+    this.tab.enter?.()
+  }
+
+  say(text: string): void {
+    this.notice = { text }
+  }
+
+  complain(error: unknown): void {
+    this.notice = { text: messageOf(error), isError: true }
+  }
+
+  /** Runs an action, at once if it can. Whatever it throws becomes a notice. */
+  attempt(action: () => unknown): void {
+    try {
+      const result = action()
+      if (result instanceof Promise) result.catch((error) => this.complain(error)).finally(this.host.changed)
+    } catch (error) {
+      this.complain(error)
+    }
+  }
+
+  openForm(spec: FormSpec): Form {
+    this.mode = new Form(spec, this.host.changed)
+    return this.mode
+  }
+
+  /** Changes whichever text is being typed. */
+  edit(change: (editor: Editor) => void, typing = false): void {
+    if (this.mode?.kind === 'form') this.mode.edit(change, typing)
+    else if (this.mode && 'editor' in this.mode) change(this.mode.editor)
+  }
+
+  close(): void {
+    for (const name of TABS) (this[name] as Tab).close?.()
+  }
+}

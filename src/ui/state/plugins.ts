@@ -1,0 +1,33 @@
+import type { Registry } from '../../core/registry/load.ts'
+import type { App, Tab } from './app.ts'
+import { type Move, Scroll } from './scroll.ts'
+import { Selection } from './selection.ts'
+
+export type LoadedPlugin = Registry['loaded'][number]
+
+export class PluginsTab implements Tab {
+  readonly list = new Selection<LoadedPlugin>(({ source }) => source, searchText)
+  readonly scroll = new Scroll()
+  focus: Tab['focus'] = 'list'
+
+  constructor({ workbench }: App) {
+    // Failed plugins come first, where they are seen.
+    this.list.items = workbench.plugins.loaded.toSorted((a, b) => Number(!a.error) - Number(!b.error))
+  }
+
+  get failed(): number {
+    return this.list.items.filter(({ error }) => error).length
+  }
+
+  move(move: Move): void {
+    if (this.focus === 'list') this.list.move(move)
+    this.scroll.move(this.focus === 'list' ? 'first' : move)
+  }
+}
+
+function searchText({ source, plugin }: LoadedPlugin): string {
+  const parts = [plugin?.environments, plugin?.rewards, plugin?.trainers].flatMap((each) =>
+    each?.map(({ name }) => name),
+  )
+  return [source, plugin?.name, ...parts].join(' ')
+}

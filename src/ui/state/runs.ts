@@ -1,0 +1,135 @@
+import { deleteRun, resumeRun, stopRun } from '../../core/runs/manage.ts'
+import { listRuns, type RunView, RunWatcher } from '../../core/runs/watch.ts'
+import type { App, Tab } from './app.ts'
+import type { Form } from './form.ts'
+import { clamp, distanceOf, type Move, Scroll } from './scroll.ts'
+import { Selection } from './selection.ts'
+import { trainForm } from './train-form.ts'
+
+const POLL_MILLISECONDS = 400
+
+export class RunsTab implements Tab {
+  readonly list = new Selection<RunView>(
+    ({ name }) => name,
+    ({ name, status, spec }) => `${name} ${status} ${spec.trainer}`,
+  )
+  readonly metricScroll = new Scroll()
+  focus: Tab['focus'] = 'list'
+  private chosenMetric?: string
+  /** Kept until its run starts, so that going off to cast more votes loses nothing. */
+  private form?: Form
+  private readonly watchers = new Map<string, RunWatcher>()
+  /** A damaged run is reported once, and the others are still shown. */
+  private readonly unreadable = new Set<string>()
+  private readonly timer = setInterval(() => this.poll(), POLL_MILLISECONDS)
+
+  constructor(private readonly app: App) {}
+
+  get metrics(): string[] {
+    return [...(this.list.selected?.curves.keys() ?? [])]
+  }
+
+  /** The metric that is charted. */
+  get metric(): string | undefined {
+    return this.metrics.find((name) => name === this.chosenMetric) ?? this.metrics[0]
+  }
+
+  get running(): number {
+    return this.list.items.filter(({ status }) => status === 'running').length
+  }
+
+  enter(): void {
+    this.refresh()
+  }
+
+  move(move: Move): void {
+    if (this.focus === 'list') this.list.move(move)
+    else this.stepMetric(distanceOf(move, this.metricScroll.height))
+  }
+
+  stepMetric(by: number): void {
+    const { metrics, metric = '' } = this
+    this.chosenMetric = metrics[clamp(metrics.indexOf(metric) + by, 0, metrics.length - 1)]
+  }
+
+  openForm(): Promise<void> {
+    this.form ??= this.app.openForm(trainForm(this.app.workbench, (name) => this.started(name)))
+    this.app.mode = this.form
+    return this.form.check()
+  }
+
+  askToStop({ name }: RunView): void {
+    const text = `Stop ${name}? It saves a checkpoint first, and can be resumed.`
+    this.ask(text, 'stop', () => stopRun(this.app.workbench, name))
+  }
+
+  askToDelete({ name }: RunView): void {
+    this.ask(`Delete ${name} and its checkpoints for good?`, 'delete', () => deleteRun(this.app.workbench, name))
+  }
+
+  async resume({ name }: RunView): Promise<void> {
+    await resumeRun(this.app.workbench, name)
+    this.refresh()
+  }
+
+  close(): void {
+    clearInterval(this.timer)
+  }
+
+  private ask(text: string, verb: string, action: () => void): void {
+    const onYes = () => {
+      action()
+      this.refresh()
+    }
+    this.app.mode = { kind: 'question', text, verb, onYes }
+  }
+
+  private started(name: string): void {
+    this.form = undefined
+    this.app.show('runs')
+    this.list.select(name)
+    this.app.say(`Started ${name}. It keeps going if you quit.`)
+  }
+
+  private poll(): void {
+    this.app.attempt(() => this.refresh() && this.app.host.changed())
+  }
+
+  /** Reads what the runs have written since last time, and returns whether there was anything. */
+  private refresh(): boolean {
+    const { workspace } = this.app.workbench
+    const names = listRuns(workspace)
+    let changed = false
+    for (const name of this.watchers.keys()) if (!names.includes(name)) changed = this.watchers.delete(name)
+    for (const name of names) {
+      try {
+        if (this.follow(name)) changed = true
+        this.unreadable.delete(name)
+      } catch (error) {
+        if (this.unreadable.has(name)) continue
+        this.unreadable.add(name)
+        this.app.complain(error)
+        changed = true
+      }
+    }
+    this.list.items = names.flatMap((name) => this.watchers.get(name)?.view ?? [])
+    return changed
+  }
+
+  private follow(name: string): boolean {
+    const watcher = this.watchers.get(name)
+    if (!watcher) {
+      this.watchers.set(name, new RunWatcher(this.app.workbench.workspace, name))
+      return true
+    }
+    const wasRunning = watcher.view.status === 'running'
+    const changed = watcher.refresh()
+    if (wasRunning && watcher.view.status !== 'running') this.announce(watcher.view)
+    return changed
+  }
+
+  private announce({ name, status }: RunView): void {
+    if (this.app.tabName === 'models') this.app.models.enter()
+    if (this.app.tabName !== 'runs') this.app.say(`The run ${name} has ended: ${status}. It is in Runs, on 3.`)
+  }
+}

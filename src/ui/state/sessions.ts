@@ -1,0 +1,173 @@
+import type { Turn } from '../../core/contracts/index.ts'
+import { turnsOf } from '../../core/episodes/journal.ts'
+import { LiveSession, rateTurn } from '../../core/sessions/live.ts'
+import type { Rating, Scale } from '../../core/store/feedback.ts'
+import type { SessionRecord } from '../../core/store/sessions.ts'
+import type { App, Tab } from './app.ts'
+import { defaultEnvironment, environmentField, environmentsOf, modelField, required } from './choices.ts'
+import { Editor } from './editor.ts'
+import type { Move } from './scroll.ts'
+import { Selection } from './selection.ts'
+import { TranscriptCursor } from './transcript.ts'
+
+/** What this window knows about a session that the store does not. */
+interface Opened {
+  live?: LiveSession
+  draft: Editor
+  cursor: TranscriptCursor
+}
+
+export function titleOf({ task, journal }: SessionRecord): string {
+  return task.prompt || (journal.find((entry) => entry.kind === 'input')?.text ?? '')
+}
+
+export class SessionsTab implements Tab {
+  readonly list = new Selection<SessionRecord>(
+    ({ id }) => id,
+    (record) => `${titleOf(record)} ${record.policy} ${record.environment}`,
+  )
+  focus: Tab['focus'] = 'list'
+  private readonly opened = new Map<string, Opened>()
+  private readonly rated: Rating[] = []
+
+  constructor(private readonly app: App) {}
+
+  get current(): (Opened & { record: SessionRecord }) | undefined {
+    const record = this.list.selected
+    return record && { ...this.openedAs(record.id), record }
+  }
+
+  /** The reply that a rating would go to. */
+  get reply(): Turn | undefined {
+    const { current } = this
+    const turns = current ? turnsOf(current.record) : []
+    return turns.find(({ id }) => id === current?.cursor.reply) ?? turns.at(-1)
+  }
+
+  get isReplying(): boolean {
+    return this.current?.live?.state === 'working'
+  }
+
+  /** An environment that a person talks to goes on after any ending. */
+  get canContinue(): boolean {
+    const { record, live } = this.current ?? {}
+    if (live) return live.state !== 'ended' || live.error !== undefined
+    const environment = this.app.workbench.plugins.environments.find(({ name }) => name === record?.environment)
+    return Boolean(record && (!record.ending || environment?.interactive))
+  }
+
+  /** The last rating given in this window, or else the one on the selected reply. */
+  get undoable(): Rating | undefined {
+    const { current, reply } = this
+    return (
+      this.rated.at(-1) ??
+      (current && reply && this.app.workbench.workspace.feedback.ratingOf(current.record.id, reply.id))
+    )
+  }
+
+  enter(): void {
+    const records = new Map(this.app.workbench.workspace.sessions.list().map((record) => [record.id, record]))
+    for (const [id, { live }] of this.opened) if (live) records.set(id, live.record)
+    this.list.items = [...records.values()].sort((a, b) => Date.parse(b.createdAt) - Date.parse(a.createdAt))
+  }
+
+  move(move: Move): void {
+    if (this.focus === 'list') this.list.move(move)
+    else this.current?.cursor.move(move)
+  }
+
+  openForm(): void {
+    const { workbench } = this.app
+    const environment = defaultEnvironment(workbench)
+    const environments = environmentsOf(workbench)
+    const model = modelField(workbench)
+    this.app.openForm({
+      title: 'New session',
+      verb: 'start',
+      fields: (changed) => [model, environmentField(environments, changed.environment ?? environment)],
+      submit: (values) => this.start(required(values.model, 'a model'), values.environment),
+    })
+  }
+
+  start(policy: string, environment = defaultEnvironment(this.app.workbench)): void {
+    const live = this.watch(LiveSession.start(this.app.workbench, { environment, policy }))
+    this.app.show('sessions')
+    this.list.select(live.record.id)
+    this.focus = 'detail'
+    if (this.app.workbench.plugins.environment(environment).interactive) this.type()
+  }
+
+  /** Moves to the transcript. What an environment shows is not stored, so a finished episode is replayed for it. */
+  open(): void {
+    this.focus = 'detail'
+    if (this.current?.record.ending) this.resume()
+  }
+
+  type(pasted = ''): void {
+    const { current } = this
+    if (!current) return
+    current.draft.insert(pasted)
+    this.resume()
+    this.focus = 'detail'
+    this.app.mode = { kind: 'message', editor: current.draft }
+  }
+
+  /** Sending leaves the text box, so that the keys that rate the reply are not typed into it. */
+  send(): void {
+    const { current } = this
+    if (!current?.live) return
+    current.live.send(current.draft.text)
+    current.draft.set('')
+    current.cursor.follow()
+    this.app.mode = undefined
+  }
+
+  rate(scale: Scale, value: number): void {
+    const { current, reply } = this
+    if (current && reply) this.rated.push(rateTurn(this.app.workbench, current.record, reply, scale, value))
+  }
+
+  undo(): void {
+    const rating = this.undoable
+    if (!rating) return
+    this.app.workbench.workspace.feedback.undo(rating.id)
+    this.rated.pop()
+    this.list.select(rating.session)
+    this.app.say('Rating undone.')
+  }
+
+  close(): void {
+    for (const { live } of this.opened.values()) live?.close()
+  }
+
+  private resume(): void {
+    const { current } = this
+    if (current && !current.live) this.watch(LiveSession.resume(this.app.workbench, current.record.id))
+  }
+
+  private watch(live: LiveSession): LiveSession {
+    this.openedAs(live.record.id).live = live
+    let { record } = live
+    live.subscribe(() => {
+      if (live.error) this.app.activity = undefined
+      if (live.record !== record) {
+        record = live.record
+        this.app.attempt(() => this.advanced(record))
+      }
+      this.app.host.changed()
+    })
+    return live
+  }
+
+  private advanced({ journal, policy }: SessionRecord): void {
+    this.enter()
+    const last = journal.at(-1)
+    if (last?.kind === 'turn' && last.finish !== 'cancelled') this.app.review.sampleAheadIfUsing(policy)
+  }
+
+  private openedAs(id: string): Opened {
+    const opened = this.opened.get(id) ?? { draft: new Editor(true), cursor: new TranscriptCursor() }
+    this.opened.set(id, opened)
+    return opened
+  }
+}

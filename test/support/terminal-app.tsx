@@ -1,0 +1,62 @@
+import { writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { stripVTControlCharacters } from 'node:util'
+import { render } from 'ink-testing-library'
+import { expect, onTestFinished, vi } from 'vitest'
+import type { ChatRequest, Plugin, Reply } from '../../src/core/contracts/index.ts'
+import { openWorkbench, type Workbench } from '../../src/core/workbench.ts'
+import { builtIns } from '../../src/plugins/built-in.ts'
+import { press } from '../../src/ui/commands/dispatch.ts'
+import { Root } from '../../src/ui/root.tsx'
+import { App } from '../../src/ui/state/app.ts'
+import { KeyDecoder } from '../../src/ui/terminal/keys.ts'
+import { temporaryFolder, tinyModel } from './cli.ts'
+
+export function said(content: string, reasoning?: string): Reply {
+  return { message: { role: 'assistant', content, reasoning }, finish: 'stop' }
+}
+
+/** A workbench in an empty folder whose local models all answer by `reply`. */
+export async function scriptedWorkbench(
+  reply: (request: ChatRequest, model: string) => Reply | Promise<Reply>,
+  plugins: Record<string, () => Plugin> = {},
+): Promise<Workbench> {
+  const extra = Object.entries(plugins).map(([name, make]) => [name, async () => ({ default: make() })])
+  const config = join(temporaryFolder(), 'plugins.config.json')
+  writeFileSync(config, JSON.stringify({ defaultModel: tinyModel() }))
+  const workbench = await openWorkbench({ config }, { ...builtIns, ...Object.fromEntries(extra) })
+  workbench.localModels = {
+    load: async ({ name }) => ({ name, reply: async (request) => reply(request, name) }),
+    close() {},
+  }
+  return workbench
+}
+
+/** The whole interface at 80x24, in this process. */
+export function openApp(workbench: Workbench) {
+  const app = new App(workbench, { changed() {}, quit() {} })
+  const view = () => <Root app={app} width={80} height={24} />
+  const ink = render(view())
+  onTestFinished(() => {
+    ink.unmount()
+    app.close()
+  })
+
+  /** Presses keys, and returns the screen with its styles. */
+  function styled(keys = ''): string {
+    const decoder = new KeyDecoder()
+    for (const key of [...decoder.push(Buffer.from(keys)), ...decoder.flush()]) press(app, key)
+    ink.rerender(view())
+    return ink.lastFrame() ?? ''
+  }
+
+  const screen = (keys = '') => stripVTControlCharacters(styled(keys))
+
+  async function see(wanted: string | RegExp, keys = ''): Promise<string> {
+    screen(keys)
+    await vi.waitFor(() => expect(screen()).toMatch(wanted), { timeout: 10_000, interval: 10 })
+    return screen()
+  }
+
+  return { app, screen, styled, see }
+}

@@ -1,0 +1,84 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import { type IPty, spawn } from '@lydell/node-pty'
+import xterm from '@xterm/headless'
+import { packagePath } from '../../src/core/package.ts'
+
+export const KEYS = { enter: '\r', escape: '\x1b', down: '\x1b[B', right: '\x1b[C', ctrlC: '\x03' }
+
+export function pasted(text: string): string {
+  return `\x1b[200~${text}\x1b[201~`
+}
+
+export interface Launch {
+  cwd: string
+  columns?: number
+  rows?: number
+  env?: Record<string, string>
+  /** How many milliseconds `see` waits. */
+  patience?: number
+}
+
+/** The built app in a real pseudo-terminal, with an emulator that keeps what a person would see. */
+export class ReinsTerminal {
+  readonly emulator: xterm.Terminal
+  readonly exited: Promise<{ exitCode: number; signal?: number }>
+  /** Everything that the app has sent. */
+  output = ''
+  private readonly pty: IPty
+  private readonly patience: number
+
+  constructor({ cwd, columns = 80, rows = 24, env, patience = 30_000 }: Launch) {
+    this.patience = patience
+    this.emulator = new xterm.Terminal({ cols: columns, rows, allowProposedApi: true })
+    this.pty = spawn(process.execPath, [packagePath('dist', 'reins.js')], {
+      name: 'xterm-256color',
+      cols: columns,
+      rows,
+      cwd,
+      env: { ...process.env, NO_COLOR: '', ...env },
+    })
+    this.pty.onData((data) => {
+      this.output += data
+      this.emulator.write(data)
+    })
+    this.exited = new Promise((resolve) => this.pty.onExit((exit) => this.emulator.write('', () => resolve(exit))))
+  }
+
+  get lines(): string[] {
+    const { buffer, rows } = this.emulator
+    return Array.from(
+      { length: rows },
+      (_, row) => buffer.active.getLine(buffer.active.baseY + row)?.translateToString(true) ?? '',
+    )
+  }
+
+  get screen(): string {
+    return this.lines.join('\n')
+  }
+
+  /** Sends keys, if there are any, and waits until the screen shows what is wanted. */
+  async see(wanted: string | RegExp, keys = ''): Promise<string> {
+    this.press(keys)
+    for (const end = Date.now() + this.patience; Date.now() < end; await sleep(15)) {
+      const { screen } = this
+      // A frame can arrive in pieces.
+      if (this.emulator.modes.synchronizedOutputMode) continue
+      if (typeof wanted === 'string' ? screen.includes(wanted) : wanted.test(screen)) return screen
+    }
+    throw new Error(`The screen never showed ${wanted}:\n${this.screen}`)
+  }
+
+  press(keys: string): void {
+    if (keys) this.pty.write(keys)
+  }
+
+  resize(columns: number, rows: number): void {
+    this.emulator.resize(columns, rows)
+    this.pty.resize(columns, rows)
+  }
+
+  kill(signal: 'SIGHUP' | 'SIGTERM' | 'SIGKILL'): Promise<unknown> {
+    this.pty.kill(signal)
+    return this.exited
+  }
+}

@@ -1,0 +1,68 @@
+import { readFileSync } from 'node:fs'
+import fc from 'fast-check'
+import { expect, test } from 'vitest'
+import { packagePath } from '../../src/core/package.ts'
+import { keysDocument } from '../../src/ui/commands/document.ts'
+import { COMMANDS } from '../../src/ui/commands/table.ts'
+import { type Key, KeyDecoder } from '../../src/ui/terminal/keys.ts'
+
+function decode(bytes: Buffer, cuts: number[] = []): Key[] {
+  const decoder = new KeyDecoder()
+  const edges = [0, ...cuts.map((cut) => cut % (bytes.length + 1)).sort((a, b) => a - b), bytes.length]
+  return [
+    ...edges.slice(1).flatMap((end, index) => decoder.push(bytes.subarray(edges[index], end))),
+    ...decoder.flush(),
+  ]
+}
+
+const KNOWN: [string, Key][] = [
+  ['j', { name: 'j', text: 'j' }],
+  ['語', { name: '語', text: '語' }],
+  ['🙂', { name: '🙂', text: '🙂' }],
+  ['\r', { name: 'enter' }],
+  ['\n', { name: 'ctrl+j' }],
+  ['\x1b\r', { name: 'alt+enter' }],
+  ['\x7f', { name: 'backspace' }],
+  ['\x1b[3~', { name: 'delete' }],
+  ['\x1b[A', { name: 'up' }],
+  ['\x1bOB', { name: 'down' }],
+  ['\x1b[1;5C', { name: 'right' }],
+  ['\x1b[6~', { name: 'pagedown' }],
+  ['\x1b[200~q\r\nü\r\x1b[A\x1b[201~', { name: 'paste', text: 'q\nü\n\x1b[A' }],
+]
+const cuts = fc.array(fc.nat())
+
+test('keys that SSH merges or splits anywhere are the keys that were pressed', () => {
+  fc.assert(
+    fc.property(fc.array(fc.constantFrom(...KNOWN)), cuts, (pressed, at) => {
+      expect(decode(Buffer.from(pressed.map(([bytes]) => bytes).join('')), at)).toEqual(pressed.map(([, key]) => key))
+    }),
+  )
+})
+
+test('even nonsense gives the same keys in any chunks', () => {
+  const piece = fc.constantFrom('\x1b', '[', 'O', 'A', '~', ';', '1', '[200~', '[201~', '\r', 'é', ' ')
+  fc.assert(
+    fc.property(fc.array(piece, { maxLength: 30 }), cuts, (pieces, at) => {
+      const bytes = Buffer.from(pieces.join(''))
+      expect(decode(bytes, at)).toEqual(decode(bytes))
+    }),
+    { numRuns: 1000 },
+  )
+})
+
+test('Esc is a key of its own, alone or merged with the next', () => {
+  expect(decode(Buffer.from('\x1b+\x1b')).map(({ name }) => name)).toEqual(['escape', '+', 'escape'])
+})
+
+test('no command hides another by always taking its key', () => {
+  for (const place of ['sessions', 'review', 'runs', 'models', 'plugins'] as const) {
+    const commands = [...COMMANDS[place].commands, ...COMMANDS.everywhere.commands]
+    const keys = commands.filter(({ when }) => !when).flatMap((command) => command.keys)
+    expect(keys).toEqual([...new Set(keys)])
+  }
+})
+
+test('docs/keys.md is current (run: npx tsx scripts/keys-doc.ts)', () => {
+  expect(readFileSync(packagePath('docs', 'keys.md'), 'utf8')).toBe(keysDocument())
+})

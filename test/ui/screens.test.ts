@@ -1,0 +1,95 @@
+import { expect, test } from 'vitest'
+import { z } from 'zod'
+import type { Trainer } from '../../src/core/contracts/index.ts'
+import { UserError } from '../../src/core/errors.ts'
+import type { RunView } from '../../src/core/runs/watch.ts'
+import { tinyModel } from '../support/cli.ts'
+import { KEYS } from '../support/terminal.ts'
+import { openApp, said, scriptedWorkbench } from '../support/terminal-app.tsx'
+
+const { enter, down, escape: esc } = KEYS
+
+test('a key that cannot work stays on the last row, and says why when pressed and in the help', async () => {
+  const { screen } = openApp(await scriptedWorkbench(() => said('')))
+  expect(screen('+')).toMatch(/There is no reply to rate yet\.\n.*\+ good/)
+  expect(screen('?')).toMatch(/Undo the last rating\. Not now: There is no rating/)
+})
+
+test('no model is called until one is used, and then pairs are ready before Review is opened', async () => {
+  let calls = 0
+  const { app, see, screen } = openApp(await scriptedWorkbench(() => said(`Answer ${++calls}`)))
+  await see('Enter send', `n${enter}`)
+  expect(calls).toBe(0)
+  await see('Rate it', `Hello${enter}`)
+  await expect.poll(() => app.review.queue?.ready).toBeGreaterThan(1)
+  expect(screen('2')).toMatch(/Hello[\s\S]*Answer \d+ +││ Answer \d+/)
+})
+
+test('between two models, the screen is the same whichever is on which side', async () => {
+  let calls = 0
+  const { app, see, styled } = openApp(await scriptedWorkbench(() => said(`Answer ${++calls}`)))
+  await see('Models to compare', '2m')
+  await see(/llama against gpt2[\s\S]*Answer/, `${down}${tinyModel('gpt2')}${enter}`)
+  await see(/win rate \d+% \(95% interval \d+% to \d+%\)[\s\S]*Answer/, 'a')
+  const before = styled()
+  const [a, b] = app.review.queue?.current?.shown ?? []
+  if (!a || !b) throw new Error('No pair is on show.')
+  ;[a.model, b.model] = [b.model, a.model]
+  expect(styled()).toBe(before)
+})
+
+test('fifteen metrics each get a sparkline and a value at 80x24, over a chart of the selected one', async () => {
+  const { app, screen } = openApp(await scriptedWorkbench(() => said('')))
+  const names = Array.from({ length: 15 }, (_, index) => `completions/metric_${index}`)
+  const curves = new Map(names.map((name, index) => [name, { steps: [1, 2, 3], values: [0, 1, index + 0.5] }]))
+  const spec = { trainer: 'any', model: { name: 'base' } } as RunView['spec']
+  const progress = { step: 3, total: 12, secondsLeft: 95, status: 'running', stopping: false } as const
+  screen('3')
+  app.runs.list.items = [
+    { name: 'wide', spec, ...progress, metrics: {}, curves, notes: ['A note.'], hasCheckpoint: false },
+  ]
+  const shown = screen('ll')
+  for (let index = 0; index < 15; index++) expect(shown).toMatch(new RegExp(`metric_${index} +[▁-█]{3} +${index}\\.5`))
+  expect(shown).toMatch(/step 3\/12 · 1m 35s left[\s\S]*── completions\/metric_2 ─[\s\S]*2\.500 ┤.*[⠁-⣿]/)
+  expect(screen('s')).toMatch(/Stop wide\?.*\n y yes, stop +n no/)
+  expect(screen('nB')).toContain('wide has no checkpoint yet.')
+})
+
+test("the training form is built from a plugin's trainer, and a refusal loses nothing", async () => {
+  const picky: Trainer<{ pace: number; style: string }> = {
+    name: 'picky',
+    uses: ['environment', 'rewards'],
+    options: z.object({ pace: z.number().default(3), style: z.enum(['calm', 'wild']).default('calm') }),
+    check({ options }) {
+      throw new UserError(`Not at pace ${options.pace + 0.5} in a ${options.style} style.`)
+    },
+    async *train() {},
+  }
+  const workbench = await scriptedWorkbench(() => said(''), { picky: () => ({ name: 'picky', trainers: [picky] }) })
+  const { see, screen } = openApp(workbench)
+  expect(await see(/more\s+votes/, 't')).toMatch(/data +feedback/)
+  expect(screen('\x1b[D')).toMatch(/trainer +picky.*\n.*environment.*\n.*rewards.*\n.*steps.*\n.*name.*\n.*pace +3/)
+  await see('Not at pace 7.5 in a wild style.', `${down.repeat(5)}7${down}${KEYS.right}${enter}`)
+  expect(screen(`${esc}t`)).toMatch(/pace +7.*\n.*style +wild/)
+})
+
+test('a plugin that failed is named with its error, and the others are found by filtering', async () => {
+  const broken = () => {
+    throw new Error('a bracket is missing')
+  }
+  const { screen } = openApp(await scriptedWorkbench(() => said(''), { broken }))
+  expect(screen()).toContain('1 plugin failed')
+  expect(screen('5')).toMatch(/reins\/broken[\s\S]*a bracket is missing/)
+  expect(screen(`/dpo${enter}`)).toMatch(/dpo trainer[\s\S]*beta = [\s\S]*\/dpo 1 of 1/)
+})
+
+test('the table of models stays aligned around wide characters, and starts a chat', async () => {
+  const workbench = await scriptedWorkbench(() => said(''))
+  workbench.config.models.日本語 = tinyModel('gpt2')
+  const { screen } = openApp(workbench)
+  const row = screen('4')
+    .split('\n')
+    .find((line) => line.includes('日本語'))
+  expect(row).toHaveLength(80 - 3)
+  expect(screen(`/日本${enter}n`)).toMatch(/─ 日本語 ─[\s\S]*Enter send/)
+})
