@@ -87,6 +87,7 @@ function standInJob(role: Role, options: unknown): Job {
           return { episode, reward: episode.ending.status === 'failed' ? null : paid, parts: {}, turns: {} }
         }),
       ),
+    rewards: [],
     note: () => {},
   }
 }
