@@ -25,24 +25,25 @@ type Options = z.infer<typeof options>
 /** With fewer votes than this, a run only learns them by heart. */
 const FEWEST_VOTES = 8
 
-/** `owners` [read] numbers the sides: chosen, rejected, chosen and so on. `reference` [sides] has their log-probabilities. */
+/** `owners` [read] numbers the sides: chosen, rejected, chosen and so on. `reference` [pairs, 2] has their log-probabilities. */
 type Sides = Record<'owners' | 'reference' | 'share', tf.Tensor>
 
 /** Returns a function that adds the gradient of a batch of pairs, given the reference's two numbers for each. */
 export function dpoObjective(learner: Learner, beta: number) {
   const backward = learner.objective((reading, { owners, reference, share }: Sides) => {
-    const logProbs = sumByOwner(reading.predict().logProbs, owners, reference.shape[0])
-    const [chosen, rejected] = tf.unstack(tf.reshape(tf.mul(tf.sub(logProbs, reference), beta), [-1, 2]), 1)
+    const logProbs = sumByOwner(reading.predict().logProbs, owners, reference.size)
+    const [chosen, rejected] = tf.unstack(tf.mul(tf.sub(tf.reshape(logProbs, reference.shape), reference), beta), 1)
     return { loss: tf.mul(tf.sum(tf.softplus(tf.sub(rejected, chosen))), share), chosen, rejected }
   })
 
   return async (batch: (Pair & { reference: Float32Array })[]): Promise<Record<string, number>> => {
     const { loss, chosen, rejected } = await backward(batch, (pairs) => ({
       owners: ownersOf(pairs.flatMap((pair) => [pair.chosen, pair.rejected])),
-      reference: floats(
-        'sides',
-        pairs.flatMap(({ reference }) => [...reference]),
-      ),
+      reference: {
+        shape: [pairs.length, 2],
+        axes: ['pairs', null],
+        data: Float32Array.from(pairs.flatMap(({ reference }) => [...reference])),
+      },
       share: scalar(1 / batch.length),
     }))
     const margins = chosen.map((reward, index) => reward - rejected[index])
