@@ -7,16 +7,16 @@ import { KEYS, type Launch, pasted, ReinsTerminal } from './terminal.ts'
 
 export interface Story extends Omit<Launch, 'cwd'> {
   model: string
-  /** Enough that the run outlives the first window. */
-  steps: number
   leaveBy: 'quitting' | 'hanging up'
 }
 
 const PAIR = /╭─ A ─.*╭─ B ─/
 const VOTES = 8
+/** So many that, on any machine, the run is still going when the user comes back to stop it. */
+const STEPS = 50_000
 
 /** A new user chats, rates and votes, trains, leaves and comes back, and compares the result blind. */
-export async function playWholeLoop({ model, steps, leaveBy, ...launch }: Story): Promise<void> {
+export async function playWholeLoop({ model, leaveBy, ...launch }: Story): Promise<void> {
   const cwd = temporaryFolder()
   writeFileSync(join(cwd, 'plugins.config.json'), JSON.stringify({ defaultModel: model }))
   const { feedback, sessions } = new Workspace(join(cwd, '.reins'))
@@ -59,7 +59,7 @@ export async function playWholeLoop({ model, steps, leaveBy, ...launch }: Story)
   // 4. The run outlives the window that started it.
   onTestFinished(async () => void (await reins(['runs', 'stop', 'mine'], { cwd })))
   await terminal.see('Enter train', 't')
-  await terminal.see(/name +mine/, `${KEYS.down.repeat(3)}${steps}${KEYS.down}mine`)
+  await terminal.see(/name +mine/, `${KEYS.down.repeat(3)}${STEPS}${KEYS.down}mine`)
   await terminal.see('Started mine', KEYS.enter)
   if (leaveBy === 'quitting') terminal.press('q')
   await (leaveBy === 'quitting' ? terminal.exited : terminal.kill('SIGHUP'))
@@ -67,13 +67,13 @@ export async function playWholeLoop({ model, steps, leaveBy, ...launch }: Story)
   terminal = open()
   await terminal.see('1 training')
   await terminal.see(/running .* step \d+\/\d+ · .* left/, '3')
-  const finished = await terminal.see('Finished.')
-  expect(finished).toContain(`step ${steps}/${steps}`)
+  await terminal.see('Stop mine?', 's')
+  const stopped = await terminal.see('Press R to resume', 'y')
   const { json } = await reins(['runs', 'show', 'mine', '--json'], { cwd })
   const metrics = Object.keys((json as { metrics: object }).metrics)
   expect(metrics).toContain('rewards/margins')
-  for (const name of metrics) expect(finished).toMatch(new RegExp(`${name.slice(-10)} +[▁-█]+ +-?\\d`))
-  expect(finished).toMatch(/── loss ─[^⠁-⣿]*[⠁-⣿]/)
+  for (const name of metrics) expect(stopped).toMatch(new RegExp(`${name.slice(-10)} +[▁-█]+ +-?\\d`))
+  expect(stopped).toMatch(/── loss ─[^⠁-⣿]*[⠁-⣿]/)
   await terminal.see(`── ${metrics[1]} ─`, KEYS.right)
 
   // 5. The trained model chats, and meets its base blind.

@@ -53,6 +53,8 @@ test('fifteen metrics each get a sparkline and a value at 80x24, over a chart of
   expect(shown).toMatch(/step 3\/12 · 1m 35s left[\s\S]*── completions\/metric_2 ─[\s\S]*2\.500 ┤.*[⠁-⣿]/)
   expect(screen('s')).toMatch(/Stop wide\?.*\n y yes, stop +n no/)
   expect(screen('nB')).toContain('wide has no checkpoint yet.')
+  Object.assign(app.runs.list.items[0], { status: 'done', hasCheckpoint: true })
+  expect(screen()).toMatch(/Finished\. n chats with it; B votes on it blind[\s\S]*metric_14/)
 })
 
 test("the training form is built from a plugin's trainer, and a refusal loses nothing", async () => {

@@ -90,8 +90,8 @@ export const review: Command[] = [
     when: ({ review }) => Boolean(review.queue?.error),
     run: ({ review }) => review.queue?.retry(),
   },
-  vote('a', 'a', 'A', 'A is better'),
-  vote('b', 'b', 'B', 'B is better'),
+  vote('a', 'a', 'left', 'A is better'),
+  vote('b', 'b', 'right', 'B is better'),
   vote('=', 'tie', 'tie', 'A tie'),
   vote('x', 'both-bad', 'both bad', 'Both are bad'),
   { keys: ['s'], hint: 'skip', help: 'Skip this pair', blocked: needsPair, run: ({ review }) => review.skip() },
@@ -120,7 +120,7 @@ function onRun(
 }
 
 const CHAT = { keys: ['n'], hint: 'chat', help: 'Start a session with this model' }
-const VOTE = { keys: ['B'], hint: 'blind vote', help: 'Vote on it blind against the model that it started from' }
+const VOTE = { keys: ['B'], hint: 'vote', help: 'Vote on it blind against the model that it started from' }
 const needsCheckpoint = ({ name, hasCheckpoint }: RunView) => unless(hasCheckpoint, `${name} has no checkpoint yet.`)
 
 export const runs: Command[] = [

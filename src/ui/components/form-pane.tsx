@@ -6,15 +6,14 @@ import type { Field, Form } from '../state/form.ts'
 import { type Area, inside, Pane } from './pane.tsx'
 
 const VALUE_WIDTH = 46
-/** In less room than this, only the focused field has its help, under the list. */
-const NARROWEST_HELP = 50
 
 export function FormPane({ form, ...area }: Area & { form: Form }) {
   const { width, height } = inside(area)
   const { fields, values, index, scroll } = form
   const labelWidth = Math.max(...fields.map((field) => widthOf(labelOf(field))))
   const room = width - labelWidth - 4
-  const helpBeside = room - VALUE_WIDTH >= NARROWEST_HELP
+  // Where it does not all fit, only the focused field has its help, under the list.
+  const helpBeside = fields.every(({ help }) => widthOf(help) + 2 <= room - VALUE_WIDTH)
   const valueWidth = helpBeside ? VALUE_WIDTH : room
 
   const rows = fields.map((field, row) => {
@@ -27,7 +26,8 @@ export function FormPane({ form, ...area }: Area & { form: Form }) {
   })
   const verdict = form.busy ? [accent('Starting…')] : form.error ? styledLines(form.error, width, bad) : []
   // The help always has two rows, so that what is under it keeps still.
-  const below = ['', ...[...styledLines(form.field.help, width, dim), ''].slice(0, 2), ...verdict]
+  const helpBelow = helpBeside ? [] : [...styledLines(form.field.help, width, dim), ''].slice(0, 2)
+  const below = ['', ...helpBelow, ...verdict]
   const lines = [...scroll.window(rows, height - below.length, index), ...below]
   return <Pane title={form.spec.title} footer={dim(scroll.more)} focused {...area} lines={lines} />
 }
@@ -36,9 +36,9 @@ function labelOf({ label, name }: Field): string {
   return oneLine(label ?? name)
 }
 
-function focusedValue({ field, editor, pristine }: Form, width: number): string {
+function focusedValue({ field, editor, pristine, canPick }: Form, width: number): string {
   if (!pristine) return editorLines(editor, width, 1, true)[0]
-  const choices = (field.choices?.length ?? 0) > 1 ? dim(' ← →') : ''
+  const choices = canPick ? dim(' ← →') : ''
   const value = clip(oneLine(editor.text), width - widthOf(choices), 'start')
   return (value ? inverse(value) : inverse(' ') + dim(field.placeholder ?? '')) + choices
 }

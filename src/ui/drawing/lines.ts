@@ -54,7 +54,7 @@ export function breakLine(line: string, width: number): string[] {
   let used = 0
   for (const grapheme of graphemes(line)) {
     const size = grapheme.length === 1 && grapheme < '\x7f' ? 1 : widthOf(grapheme)
-    if (used + size > width + (grapheme === ' ' ? 1 : 0) && part !== '') {
+    while (used + size > width + (grapheme === ' ' ? 1 : 0) && part !== '') {
       const cut = part.lastIndexOf(' ') + 1 || part.length
       parts.push(part.slice(0, cut))
       part = part.slice(cut)

@@ -13,13 +13,15 @@ export interface Transcript {
   record: SessionRecord
   live?: Pick<LiveSession, 'state' | 'partial' | 'blocks' | 'error'>
   selected?: string
+  /** The keys are going into the message box. */
+  typing: boolean
   ratingOf(turn: Turn): Rating | undefined
 }
 
 const FINISHES = { stop: '', length: 'cut off at the length limit', cancelled: 'cancelled' }
 const GUTTER = 2
 
-export function layOutTranscript({ record, live, selected, ratingOf }: Transcript, fullWidth: number): Layout {
+export function layOutTranscript({ record, live, selected, typing, ratingOf }: Transcript, fullWidth: number): Layout {
   const width = fullWidth - GUTTER
   const layout: Layout = { lines: [], replies: [] }
   const { lines } = layout
@@ -53,7 +55,8 @@ export function layOutTranscript({ record, live, selected, ratingOf }: Transcrip
   }
   for (const block of live?.blocks ?? []) add(blockLines(block, width))
   const { ending } = record
-  if (live?.error) add([...styledLines(live.error, width, bad), ...advice('Press `R` to try again.', width)])
+  const remedy = `Press ${typing ? '`Esc`, then ' : ''}\`R\` to try again, or \`n\` for another model.`
+  if (live?.error) add([...styledLines(live.error, width, bad), ...advice(remedy, width)])
   else if (ending?.status === 'failed') add(styledLines(ending.error, width, bad))
   else if (ending && live?.state !== 'waiting') add([dim(`The episode ended: ${ending.status}.`)])
   return layout

@@ -56,9 +56,7 @@ function partLines(kind: string, { name, description, options }: Omit<Reward, 's
     ...(description ? styledLines(description, width) : []),
     ...describeOptions(options).flatMap((option) => {
       const value = option.default === undefined ? '' : ` = ${oneLine(JSON.stringify(option.default))}`
-      const about = [option.description, option.choices && `One of: ${option.choices.join(', ')}.`]
-        .filter(Boolean)
-        .join(' ')
+      const about = [option.description, option.choices && `(${option.choices.join(', ')})`].filter(Boolean).join(' ')
       return [
         `  ${accent(oneLine(option.name))}${value}`,
         ...(about ? styledLines(about, width - 4, (line) => `    ${dim(line)}`) : []),

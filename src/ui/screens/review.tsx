@@ -31,9 +31,8 @@ export function ReviewScreen({ app, width, height }: ScreenProps) {
 function summaryLines({ review, workbench }: App, width: number): string[] {
   const votes = workbench.workspace.feedback.votes()
   const [model, other] = review.models
-  const [name, otherName] = review.models.map(
-    shortName(model) === shortName(other) ? oneLine : (each) => oneLine(shortName(each)),
-  )
+  const lookAlike = model !== other && shortName(model) === shortName(other)
+  const [name, otherName] = review.models.map((each) => oneLine(lookAlike ? each : shortName(each)))
   const counts = `${counted(votes.length, 'vote')} ${dim(`· ${review.queue?.ready ?? 0} more ready`)}`
   if (model === other) return [spread(`Two answers from ${bold(name)}`, counts, width)]
 

@@ -57,6 +57,7 @@ function Conversation({ app, width, height }: ScreenProps) {
     {
       record,
       live,
+      typing,
       selected: typing || (sessions.isReplying && !cursor.reply) ? undefined : sessions.reply?.id,
       ratingOf: (turn) => workbench.workspace.feedback.ratingOf(record.id, turn.id),
     },

@@ -61,7 +61,10 @@ export class Form {
   }
 
   get canPick(): boolean {
-    return Boolean(this.field.choices?.length) && (this.pristine || this.editor.text === '')
+    return (
+      (this.field.choices ?? []).some((choice) => choice !== this.editor.text) &&
+      (this.pristine || this.editor.text === '')
+    )
   }
 
   step(by: number): void {

@@ -130,6 +130,7 @@ export class RunsTab implements Tab {
 
   private announce({ name, status }: RunView): void {
     if (this.app.tabName === 'models') this.app.models.enter()
-    if (this.app.tabName !== 'runs') this.app.say(`The run ${name} has ended: ${status}. It is in Runs, on 3.`)
+    const where = this.app.tabName === 'runs' ? '' : ' Press 3 to see it.'
+    this.app.say(`The run ${name} has ended: ${status}.${where}`)
   }
 }
