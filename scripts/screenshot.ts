@@ -71,7 +71,7 @@ for (let row = 0; row < ROWS; row++) {
 await terminal.kill('SIGTERM')
 
 const [width, height] = [COLUMNS * CELL.width + 2 * MARGIN, ROWS * CELL.height + 2 * MARGIN]
-const font = `font-family="ui-monospace, Menlo, Consolas, 'DejaVu Sans Mono', monospace" font-size="15"`
+const font = `font-family="DejaVu Sans Mono, Menlo, Consolas, monospace" font-size="15"`
 const svg = [
   `<svg xmlns="http://www.w3.org/2000/svg" width="${width}" height="${height}" viewBox="0 0 ${width} ${height}" ${font}>`,
   `<rect width="100%" height="100%" rx="8" fill="${BACKGROUND}"/>`,

@@ -49,7 +49,7 @@ test('fifteen metrics each get a sparkline and a value at 80x24, over a chart of
     { name: 'wide', spec, ...progress, metrics: {}, curves, notes: ['A note.'], hasCheckpoint: false },
   ]
   const shown = screen('ll')
-  for (let index = 0; index < 15; index++) expect(shown).toMatch(new RegExp(`metric_${index} +[▁-█]{3} +${index}\\.5`))
+  for (let index = 0; index < 15; index++) expect(shown).toMatch(new RegExp(`metric_${index} +[▁-█]{5,} +${index}\\.5`))
   expect(shown).toMatch(/step 3\/12 · 1m 35s left[\s\S]*── completions\/metric_2 ─[\s\S]*2\.500 ┤.*[⠁-⣿]/)
   expect(screen('s')).toMatch(/Stop wide\?.*\n y yes, stop +n no/)
   expect(screen('nB')).toContain('wide has no checkpoint yet.')

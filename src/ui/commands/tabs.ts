@@ -102,7 +102,7 @@ export const review: Command[] = [
     blocked: ({ review }) => unless(review.undoable, 'There is no vote to undo.'),
     run: ({ review }) => review.undo(),
   },
-  { keys: ['m'], hint: 'models', help: 'Choose the two models to compare', run: ({ review }) => review.openForm() },
+  { keys: ['m'], help: 'Choose the two models to compare', run: ({ review }) => review.openForm() },
 ]
 
 /** A command on the selected run. */

@@ -1,4 +1,4 @@
-import { type Curve, shortNumber } from '../charts/series.ts'
+import { type Curve, resample, shortNumber } from '../charts/series.ts'
 import { sparkline } from '../charts/sparkline.ts'
 import { clip, fit, oneLine, widthOf } from './lines.ts'
 import { accent, bold, dim, inverse } from './style.ts'
@@ -26,11 +26,11 @@ export function metricGrid(
   const nameWidth = Math.min(room - SHORTEST_SPARKLINE, Math.max(...names.map((name) => widthOf(name))))
   const sparkWidth = room - nameWidth
 
-  const cells = Array.from(curves, ([name, { values }]) => {
+  const cells = Array.from(curves, ([name, curve]) => {
     // Names such as rewards/chosen and rewards/rejected differ at the end, so the start gives way.
     const label = fit(clip(oneLine(name), nameWidth, 'start'), nameWidth)
-    const spark = fit(sparkline(values, sparkWidth), sparkWidth)
-    const value = shortNumber(values.at(-1) ?? Number.NaN).padStart(VALUE_WIDTH)
+    const spark = fit(sparkline(resample(curve, sparkWidth), sparkWidth), sparkWidth)
+    const value = shortNumber(curve.values.at(-1) ?? Number.NaN).padStart(VALUE_WIDTH)
     return name === selected ? `${inverse(label)} ${accent(spark)} ${bold(value)}` : `${label} ${dim(spark)} ${value}`
   })
   const lines = Array.from({ length: rows }, (_, row) =>

@@ -5,7 +5,7 @@ import type { Answer } from '../../core/store/feedback.ts'
 import { inside, Pane } from '../components/pane.tsx'
 import { counted, percent, shortName } from '../drawing/format.ts'
 import { fit, oneLine, spread, wrap } from '../drawing/lines.ts'
-import { advice, styledLines } from '../drawing/prose.ts'
+import { advice, keyName, styledLines } from '../drawing/prose.ts'
 import { bad, bold, dim } from '../drawing/style.ts'
 import { messageLines } from '../drawing/transcript.ts'
 import type { App } from '../state/app.ts'
@@ -34,14 +34,15 @@ function summaryLines({ review, workbench }: App, width: number): string[] {
   const lookAlike = model !== other && shortName(model) === shortName(other)
   const [name, otherName] = review.models.map((each) => oneLine(lookAlike ? each : shortName(each)))
   const counts = `${counted(votes.length, 'vote')} ${dim(`· ${review.queue?.ready ?? 0} more ready`)}`
-  if (model === other) return [spread(`Two answers from ${bold(name)}`, counts, width)]
+  if (model === other)
+    return [spread(`Two answers from ${bold(name)} ${dim('·')} ${keyName('m')} change`, counts, width)]
 
   const { wins, losses, ties, winRate } = tally(votes, model, other)
   const rate = winRate
     ? `win rate ${bold(percent(winRate.mean))} ${dim(`(95% interval ${percent(winRate.low)} to ${percent(winRate.high)})`)}`
-    : dim('sides are shuffled')
+    : dim('blind, with the sides shuffled')
   return [
-    spread(`${bold(name)} against ${bold(otherName)}, blind`, counts, width),
+    spread(`${bold(name)} against ${bold(otherName)} ${dim('·')} ${keyName('m')} change`, counts, width),
     fit(`${name} won ${wins}, lost ${losses}, tied ${ties} · ${rate}`, width),
   ]
 }

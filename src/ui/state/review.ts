@@ -68,7 +68,7 @@ export class ReviewTab implements Tab {
     this.queue?.vote(verdict)
     this.undoable++
     this.rewind()
-    this.app.say(`Saved: ${saying}.`)
+    this.app.say(`Your last vote is saved: ${saying}.`)
   }
 
   skip(): void {
