@@ -3,6 +3,17 @@ import * as tf from '@tensorflow/tfjs-core'
 import { type Arrays, mapValues } from './arrays.ts'
 import type { Engine, Tensors } from './engines.ts'
 
+// This backend's OneHot writes whole numbers even into an array of floats.
+const oneHot = tf.getKernel(tf.OneHot, 'wasm')
+tf.unregisterKernel(tf.OneHot, 'wasm')
+tf.registerKernel({
+  ...oneHot,
+  kernelFunc({ inputs, backend, attrs }) {
+    const hot = oneHot.kernelFunc({ inputs, backend, attrs: { ...attrs, dtype: 'int32' } }) as tf.TensorInfo
+    return tf.cast(tf.engine().makeTensorFromTensorInfo(hot), attrs?.dtype as tf.DataType)
+  },
+})
+
 /** Runs the function itself, op by op, on every call. */
 export async function wasmEngine(): Promise<Engine> {
   if (!(await tf.setBackend('wasm'))) throw new Error('WebAssembly did not load')

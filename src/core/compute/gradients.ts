@@ -1,4 +1,5 @@
 import * as tf from '@tensorflow/tfjs-core'
+import { sizeOf } from './arrays.ts'
 
 /**
  * TensorFlow.js's own gradients for these kernels build arrays of ones as large as the input, or use
@@ -22,16 +23,46 @@ const REPLACEMENTS: tf.GradConfig[] = [
     inputsToSave: ['x', 'indices'],
     gradFunc: (dy, [x, indices], { axis, batchDims }) => ({
       x: () => {
-        if (axis !== 0 || batchDims) throw new Error('Only a gather along axis 0 has a gradient. Transpose first.')
-        const rows = tf.reshape(dy as tf.Tensor, [indices.size, x.size / x.shape[0]])
-        return tf.reshape(
-          tf.scatterND(tf.reshape(indices, [-1, 1]), rows, [x.shape[0], rows.shape[1] as number]),
-          x.shape,
+        if (batchDims) throw new Error('tf.gather with batchDims has no gradient. Multiply by tf.oneHot instead.')
+        return scatterAlong(x, indices, dy as tf.Tensor, tf.util.parseAxisParam(axis as number, x.shape)[0])
+      },
+      indices: () => tf.zerosLike(tf.cast(indices, 'float32')),
+    }),
+  },
+  {
+    kernelName: tf.Tile,
+    inputsToSave: ['x'],
+    gradFunc: (dy, [x], { reps }) => ({
+      x: () => {
+        const copies = x.shape.flatMap((length, axis) => [(reps as number[])[axis], length])
+        return tf.sum(
+          tf.reshape(dy as tf.Tensor, copies),
+          x.shape.map((_, axis) => 2 * axis),
         )
       },
     }),
   },
+  {
+    kernelName: tf.Cumsum,
+    gradFunc: (dy, _, { axis, exclusive, reverse }) => ({
+      x: () => tf.cumsum(dy as tf.Tensor, axis as number, exclusive as boolean, !reverse),
+    }),
+  },
 ]
+
+/** These have no gradient in TensorFlow.js, so a loss could not choose between branches by a weight's value. */
+const CONDITIONS: tf.GradConfig[] = [
+  ...[tf.Equal, tf.NotEqual, tf.Greater, tf.Less, tf.LessEqual, tf.LogicalAnd, tf.LogicalOr].map((name) =>
+    flat(name, ['a', 'b']),
+  ),
+  flat(tf.LogicalNot, ['x']),
+]
+
+function flat(kernelName: string, inputsToSave: string[]): tf.GradConfig {
+  const gradFunc: tf.GradFunc = (_, saved) =>
+    Object.fromEntries(inputsToSave.map((name, at) => [name, () => tf.zerosLike(tf.cast(saved[at], 'float32'))]))
+  return { kernelName, inputsToSave, gradFunc }
+}
 
 let registered: Promise<void> | undefined
 
@@ -39,9 +70,19 @@ export function registerGradients(): Promise<void> {
   // tfjs-core ships its gradients only for bundlers. Loading tfjs-layers registers them.
   registered ??= import('@tensorflow/tfjs-layers').then(() => {
     tf.enableProdMode()
-    for (const replacement of REPLACEMENTS) tf.registerGradient(replacement)
+    for (const replacement of [...REPLACEMENTS, ...CONDITIONS]) tf.registerGradient(replacement)
   })
   return registered
+}
+
+/** Adds each slice that was gathered back into its place. */
+function scatterAlong(x: tf.Tensor, indices: tf.Tensor, slices: tf.Tensor, axis: number): tf.Tensor {
+  const [before, after] = [sizeOf(x.shape.slice(0, axis)), sizeOf(x.shape.slice(axis + 1))]
+  const swap = (tensor: tf.Tensor, shape: number[]) =>
+    before === 1 ? tensor : tf.transpose(tf.reshape(tensor, shape), [1, 0, 2])
+  const rows = tf.reshape(swap(slices, [before, indices.size, after]), [indices.size, before * after])
+  const sums = tf.scatterND(tf.reshape(indices, [-1, 1]), rows, [x.shape[axis], before * after])
+  return tf.reshape(swap(sums, [x.shape[axis], before, after]), x.shape)
 }
 
 function spreadOver(x: tf.Tensor, reduced: tf.Tensor, axis: number | number[]): tf.Tensor {

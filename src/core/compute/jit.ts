@@ -35,7 +35,7 @@ const SEPARATOR = '\0'
  * `fn` must be pure. It runs once for each signature of inputs, so anything that changes between calls
  * (weights, the step, the learning rate, noise) has to be an input. Random ops, variables and reading a
  * tensor's values throw. An axis named in an input's `axes` may change length without a new compilation;
- * `fn` can use that length in shapes but not in arithmetic.
+ * `fn` can use that length in shapes, and multiply or divide a tensor by it, but do no other arithmetic with it.
  */
 export function jit<Inputs extends object, Outputs extends object>(
   fn: (inputs: Inputs, frozen: Tensors) => Outputs,
@@ -43,13 +43,15 @@ export function jit<Inputs extends object, Outputs extends object>(
   { resident = false }: JitOptions = {},
 ): Jitted<Inputs, Outputs> {
   const programs = new Map<string, Promise<Program>>()
+  const running = new Set<Promise<unknown>>()
   const flatFn = (inputs: Tensors, constants: Tensors) => flatten<Tensor>(fn(nest(inputs), constants))
 
   function release(signature: string): void {
-    programs.get(signature)?.then(
-      (program) => program.dispose(),
-      () => {},
-    )
+    const program = programs.get(signature)
+    // Calls that were made before now may still be using it.
+    Promise.allSettled(running)
+      .then(async () => (await program)?.dispose())
+      .catch(() => {})
     programs.delete(signature)
   }
 
@@ -62,7 +64,9 @@ export function jit<Inputs extends object, Outputs extends object>(
     programs.delete(signature)
     programs.set(signature, program)
     if (programs.size > MAX_PROGRAMS) release([...programs.keys()][0])
-    return nest(await (await program).run(inputs))
+    const run = program.then((ready) => ready.run(inputs))
+    running.add(run)
+    return nest(await run.finally(() => running.delete(run)))
   }
 
   return Object.assign(call, { dispose: () => [...programs.keys()].forEach(release) })
