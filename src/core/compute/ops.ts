@@ -135,21 +135,23 @@ function attentionScores(grouped: Tensor, keys: Tensor, mask: Tensor): Tensor {
  * hidden [N, size]; table [vocabulary, size]; targets [N]. The entropy carries no gradient.
  */
 export function targetLogProbs(hidden: Tensor, table: Tensor, targets: Tensor): { logProbs: Tensor; entropy: Tensor } {
-  const { probs, logTotal, expected, entropy } = untaped(() => {
+  const { probs, mass, logTotal, expected, entropy } = untaped(() => {
     const logits = tf.matMul(hidden, table, false, true)
     const probs = tf.softmax(logits)
+    // Over a whole vocabulary, softmax's own sum can be 3e-5 off, which GPT-2 makes 1e-3 of a gradient. This one is not.
+    const mass = tf.matMul(probs, tf.fill([table.shape[0], 1], 1))
     // The largest probability is exp(largest logit) / total, which gives the total without another exp.
-    const logTotal = tf.sub(tf.max(logits, 1), tf.log(tf.max(probs, 1)))
-    const expected = tf.matMul(probs, table)
-    return { probs, logTotal, expected, entropy: tf.sub(logTotal, tf.sum(tf.mul(hidden, expected), 1)) }
+    const logTotal = tf.sub(tf.max(logits, 1), tf.log(tf.div(tf.max(probs, 1), tf.squeeze(mass, [1]))))
+    const expected = tf.div(tf.matMul(probs, table), mass)
+    return { probs, mass, logTotal, expected, entropy: tf.sub(logTotal, tf.sum(tf.mul(hidden, expected), 1)) }
   })
   const normaliser = withGradient(
     logTotal,
     [hidden, table],
-    [hidden, probs, expected],
-    (dy, [hidden, probs, expected]) => {
+    [hidden, probs, mass, expected],
+    (dy, [hidden, probs, mass, expected]) => {
       const column = tf.expandDims(dy, 1)
-      return [tf.mul(expected, column), tf.matMul(probs, tf.mul(hidden, column), true)]
+      return [tf.mul(expected, column), tf.matMul(probs, tf.mul(hidden, tf.div(column, mass)), true)]
     },
   )
   return { logProbs: tf.sub(tf.sum(tf.mul(hidden, tf.gather(table, targets)), 1), normaliser), entropy }

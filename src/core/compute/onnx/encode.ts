@@ -1,6 +1,6 @@
 import protobuf from 'protobufjs'
 import { type Arrays, bytesOf } from '../arrays.ts'
-import type { Attributes, Constant, Node } from './graph.ts'
+import { type Attributes, type Constant, ELEMENT_TYPES, type Node, type ValueType } from './graph.ts'
 
 /** The fields of the ONNX format that are written here, under their numbers there. */
 const Model = protobuf
@@ -10,7 +10,7 @@ const Model = protobuf
     message Opset { optional int64 version = 2; }
     message Graph {
       repeated Node nodes = 1; optional string name = 2; repeated Tensor initializers = 5;
-      repeated Value inputs = 11; repeated Value outputs = 12;
+      repeated Value inputs = 11; repeated Value outputs = 12; repeated Value values = 13;
     }
     message Node { repeated string inputs = 1; repeated string outputs = 2; optional string op = 4; repeated Attribute attributes = 5; }
     message Attribute { optional string name = 1; optional int64 int = 3; optional string text = 4; repeated int64 ints = 8; optional int32 type = 20; }
@@ -29,21 +29,25 @@ const Model = protobuf
 
 const IR_VERSION = 9
 const OPSET = 18
-export const ELEMENT_TYPES = { float32: 1, int32: 6, int64: 7, bool: 9 }
 const ATTRIBUTE_TYPES = { int: 2, text: 3, ints: 7 }
 const EXTERNAL = 1
 
 export interface Parts {
   nodes: Node[]
-  inputs: Arrays
+  inputs: string[]
   outputs: string[]
   constants: [string, Constant][]
+  types: Map<string, ValueType>
   /** Constants that stay out of the model, which is limited to 2 GB. Each is a "file" named by its place in this record. */
   external: Arrays
 }
 
-export function encodeModel({ nodes, inputs, outputs, constants, external }: Parts): Uint8Array {
-  const elementOf = (data: ArrayBufferView) => ELEMENT_TYPES[data instanceof Int32Array ? 'int32' : 'float32']
+export function encodeModel({ nodes, inputs, outputs, constants, types, external }: Parts): Uint8Array {
+  function describe(name: string): object {
+    const { type, shape } = types.get(name) as ValueType
+    const axes = shape.map((length) => (typeof length === 'string' ? { name: length } : { length }))
+    return { name, type: { tensor: { element: ELEMENT_TYPES[type], shape: { axes } } } }
+  }
   const graph = {
     name: 'jit',
     nodes: nodes.map((node) => ({ ...node, attributes: encodeAttributes(node.attributes) })),
@@ -57,15 +61,13 @@ export function encodeModel({ nodes, inputs, outputs, constants, external }: Par
       ...Object.entries(external).map(([name, { shape, data }], index) => ({
         name,
         shape,
-        type: elementOf(data),
+        type: ELEMENT_TYPES[data instanceof Int32Array ? 'int32' : 'float32'],
         location: EXTERNAL,
         external: [{ key: 'location', value: String(index) }],
       })),
     ],
-    inputs: Object.entries(inputs).map(([name, { shape, axes, data }]) => {
-      const named = shape.map((length, axis) => (axes?.[axis] ? { name: axes[axis] } : { length }))
-      return { name, type: { tensor: { element: elementOf(data), shape: { axes: named } } } }
-    }),
+    inputs: inputs.map(describe),
+    values: nodes.flatMap((node) => node.outputs.filter((name) => types.has(name)).map(describe)),
     outputs: outputs.map((name) => ({ name, type: { tensor: { element: ELEMENT_TYPES.float32 } } })),
   }
   return Model.encode({ irVersion: IR_VERSION, opsets: [{ version: OPSET }], graph }).finish()

@@ -24,7 +24,8 @@ export const onnxEngine: Engine = {
     const [fed, external] = computation.resident ? [{}, frozen] : [frozen, {}]
     const model = encodeModel({
       nodes,
-      inputs: { ...inGraph(example, inputName), ...fed },
+      inputs: Object.keys({ ...inGraph(example, inputName), ...fed }),
+      types: graph.types,
       outputs: outputNames,
       constants: [...graph.constants].filter(([name]) => used.has(name)),
       external,
@@ -34,6 +35,8 @@ export const onnxEngine: Engine = {
       intraOpNumThreads: Number(process.env.REINS_THREADS) || availableParallelism(),
       // Threads that spin on after a run would take the cores from the next session's.
       extra: { session: { force_spinning_stop: '1', ...JSON.parse(process.env.XS ?? '{}') } },
+      // A memory plan is made and kept for each new shape, and ours seldom repeat.
+      enableMemPattern: false,
       logSeverityLevel: 4,
       ...JSON.parse(process.env.XO ?? '{}'),
     })

@@ -1,4 +1,5 @@
-export type ElementType = 'float32' | 'int32' | 'int64' | 'bool'
+export const ELEMENT_TYPES = { float32: 1, int32: 6, int64: 7, bool: 9 }
+export type ElementType = keyof typeof ELEMENT_TYPES
 export type Attributes = Record<string, number | number[] | string>
 
 export interface Node {
@@ -14,12 +15,23 @@ export interface Constant {
   data: ArrayBufferView
 }
 
+/** A varying length goes by a name. */
+export interface ValueType {
+  type: ElementType
+  shape: (number | string)[]
+}
+
 /** Constants with more values than this are not worth comparing with each other. */
 const SMALL = 16
 
 /** An ONNX graph under construction. Asking twice for the same node or small constant gives the same value. */
 export class Graph {
   readonly constants = new Map<string, Constant>()
+  /**
+   * ONNX Runtime reuses a buffer only for a shape that it knows to be the same. Left to infer varying
+   * shapes, it finds few, and takes many seconds over the search.
+   */
+  readonly types = new Map<string, ValueType>()
   private readonly nodes = new Map<string, Node>()
   private readonly smallConstants = new Map<string, string>()
 
@@ -33,6 +45,17 @@ export class Graph {
     const node = this.nodes.get(key) ?? { op, inputs, outputs, attributes }
     this.nodes.set(key, node)
     return node.outputs
+  }
+
+  /** A copy of `value` that is shared with nothing, since a caller may write into the array that it gets. */
+  output(value: string): string {
+    const name = `output_${this.nodes.size}`
+    this.nodes.set(name, { op: 'Identity', inputs: [value], outputs: [name], attributes: {} })
+    return name
+  }
+
+  cast(value: string, type: ElementType): string {
+    return this.add('Cast', [value], { to: ELEMENT_TYPES[type] })
   }
 
   constant(type: ElementType, shape: number[], data: ArrayBufferView & ArrayLike<unknown>): string {

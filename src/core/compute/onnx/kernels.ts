@@ -1,6 +1,6 @@
 /** For each TensorFlow.js kernel that can be traced, the ONNX nodes that compute it. */
 import * as tf from '@tensorflow/tfjs-core'
-import { ELEMENT_TYPES } from './encode.ts'
+import { DERIVED_KERNELS } from './derived-kernels.ts'
 import type { ElementType, Graph } from './graph.ts'
 import { LAYOUT_KERNELS } from './layout-kernels.ts'
 import { type Kernel, kernel } from './tracer.ts'
@@ -26,18 +26,14 @@ function binary(op: string, dtype?: tf.DataType, negated = false): Kernel {
 function reduction(op: string): Kernel {
   return kernel<{ axis?: number[]; reductionIndices?: number[]; keepDims: boolean }>((tracer, { x }, attributes) => {
     const axes = util.parseAxisParam((attributes.axis ?? attributes.reductionIndices) as number[], x.shape)
-    if (op === 'ReduceMean' && axes.some((axis) => tracer.lengths.varies(x.shape[axis]))) {
-      throw new Error('tf.mean along a varying axis has no fixed count. Take the sum, and pass the count as an input.')
-    }
+    if (axes.length === 0) return { dataId: x.dataId, shape: x.shape, dtype: x.dtype }
     const [reduced] = shapes.computeOutAndReduceShapes(x.shape, axes)
     const shape = attributes.keepDims ? shapes.expandShapeToKeepDim(reduced, axes) : reduced
-    const inputs = [tracer.use(x), tracer.graph.longs(axes)]
-    return tracer.result(tracer.graph.add(op, inputs, { keepdims: Number(attributes.keepDims) }), shape, x.dtype)
+    const dtype = op === 'ReduceMean' ? 'float32' : x.dtype
+    const input = dtype === x.dtype ? tracer.use(x) : tracer.graph.cast(tracer.use(x), 'float32')
+    const output = tracer.graph.add(op, [input, tracer.graph.longs(axes)], { keepdims: Number(attributes.keepDims) })
+    return tracer.result(output, shape, dtype)
   })
-}
-
-function cast(graph: Graph, value: string, dtype: tf.DataType): string {
-  return graph.add('Cast', [value], { to: ELEMENT_TYPES[dtype as ElementType] })
 }
 
 const matMul = kernel<tf.BatchMatMulAttrs>((tracer, { a, b }, { transposeA, transposeB }) => {
@@ -60,17 +56,23 @@ const matMul = kernel<tf.BatchMatMulAttrs>((tracer, { a, b }, { transposeA, tran
 
 export const KERNELS: Record<string, Kernel> = {
   ...LAYOUT_KERNELS,
+  ...DERIVED_KERNELS,
 
   Abs: unary('Abs'),
+  Ceil: unary('Ceil'),
   Cos: unary('Cos'),
+  Elu: unary('Elu'),
   Erf: unary('Erf'),
   Exp: unary('Exp'),
   Floor: unary('Floor'),
   Log: unary('Log'),
   LogicalNot: unary('Not'),
   Neg: unary('Neg'),
+  Reciprocal: unary('Reciprocal'),
   Relu: unary('Relu'),
+  Round: unary('Round'),
   Sigmoid: unary('Sigmoid'),
+  Sign: unary('Sign'),
   Sin: unary('Sin'),
   Softplus: unary('Softplus'),
   Sqrt: unary('Sqrt'),
@@ -104,13 +106,13 @@ export const KERNELS: Record<string, Kernel> = {
   ArgMax: kernel<{ axis: number }>((tracer, { x }, attributes) => {
     const [axis] = util.parseAxisParam(attributes.axis, x.shape)
     const index = tracer.graph.add('ArgMax', [tracer.use(x)], { axis, keepdims: 0 })
-    return tracer.result(cast(tracer.graph, index, 'int32'), x.shape.toSpliced(axis, 1), 'int32')
+    return tracer.result(tracer.graph.cast(index, 'int32'), x.shape.toSpliced(axis, 1), 'int32')
   }),
 
   Cast: kernel<tf.CastAttrs>((tracer, { x }, { dtype }) =>
     dtype === x.dtype
       ? { dataId: x.dataId, shape: x.shape, dtype }
-      : tracer.result(cast(tracer.graph, tracer.use(x), dtype), x.shape, dtype),
+      : tracer.result(tracer.graph.cast(tracer.use(x), dtype as ElementType), x.shape, dtype),
   ),
 
   ClipByValue: kernel<tf.ClipByValueAttrs>((tracer, { x }, { clipValueMin, clipValueMax }) => {
@@ -118,9 +120,15 @@ export const KERNELS: Record<string, Kernel> = {
     return tracer.result(tracer.graph.add('Clip', [tracer.use(x), ...limits]), x.shape, x.dtype)
   }),
 
+  Cumsum: kernel<tf.CumsumAttrs>((tracer, { x }, { axis, exclusive, reverse }) => {
+    const attributes = { exclusive: Number(exclusive), reverse: Number(reverse) }
+    const output = tracer.graph.add('CumSum', [tracer.use(x), tracer.number(axis, 'int32')], attributes)
+    return tracer.result(output, x.shape, x.dtype)
+  }),
+
   OneHot: kernel<tf.OneHotAttrs>((tracer, { indices }, { depth, onValue, offValue, dtype }) => {
     const { graph } = tracer
-    const limit = graph.add('Squeeze', [cast(graph, tracer.lengths.listOf([depth]), 'int32')])
+    const limit = tracer.length(depth, 'int32')
     const range = graph.add('Range', [tracer.number(0, 'int32'), limit, tracer.number(1, 'int32')])
     const hot = graph.add('Equal', [tracer.use(indices, [...indices.shape, 1]), range])
     const output = graph.add('Where', [hot, tracer.number(onValue, dtype), tracer.number(offValue, dtype)])

@@ -41,8 +41,9 @@ function refuseCut(): never {
 export const LAYOUT_KERNELS: Record<string, Kernel> = {
   Identity: (_, { x }) => relabel(x, x.shape),
 
-  Reshape: kernel<tf.ReshapeAttrs>((_, { x }, attributes) => {
+  Reshape: kernel<tf.ReshapeAttrs>((tracer, { x }, attributes) => {
     const shape = util.inferFromImplicitShape(attributes.shape, sizeOf(x.shape))
+    tracer.lengths.notice(shape)
     return relabel(x, shape)
   }),
 
@@ -53,6 +54,13 @@ export const LAYOUT_KERNELS: Record<string, Kernel> = {
   Fill: kernel<tf.FillAttrs>((tracer, _, { shape, value, dtype }) =>
     tracer.filled(Number(value), shape, dtype ?? 'float32'),
   ),
+  Range: kernel<tf.RangeAttrs>((tracer, _, { start, stop, step, dtype }) => {
+    const varies = tracer.lengths.varies(stop)
+    if (varies && (start !== 0 || step !== 1)) refuseCut()
+    const limit = varies ? tracer.length(stop, dtype) : tracer.number(stop, dtype)
+    const output = tracer.graph.add('Range', [tracer.number(start, dtype), limit, tracer.number(step, dtype)])
+    return tracer.result(output, [Math.max(0, Math.ceil((stop - start) / step))], dtype)
+  }),
   OnesLike: (tracer, { x }) => tracer.filled(1, x.shape, x.dtype),
   ZerosLike: (tracer, { x }) => tracer.filled(0, x.shape, x.dtype),
 

@@ -1,7 +1,10 @@
 import type { Graph } from './graph.ts'
 
-/** Primes so large that no fixed length, and no product of fixed lengths, is likely to be a multiple. */
-const STAND_INS = [10007, 10009, 10037, 10039, 10061, 10067, 10069, 10079, 10091, 10093, 10099, 10103]
+/**
+ * Primes so large that no fixed length, and no product of fixed lengths, is likely to be a multiple. They lie far
+ * apart and no two pairs have the same sum, so that a joined axis is not taken for another.
+ */
+const STAND_INS = [10007, 11059, 12101, 13163, 14207, 15289, 16381, 17483, 18517, 19699, 20921, 22063]
 
 /**
  * Lengths that vary from run to run. TensorFlow.js knows only numbers, so each varying axis is traced as
@@ -12,6 +15,8 @@ export class Lengths {
   /** For each stand-in, the graph value that holds the real length as an int64 [1]. */
   private readonly values = new Map<number, string>()
   private readonly spare: number[]
+  /** The varying counts that the shapes seen so far can give: a length, or a product of some of a shape's lengths. */
+  private readonly counts = new Set<number>()
 
   constructor(
     private readonly graph: Graph,
@@ -41,6 +46,17 @@ export class Lengths {
       )
     }
     return total
+  }
+
+  notice(shape: number[]): void {
+    const products = [1]
+    for (const length of shape) products.push(...products.map((product) => product * length))
+    for (const product of products) if (!this.counts.has(product) && this.varies(product)) this.counts.add(product)
+  }
+
+  /** The varying count, if any, that `matches`. */
+  findCount(matches: (count: number) => boolean): number | undefined {
+    return [...this.counts].find(matches)
   }
 
   varies(length: number): boolean {

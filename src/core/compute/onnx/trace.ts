@@ -1,5 +1,6 @@
 import * as tf from '@tensorflow/tfjs-core'
 import type { NdArray } from '../../contracts/index.ts'
+import { messageOf } from '../../errors.ts'
 import { type Arrays, mapValues } from '../arrays.ts'
 import type { Computation } from '../engines.ts'
 import type { Graph } from './graph.ts'
@@ -85,10 +86,13 @@ export async function trace({ fn, frozen }: Computation, example: Arrays): Promi
         inputs,
         mapValues(frozen, (array, name) => placeholder(array, frozenName(name))),
       )
-      // A node of its own, since an output may be an input or a constant, or be returned twice.
-      return mapValues(results, (result) => tracer.graph.add('Identity', [tracer.use(tf.cast(result, 'float32'))]))
+      return mapValues(results, (result) => tracer.graph.output(tracer.use(tf.cast(result, 'float32'))))
     })
     return { graph: tracer.graph, outputs }
+  } catch (error) {
+    const [, missing] = /^Kernel '(\w+)' not registered/.exec(messageOf(error)) ?? []
+    if (!missing) throw error
+    throw new Error(`jit cannot trace TensorFlow.js's ${missing}. Write it with simpler ops, or do it outside.`)
   } finally {
     Math.random = random
   }

@@ -22,6 +22,9 @@ export class Tracer {
 
   /** Stands for the graph value `name` in TensorFlow.js. */
   result(name: string, shape: number[], dtype: tf.DataType): tf.TensorInfo {
+    this.lengths.notice(shape)
+    const named = shape.map((length) => (this.lengths.varies(length) ? `n${length}` : length))
+    this.graph.types.set(name, { type: dtype as ElementType, shape: named })
     return { dataId: new Traced(name, shape, this), shape, dtype }
   }
 
@@ -38,7 +41,8 @@ export class Tracer {
     // ONNX works out one length by itself, which keeps the shape a constant that it can optimise.
     const varying = shape.filter((length) => this.lengths.varies(length))
     const target = varying.length === 1 ? shape.map((length) => (length === varying[0] ? -1 : length)) : shape
-    return this.graph.add('Reshape', [traced.name, this.lengths.listOf(target)])
+    const reshaped = this.graph.add('Reshape', [traced.name, this.lengths.listOf(target)])
+    return this.use(this.result(reshaped, shape, tensor.dtype))
   }
 
   number(value: number, dtype: tf.DataType = 'float32'): string {
@@ -50,11 +54,26 @@ export class Tracer {
   }
 
   literal(values: tf.TypedArray, shape: number[], dtype: tf.DataType): tf.TensorInfo {
+    const count = shape.length === 0 && this.countBehind(values[0], dtype)
+    if (count) return this.result(count, shape, dtype)
     if (!shape.some((length) => this.lengths.varies(length))) {
       return this.result(this.graph.constant(dtype as ElementType, shape, values), shape, dtype)
     }
     if (values.every((value) => value === values[0])) return this.filled(values[0], shape, dtype)
     throw new Error('A jitted function made an array as long as a varying axis. Pass that array as an input.')
+  }
+
+  /** A length as it really is, as a scalar. */
+  length(length: number, dtype: tf.DataType): string {
+    return this.graph.add('Squeeze', [this.graph.cast(this.lengths.listOf([length]), dtype as ElementType)])
+  }
+
+  /** Means and tf.losses divide by a number taken from a shape. Where that is a stand-in, this is the real one. */
+  private countBehind(value: number, dtype: tf.DataType): string | undefined {
+    const count = this.lengths.findCount((each) => value === each || value === Math.fround(each))
+    if (count) return this.length(count, dtype)
+    const divisor = this.lengths.findCount((each) => value === Math.fround(1 / each))
+    return divisor ? this.graph.add('Reciprocal', [this.length(divisor, dtype)]) : undefined
   }
 }
 
