@@ -1,12 +1,12 @@
 /** Turns the names that users give (from the config, a run's, a folder, a hub id, a baseline) into policies. */
 import { existsSync } from 'node:fs'
 import { resolvePath } from '../config/paths.ts'
-import type { ModelSource, Policy, Task } from '../contracts/index.ts'
+import type { Classifier, ModelSource, Policy, Task } from '../contracts/index.ts'
 import { UserError } from '../errors.ts'
 import { endpointPolicy } from '../models/endpoint.ts'
 import type { TunedInfo } from '../models/overlay.ts'
 import { readCheckpoint } from '../runs/checkpoints.ts'
-import { findResult, listRuns, RunFolder } from '../runs/folder.ts'
+import { findResult, listResults } from '../runs/folder.ts'
 import type { Workbench } from '../workbench.ts'
 import type { Play, Scene } from './play.ts'
 
@@ -33,6 +33,11 @@ export async function resolvePolicy(workbench: Workbench, name: string): Promise
     return { ...(await trainer.policy(readCheckpoint(result.folder))), name, revision: `step ${result.step}` }
   }
   return workbench.localModels.load(modelSource(workbench, name))
+}
+
+export async function resolveClassifier(workbench: Workbench, name: string): Promise<Classifier> {
+  const { loadClassifier } = await import('../models/classifier.ts')
+  return loadClassifier(modelSource(workbench, name).base, workbench.onActivity)
 }
 
 /** Puts `policy` in `role`. Other chat roles get the default model, and other numeric roles the first baseline. */
@@ -93,11 +98,10 @@ export function listModels({ config, workspace }: Workbench): ListedModel[] {
         ? { name, kind: 'local', detail: model }
         : { name, kind: 'endpoint', detail: `${model.model} at ${model.provider ?? model.baseURL ?? 'openai'}` },
   )
-  const trained = listRuns(workspace).flatMap((name): Omit<ListedModel, 'isDefault'>[] => {
-    const result = new RunFolder(workspace, name).result()
-    if ((result?.info as TunedInfo | undefined)?.kind !== 'language-model' || !result) return []
-    const base = result.spec.model?.name
-    return [{ name, kind: 'run', detail: `${result.spec.trainer} on ${base}, step ${result.step}`, base }]
+  const trained = listResults(workspace).flatMap(({ info, spec, step }): Omit<ListedModel, 'isDefault'>[] => {
+    if ((info as TunedInfo | null)?.kind !== 'language-model') return []
+    const base = spec.model?.name
+    return [{ name: spec.name, kind: 'run', detail: `${spec.trainer} on ${base}, step ${step}`, base }]
   })
   const models = [...configured, ...trained]
   if (!models.some(({ name }) => name === config.defaultModel)) {

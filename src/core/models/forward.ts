@@ -3,7 +3,7 @@ import * as tf from '@tensorflow/tfjs-core'
 import type { Tensors } from '../compute/engines.ts'
 import { attention, cachedAttention } from '../compute/ops.ts'
 import { UserError } from '../errors.ts'
-import type { Architecture } from './architectures/architecture.ts'
+import type { Architecture, Body, Pass } from './architectures/architecture.ts'
 import { HIDDEN } from './pack.ts'
 
 /** Tokens to read. `mask` [batch, 1, T, T] is 0 where a row's token may see a column's, and `HIDDEN` elsewhere. */
@@ -28,14 +28,16 @@ export interface ForwardInputs {
   /** Weights that training has replaced or added. */
   tuned?: Tensors
   loraScale: tf.Tensor
+  /** Dropout on the adapters' inputs: `picks` [adapters, batch, T] gives each of them a row of `masks` for each token. */
+  dropout?: Record<'masks' | 'picks', tf.Tensor>
 }
 
 /** Returns the hidden states [batch * T, width], and each layer's new keys and values [batch, keyHeads, T, size]. */
 export function forward(
-  architecture: Architecture,
-  { text, past, tuned = {}, loraScale }: ForwardInputs,
+  architecture: Body,
+  { text, past, tuned = {}, loraScale, dropout }: ForwardInputs,
   frozen: Tensors,
-): { hidden: tf.Tensor; keys: Tensors; values: Tensors } {
+): { hidden: tf.Tensor; keys: Tensors; values: Tensors; linear: Pass['linear'] } {
   const [batch, length] = text.tokens.shape as number[]
   const weights = { ...frozen, ...tuned }
   const fresh = { keys: {} as Tensors, values: {} as Tensors }
@@ -46,11 +48,18 @@ export function forward(
     return weights[name]
   }
 
+  const picks = dropout && tf.unstack(tf.reshape(dropout.picks, [-1, batch * length]))
+
+  function dropped(x: tf.Tensor): tf.Tensor {
+    if (!dropout || !picks) return x
+    return tf.mul(x, tf.gather(tf.slice(dropout.masks, [0, 0], [-1, x.shape[1] as number]), picks.pop() as tf.Tensor))
+  }
+
   function linear(name: string, x: tf.Tensor): tf.Tensor {
     const { [`${name}.bias`]: bias, [`${name}.lora_A.weight`]: down, [`${name}.lora_B.weight`]: up } = weights
     let y = tf.matMul(x, weight(`${name}.weight`), false, !architecture.transposed)
     if (bias) y = tf.add(y, bias)
-    if (down) y = tf.add(y, tf.matMul(tf.mul(tf.matMul(x, down, false, true), loraScale), up, false, true))
+    if (down) y = tf.add(y, tf.matMul(tf.mul(tf.matMul(dropped(x), down, false, true), loraScale), up, false, true))
     return y
   }
 
@@ -80,7 +89,7 @@ export function forward(
       return tf.reshape(tf.transpose(mixed, [0, 2, 1, 3]), [batch * length, -1])
     },
   })
-  return { hidden, ...fresh }
+  return { hidden, ...fresh, linear }
 }
 
 /** The matrix that turns hidden states into logits, as training has left it. */

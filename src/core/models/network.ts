@@ -50,9 +50,9 @@ export async function loadNetwork(source: Base, onActivity?: (activity: Activity
   return network
 }
 
-async function loadWeights(
+export async function loadWeights(
   repository: Repository,
-  { rename = (name) => name, outputTable }: Architecture,
+  { rename = (name) => name, outputTable }: Partial<Architecture>,
 ): Promise<Weights> {
   const weights: Weights = {}
   // A tied checkpoint may store the output table a second time.

@@ -1,4 +1,4 @@
-import type { Tensor } from '@tensorflow/tfjs-core'
+import { relu, type Tensor } from '@tensorflow/tfjs-core'
 import { gelu, geluTanh, silu } from '../../compute/ops.ts'
 
 /** What an architecture builds its forward pass from. N rows hold `batch` sequences of T tokens each. */
@@ -35,7 +35,16 @@ export interface Architecture {
   forward(pass: Pass): Tensor
 }
 
-export const ACTIVATIONS = { silu, gelu, gelu_new: geluTanh, gelu_pytorch_tanh: geluTanh }
+/** The part of an architecture that reads tokens. */
+export type Body = Pick<Architecture, 'headSize' | 'maxTokens' | 'transposed' | 'rename' | 'forward'>
+
+/** A text classifier, in which every token sees the whole text. */
+export interface Encoder extends Body {
+  /** The logits of the labels, from the hidden state of each text's first token. */
+  classify(linear: Pass['linear'], first: Tensor): Tensor
+}
+
+export const ACTIVATIONS = { relu, silu, gelu, gelu_new: geluTanh, gelu_pytorch_tanh: geluTanh }
 export const ACTIVATION_NAMES = Object.keys(ACTIVATIONS) as (keyof typeof ACTIVATIONS)[]
 
 /** `prefix.0.name`, `prefix.1.name` and so on, for each layer and name. */

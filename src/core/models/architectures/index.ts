@@ -1,26 +1,57 @@
 import { z } from 'zod'
 import { UserError } from '../../errors.ts'
-import type { Architecture } from './architecture.ts'
+import type { Architecture, Encoder } from './architecture.ts'
+import { bert, distilbert } from './bert.ts'
+import { gemma3 } from './gemma.ts'
 import { gpt2 } from './gpt2.ts'
-import { llama } from './llama.ts'
+import { llama, qwen2, qwen3 } from './llama.ts'
 
-/** By the `model_type` in config.json. */
-const ARCHITECTURES: Record<string, (config: unknown) => Architecture> = { gpt2, llama }
+type Config = Record<string, unknown>
 
-export function architectureOf(model: string, config: Record<string, unknown>): Architecture {
+/** Both are by the `model_type` in config.json. */
+const DECODERS: Record<string, (config: Config) => Architecture> = { gpt2, llama, qwen2, qwen3, gemma3_text: gemma3 }
+const ENCODERS: Record<string, (config: Config) => Encoder> = { bert, distilbert }
+
+export function architectureOf(model: string, config: Config): Architecture {
   const type = String(config.model_type)
   const remedy = 'or serve it with vLLM, Ollama or llama.cpp and add that endpoint to the config'
-  if (!Object.hasOwn(ARCHITECTURES, type)) {
+  if (Object.hasOwn(ENCODERS, type)) {
     throw new UserError(
-      `${model} is a "${type}" model, which Reins cannot run. Choose one of ${Object.keys(ARCHITECTURES).join(', ')}, ${remedy}.`,
+      `${model} is an encoder, so it cannot chat or be trained here. To score with it: --reward classifier --set classifier.model=${model}`,
     )
   }
+  if (!Object.hasOwn(DECODERS, type)) {
+    throw new UserError(
+      `${model} is a "${type}" model, which Reins cannot run. Choose one of ${Object.keys(DECODERS).join(', ')}, ${remedy}.`,
+    )
+  }
+  if (classifies(config)) throw new UserError(`${model} scores text and cannot write it. Choose a language model.`)
+  return build(DECODERS[type], model, config, `Choose another model, ${remedy}.`)
+}
+
+export function encoderOf(model: string, config: Config): Encoder {
+  const type = String(config.model_type)
+  const remedy = `Choose a ${Object.keys(ENCODERS).join(' or ')} model that was fine-tuned for sequence classification.`
+  if (!Object.hasOwn(ENCODERS, type))
+    throw new UserError(`${model} is a "${type}" model, which Reins cannot classify with. ${remedy}`)
+  if (config.architectures && !classifies(config))
+    throw new UserError(`${model} has no head for classifying texts. ${remedy}`)
+  return build(ENCODERS[type], model, config, remedy)
+}
+
+function classifies({ architectures }: Config): boolean {
+  return String(architectures).includes('ForSequenceClassification')
+}
+
+function build<Built>(family: (config: Config) => Built, model: string, config: Config, remedy: string): Built {
+  if (config.quantization_config)
+    throw new UserError(`${model} is quantised. Use a checkpoint of it in fp32, fp16 or bf16.`)
   try {
-    return ARCHITECTURES[type](config)
+    return family(config)
   } catch (error) {
     if (!(error instanceof z.ZodError)) throw error
     throw new UserError(
-      `Reins cannot run ${model} with the "${error.issues[0].path.join('.')}" in its config.json. Choose another model, ${remedy}.`,
+      `Reins cannot run ${model} with the "${error.issues[0].path.join('.')}" in its config.json. ${remedy}`,
     )
   }
 }

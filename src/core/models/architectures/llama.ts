@@ -1,63 +1,49 @@
-/** Llama and SmolLM: pre-norm blocks with rotary positions, grouped-query attention and a gated MLP. */
-import * as tf from '@tensorflow/tfjs-core'
+/** Llama and SmolLM, and Qwen, which adds little to them. Qwen2's biases need no code: a layer uses one if it has one. */
 import { z } from 'zod'
-import { ACTIVATION_NAMES, ACTIVATIONS, type Architecture, inEveryLayer } from './architecture.ts'
-import { rmsNorm } from './norms.ts'
-import { RotaryConfig, rotary } from './rotary.ts'
+import { ACTIVATION_NAMES, type Architecture } from './architecture.ts'
+import { DecoderConfig, gatedDecoder, LayerTypes } from './gated-decoder.ts'
+import { RotaryConfig } from './rotary.ts'
 
-const Config = z.object({
-  num_hidden_layers: z.int(),
-  hidden_size: z.int(),
-  num_attention_heads: z.int(),
-  num_key_value_heads: z.int().nullish(),
-  head_dim: z.int().nullish(),
-  max_position_embeddings: z.int().default(2048),
+const LlamaConfig = DecoderConfig.extend({
   hidden_act: z.enum(ACTIVATION_NAMES).default('silu'),
-  rms_norm_eps: z.number().default(1e-6),
+  rope_parameters: RotaryConfig.nullish(),
+  // The same, before transformers 5.
   rope_theta: z.number().default(10_000),
   rope_scaling: RotaryConfig.nullish(),
-  rope_parameters: RotaryConfig.nullish(),
-  tie_word_embeddings: z.boolean().default(false),
 })
 
+const QwenConfig = LlamaConfig.extend({
+  max_position_embeddings: z.int().default(32_768),
+  use_sliding_window: z.boolean().default(false),
+  sliding_window: z.int().nullable().default(4096),
+  max_window_layers: z.int().default(28),
+  layer_types: LayerTypes.nullish(),
+})
+
+function rotationOf(config: z.infer<typeof LlamaConfig>) {
+  return { theta: config.rope_theta, rope: config.rope_parameters ?? config.rope_scaling }
+}
+
 export function llama(json: unknown): Architecture {
-  const config = Config.parse(json)
-  const layers = config.num_hidden_layers
-  const headSize = config.head_dim ?? config.hidden_size / config.num_attention_heads
-  const activate = ACTIVATIONS[config.hidden_act]
-  const attention = ['q', 'k', 'v', 'o'].map((part) => `self_attn.${part}_proj`)
-  const mlp = ['gate', 'up', 'down'].map((part) => `mlp.${part}_proj`)
+  const config = LlamaConfig.parse(json)
+  return gatedDecoder(config, { activation: config.hidden_act, attentionOf: () => rotationOf(config) })
+}
 
-  return {
-    layers,
-    headSize,
-    width: config.hidden_size,
-    keyHeads: config.num_key_value_heads ?? config.num_attention_heads,
-    maxTokens: config.max_position_embeddings,
-    linears: inEveryLayer('model.layers', layers, [...attention, ...mlp]),
-    outputTable: config.tie_word_embeddings ? 'model.embed_tokens.weight' : 'lm_head.weight',
-    rename: (stored) => (stored.endsWith('inv_freq') ? undefined : stored),
+export function qwen2(json: unknown): Architecture {
+  return qwen(QwenConfig.parse(json), false)
+}
 
-    forward(pass) {
-      const norm = (name: string, x: tf.Tensor) => rmsNorm(pass, name, x, config.rms_norm_eps)
-      const rotate = rotary(pass.positions, headSize, config.rope_theta, config.rope_parameters ?? config.rope_scaling)
-      let x = tf.gather(pass.weight('model.embed_tokens.weight'), pass.tokens)
-      for (let layer = 0; layer < layers; layer++) {
-        const block = `model.layers.${layer}`
-        const linear = (name: string, input: tf.Tensor) => pass.linear(`${block}.${name}`, input)
+export function qwen3(json: unknown): Architecture {
+  return qwen(QwenConfig.extend({ head_dim: z.int().default(128) }).parse(json), true)
+}
 
-        const toAttention = norm(`${block}.input_layernorm`, x)
-        const [queries, keys, values] = ['q', 'k', 'v'].map((part) =>
-          pass.heads(linear(`self_attn.${part}_proj`, toAttention)),
-        )
-        const attended = pass.attend(layer, tf.mul(rotate(queries), headSize ** -0.5), rotate(keys), values)
-        x = tf.add(x, linear('self_attn.o_proj', attended))
-
-        const toMlp = norm(`${block}.post_attention_layernorm`, x)
-        const gated = tf.mul(activate(linear('mlp.gate_proj', toMlp)), linear('mlp.up_proj', toMlp))
-        x = tf.add(x, linear('mlp.down_proj', gated))
-      }
-      return norm('model.norm', x)
-    },
-  }
+function qwen(config: z.infer<typeof QwenConfig>, headNorms: boolean): Architecture {
+  const window = (config.use_sliding_window && config.sliding_window) || undefined
+  const slides = (layer: number) =>
+    config.layer_types ? config.layer_types[layer] === 'sliding_attention' : layer >= config.max_window_layers
+  return gatedDecoder(config, {
+    activation: config.hidden_act,
+    headNorms,
+    attentionOf: (layer) => ({ ...rotationOf(config), window: slides(layer) ? window : undefined }),
+  })
 }

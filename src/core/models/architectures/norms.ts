@@ -6,6 +6,7 @@ export function layerNorm({ weight }: Pass, name: string, x: tf.Tensor, epsilon:
   return tf.add(tf.mul(standardise(x, epsilon), weight(`${name}.weight`)), weight(`${name}.bias`))
 }
 
-export function rmsNorm({ weight }: Pass, name: string, x: tf.Tensor, epsilon: number): tf.Tensor {
-  return tf.mul(rmsNormalise(x, epsilon), weight(`${name}.weight`))
+export function rmsNorm({ weight }: Pass, name: string, x: tf.Tensor, epsilon: number, offset = 0): tf.Tensor {
+  const gain = weight(`${name}.weight`)
+  return tf.mul(rmsNormalise(x, epsilon), offset ? tf.add(gain, offset) : gain)
 }

@@ -32,7 +32,7 @@ export function rotary(
   )
   const cos = tf.concat([tf.cos(angles), tf.cos(angles)], 3)
   const sin = tf.concat([tf.neg(tf.sin(angles)), tf.sin(angles)], 3)
-  return (x) => tf.add(tf.mul(x, cos), tf.mul(tf.concat(tf.split(x, 2, 3).reverse(), 3), sin))
+  return (x) => tf.add(tf.mul(x, cos), tf.mul(tf.concat(tf.split(x, 2, 3).toReversed(), 3), sin))
 }
 
 /** Slows a frequency down to fit a longer context than the model was first trained on. */

@@ -49,7 +49,15 @@ async function score(reward: Reward, group: Episode[], options: unknown, signal:
     unmet = new Skip(`It needs the ${what} "${name}".`)
     throw unmet
   }
-  const context = { options, role: 'agent', signal, folder, policy: needs('model'), rows: needs('dataset') }
+  const context = {
+    options,
+    role: 'agent',
+    signal,
+    folder,
+    policy: needs('model'),
+    classifier: needs('model'),
+    rows: needs('dataset'),
+  }
   let scores: Score[]
   try {
     scores = await reward.score(group, context)

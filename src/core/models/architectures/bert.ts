@@ -1,0 +1,100 @@
+/** BERT and DistilBERT as text classifiers: the same post-norm blocks under different names. Dropout is never applied. */
+import * as tf from '@tensorflow/tfjs-core'
+import { z } from 'zod'
+import { ACTIVATION_NAMES, ACTIVATIONS, type Encoder } from './architecture.ts'
+import { layerNorm } from './norms.ts'
+
+const BertConfig = z.object({
+  num_hidden_layers: z.int().default(12),
+  hidden_size: z.int().default(768),
+  num_attention_heads: z.int().default(12),
+  max_position_embeddings: z.int().default(512),
+  hidden_act: z.enum(ACTIVATION_NAMES).default('gelu'),
+  layer_norm_eps: z.number().default(1e-12),
+  position_embedding_type: z.literal('absolute').optional(),
+  is_decoder: z.literal(false).optional(),
+})
+
+const DistilBertConfig = z.object({
+  n_layers: z.int().default(6),
+  dim: z.int().default(768),
+  n_heads: z.int().default(12),
+  max_position_embeddings: z.int().default(512),
+  activation: z.enum(ACTIVATION_NAMES).default('gelu'),
+})
+
+const BERT = {
+  embeddings: 'bert.embeddings',
+  segments: 'bert.embeddings.token_type_embeddings.weight' as string | undefined,
+  blocks: 'bert.encoder.layer',
+  projections: ['attention.self.query', 'attention.self.key', 'attention.self.value'],
+  attended: 'attention.output.dense',
+  attentionNorm: 'attention.output.LayerNorm',
+  up: 'intermediate.dense',
+  down: 'output.dense',
+  mlpNorm: 'output.LayerNorm',
+  pooler: 'bert.pooler.dense',
+  squash: (x: tf.Tensor) => tf.tanh(x),
+}
+
+const DISTILBERT: typeof BERT = {
+  embeddings: 'distilbert.embeddings',
+  segments: undefined,
+  blocks: 'distilbert.transformer.layer',
+  projections: ['attention.q_lin', 'attention.k_lin', 'attention.v_lin'],
+  attended: 'attention.out_lin',
+  attentionNorm: 'sa_layer_norm',
+  up: 'ffn.lin1',
+  down: 'ffn.lin2',
+  mlpNorm: 'output_layer_norm',
+  pooler: 'pre_classifier',
+  squash: (x) => tf.relu(x),
+}
+
+export function bert(json: unknown): Encoder {
+  return encoder(BertConfig.parse(json), BERT)
+}
+
+export function distilbert(json: unknown): Encoder {
+  const { n_layers, dim, n_heads, activation, ...rest } = DistilBertConfig.parse(json)
+  const config = { num_hidden_layers: n_layers, hidden_size: dim, num_attention_heads: n_heads, hidden_act: activation }
+  return encoder(BertConfig.parse({ ...config, ...rest }), DISTILBERT)
+}
+
+function encoder(config: z.infer<typeof BertConfig>, parts: typeof BERT): Encoder {
+  const headSize = config.hidden_size / config.num_attention_heads
+  const activate = ACTIVATIONS[config.hidden_act]
+
+  return {
+    headSize,
+    maxTokens: config.max_position_embeddings,
+
+    rename(stored) {
+      // Old checkpoints store a list of positions, and the first ones have TensorFlow's names for a norm's weights.
+      if (stored.endsWith('position_ids')) return undefined
+      return stored.replace(/\.gamma$/, '.weight').replace(/\.beta$/, '.bias')
+    },
+
+    forward(pass) {
+      const norm = (name: string, x: tf.Tensor) => layerNorm(pass, name, x, config.layer_norm_eps)
+      const embed = (table: string, ids: tf.Tensor) =>
+        tf.gather(pass.weight(`${parts.embeddings}.${table}_embeddings.weight`), tf.reshape(ids, [-1]))
+      let x = tf.add(embed('word', pass.tokens), embed('position', pass.positions))
+      // A text is always the first segment.
+      if (parts.segments) x = tf.add(x, tf.slice(pass.weight(parts.segments), 0, 1))
+      x = norm(`${parts.embeddings}.LayerNorm`, x)
+      for (let layer = 0; layer < config.num_hidden_layers; layer++) {
+        const block = `${parts.blocks}.${layer}`
+        const linear = (name: string, input: tf.Tensor) => pass.linear(`${block}.${name}`, input)
+
+        const [queries, keys, values] = parts.projections.map((name) => pass.heads(linear(name, x)))
+        const mixed = pass.attend(layer, tf.mul(queries, headSize ** -0.5), keys, values)
+        x = norm(`${block}.${parts.attentionNorm}`, tf.add(x, linear(parts.attended, mixed)))
+        x = norm(`${block}.${parts.mlpNorm}`, tf.add(x, linear(parts.down, activate(linear(parts.up, x)))))
+      }
+      return x
+    },
+
+    classify: (linear, first) => linear('classifier', parts.squash(linear(parts.pooler, first))),
+  }
+}

@@ -1,0 +1,84 @@
+/** What Llama, Qwen and Gemma share: pre-norm blocks with rotary positions, grouped-query attention and a gated MLP. */
+import * as tf from '@tensorflow/tfjs-core'
+import { z } from 'zod'
+import { ACTIVATIONS, type Architecture, inEveryLayer } from './architecture.ts'
+import { rmsNorm } from './norms.ts'
+import { type RotaryConfig, rotary } from './rotary.ts'
+
+export const DecoderConfig = z.object({
+  num_hidden_layers: z.int(),
+  hidden_size: z.int(),
+  num_attention_heads: z.int(),
+  num_key_value_heads: z.int().nullish(),
+  head_dim: z.int().nullish(),
+  max_position_embeddings: z.int().default(2048),
+  rms_norm_eps: z.number().default(1e-6),
+  tie_word_embeddings: z.boolean().default(false),
+})
+
+export const LayerTypes = z.array(z.enum(['full_attention', 'sliding_attention']))
+
+/** Where the families differ. */
+export interface Variant {
+  activation: keyof typeof ACTIVATIONS
+  /** How a layer rotates its heads, and how far back it sees if that is limited. */
+  attentionOf(layer: number): { theta: number; rope?: RotaryConfig | null; window?: number }
+  /** Each head's queries and keys are normalised. */
+  headNorms?: boolean
+  /** What attention and the MLP put out is normalised too. */
+  outputNorms?: boolean
+  /** Added to the stored weights of every norm. */
+  normOffset?: number
+  embeddingScale?: number
+  queryScale?: number
+}
+
+export function gatedDecoder(config: z.infer<typeof DecoderConfig>, variant: Variant): Architecture {
+  const layers = config.num_hidden_layers
+  const headSize = config.head_dim ?? config.hidden_size / config.num_attention_heads
+  const { headNorms, outputNorms, normOffset, embeddingScale, queryScale = headSize ** -0.5 } = variant
+  const activate = ACTIVATIONS[variant.activation]
+  const attention = ['q', 'k', 'v', 'o'].map((part) => `self_attn.${part}_proj`)
+  const mlp = ['gate', 'up', 'down'].map((part) => `mlp.${part}_proj`)
+
+  return {
+    layers,
+    headSize,
+    width: config.hidden_size,
+    keyHeads: config.num_key_value_heads ?? config.num_attention_heads,
+    maxTokens: config.max_position_embeddings,
+    linears: inEveryLayer('model.layers', layers, [...attention, ...mlp]),
+    outputTable: config.tie_word_embeddings ? 'model.embed_tokens.weight' : 'lm_head.weight',
+    rename: (stored) => (stored.endsWith('inv_freq') ? undefined : stored),
+
+    forward(pass) {
+      const normalise = (name: string, x: tf.Tensor) => rmsNorm(pass, name, x, config.rms_norm_eps, normOffset)
+      const rotations = new Map<string, ReturnType<typeof rotary>>()
+      let x = tf.gather(pass.weight('model.embed_tokens.weight'), pass.tokens)
+      if (embeddingScale) x = tf.mul(x, embeddingScale)
+      for (let layer = 0; layer < layers; layer++) {
+        const linear = (name: string, input: tf.Tensor) => pass.linear(`model.layers.${layer}.${name}`, input)
+        const norm = (name: string, input: tf.Tensor) => normalise(`model.layers.${layer}.${name}`, input)
+        const { theta, rope, window } = variant.attentionOf(layer)
+        const kind = JSON.stringify([theta, rope])
+        const rotate = rotations.get(kind) ?? rotary(pass.positions, headSize, theta, rope)
+        rotations.set(kind, rotate)
+
+        const toAttention = norm('input_layernorm', x)
+        const project = (part: string) => pass.heads(linear(`self_attn.${part}_proj`, toAttention))
+        const [queries, keys] = ['q', 'k'].map((part) =>
+          rotate(headNorms ? norm(`self_attn.${part}_norm`, project(part)) : project(part)),
+        )
+        const mixed = pass.attend(layer, tf.mul(queries, queryScale), keys, project('v'), window)
+        const attended = linear('self_attn.o_proj', mixed)
+        x = tf.add(x, outputNorms ? norm('post_attention_layernorm', attended) : attended)
+
+        const toMlp = norm(outputNorms ? 'pre_feedforward_layernorm' : 'post_attention_layernorm', x)
+        const gated = tf.mul(activate(linear('mlp.gate_proj', toMlp)), linear('mlp.up_proj', toMlp))
+        const projected = linear('mlp.down_proj', gated)
+        x = tf.add(x, outputNorms ? norm('post_feedforward_layernorm', projected) : projected)
+      }
+      return normalise('model.norm', x)
+    },
+  }
+}

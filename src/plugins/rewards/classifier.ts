@@ -1,0 +1,62 @@
+/** Scores the last reply with a Hugging Face text classifier, such as one for sentiment or toxicity. */
+import { z } from 'zod'
+import type { Classifier, Plugin, Reward } from '../../core/contracts/index.ts'
+import { contextOf, turnsOf } from '../../core/episodes/journal.ts'
+import { UserError } from '../../core/errors.ts'
+
+const options = z.object({
+  model: z
+    .string()
+    .min(1)
+    .default('distilbert/distilbert-base-uncased-finetuned-sst-2-english')
+    .describe('A BERT or DistilBERT classifier: a Hugging Face id, a folder or a name from the config'),
+  label: z.string().optional().describe("The label to reward; by default the model's last, such as POSITIVE"),
+  score: z
+    .enum(['probability', 'margin'])
+    .default('probability')
+    .describe("The label's probability, or its logit's margin over the others, which does not saturate"),
+  withPrompt: z.boolean().default(false).describe('Classify the prompt and the reply together, not the reply alone'),
+})
+type Options = z.infer<typeof options>
+
+/** What a reply with no words earns. No reply earns less, or saying nothing could pay. */
+const WORST = { probability: 0, margin: -10 }
+
+const classifier: Reward<Options> = {
+  name: 'classifier',
+  description: 'How surely a text classifier gives the reply a label; by default, positive sentiment',
+  options,
+
+  async score(group, { role, options, classifier }) {
+    const model = await classifier(options.model)
+    const label = indexOfLabel(model, options)
+    return Promise.all(
+      group.map(async (episode) => {
+        const turn = turnsOf(episode, role).at(-1)
+        if (!turn) return null
+        if (!/[\p{L}\p{N}]/u.test(turn.message.content)) return WORST[options.score]
+        const prompt = options.withPrompt ? contextOf(episode, turn).filter(({ role }) => role !== 'system') : []
+        const text = [...prompt, turn.message].map(({ content }) => content).join('\n')
+        const margin = marginOf(model, await model.logits(text, options.withPrompt ? 'end' : 'start'), label)
+        return options.score === 'margin' ? Math.max(WORST.margin, margin) : 1 / (1 + Math.exp(-margin))
+      }),
+    )
+  },
+}
+
+function indexOfLabel({ labels }: Classifier, { model, label }: Options): number {
+  if (label === undefined) return labels.length - 1
+  const index = labels.findIndex((name) => name.toLowerCase() === label.toLowerCase())
+  if (index >= 0) return index
+  throw new UserError(`${model} has no label "${label}". Set classifier.label to one of: ${labels.join(', ')}.`)
+}
+
+/** The label's log-odds. Between two labels, that is the difference of their logits. */
+function marginOf({ exclusive }: Classifier, logits: number[], label: number): number {
+  if (!exclusive) return logits[label]
+  const others = logits.toSpliced(label, 1)
+  const top = Math.max(...others)
+  return logits[label] - top - Math.log(others.reduce((total, logit) => total + Math.exp(logit - top), 0))
+}
+
+export default { name: 'classifier', rewards: [classifier] } satisfies Plugin
