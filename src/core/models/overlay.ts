@@ -2,6 +2,7 @@ import type { Checkpoint, ModelSource } from '../contracts/index.ts'
 import { readCheckpoint } from '../runs/checkpoints.ts'
 import type { Activity } from '../workbench.ts'
 import { loadNetwork, type Network } from './network.ts'
+import { isAdapter, overBase, readAdapter } from './peft.ts'
 import type { Lora, Tuning } from './tuning.ts'
 
 /** The `info` of a checkpoint whose weights belong on a Hugging Face model. */
@@ -18,8 +19,10 @@ export interface LoadedModel {
 }
 
 export async function loadModel(source: ModelSource, onActivity?: (activity: Activity) => void): Promise<LoadedModel> {
-  const network = await loadNetwork(source, onActivity)
-  return { network, tuning: source.overlay ? tuningOf(readCheckpoint(source.overlay)) : undefined }
+  const { overlay, ...base } = await overBase(source, onActivity)
+  const network = await loadNetwork(base, onActivity)
+  if (!overlay) return { network }
+  return { network, tuning: isAdapter(overlay) ? readAdapter(overlay, network) : tuningOf(readCheckpoint(overlay)) }
 }
 
 export function tuningOf({ weights, info }: Checkpoint): Tuning {

@@ -8,7 +8,8 @@ import { FORMAT_VERSION, refuseNewerFormat } from '../store/format.ts'
 
 const MANIFEST = 'checkpoint.json'
 const WEIGHTS = 'weights.safetensors'
-export const TRAINING = 'training.safetensors'
+const TRAINING = 'training.safetensors'
+const ASIDE = 'unfinished'
 const KEPT = 3
 
 /** A checkpoint on disk, without its arrays. */
@@ -44,7 +45,7 @@ export function readCheckpoint(folder: string, resuming = false): Checkpoint & {
   }
 }
 
-/** Writes aside and renames, so that a crash leaves no half checkpoint. Then keeps only the best and the last few. */
+/** Writes aside and renames, so that a crash leaves no half checkpoint. */
 export function writeCheckpoint(
   parent: string,
   step: number,
@@ -55,23 +56,26 @@ export function writeCheckpoint(
   if (broken)
     throw new Failure(`The weights of ${broken[0]} became NaN by step ${step}. Train again with a lower learning rate.`)
   const folder = join(parent, `step-${step}`)
-  const aside = join(parent, 'unfinished')
-  const discard = (path: string) => rmSync(path, { recursive: true, force: true })
+  const aside = join(parent, ASIDE)
   writing(folder, () => {
-    discard(aside)
+    rmSync(aside, { recursive: true, force: true })
     mkdirSync(aside)
     writeSafetensors(join(aside, WEIGHTS), weights)
     writeSafetensors(join(aside, TRAINING), arrays)
     writeWhole(join(aside, MANIFEST), JSON.stringify({ format: FORMAT_VERSION, step, merit, info, state }))
     renameSync(aside, folder)
     syncName(folder)
-
-    const all = listCheckpoints(parent)
-    for (const old of all.slice(0, -KEPT).filter((saved) => saved !== bestOf(all))) {
-      renameSync(old.folder, aside)
-      discard(aside)
-    }
   })
+}
+
+/** Keeps the best, the last few and those of the steps in `keep`. */
+export function pruneCheckpoints(parent: string, keep: number[] = []): void {
+  const all = listCheckpoints(parent)
+  for (const old of all.slice(0, -KEPT).filter((saved) => saved !== bestOf(all) && !keep.includes(saved.step))) {
+    // Renamed first, so that nobody finds half of it.
+    renameSync(old.folder, join(parent, ASIDE))
+    rmSync(join(parent, ASIDE), { recursive: true })
+  }
 }
 
 /** Nothing, when the run has just removed it. */

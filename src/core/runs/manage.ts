@@ -10,12 +10,15 @@ import { packagePath } from '../package.ts'
 import { withFile, writeWhole, writing } from '../store/files.ts'
 import { appendLines, LineTail } from '../store/json-lines.ts'
 import type { Workbench } from '../workbench.ts'
-import { listCheckpoints, TRAINING } from './checkpoints.ts'
+import { listCheckpoints } from './checkpoints.ts'
 import { openRun, RunFolder, type RunSpec, SPEC } from './folder.ts'
 import { fingerprintOf, planRun, type RunRequest } from './plan.ts'
 import { RunWatcher } from './watch.ts'
 
 export type { RunRequest }
+
+/** What is read of a checkpoint or of a PEFT adapter. Their folders may also hold an optimiser's state, and more. */
+const OVERLAY_FILE = /^(checkpoint\.json|weights\.safetensors|adapter_config\.json|adapter_model\.safetensors)$/
 
 /** Throws what `startRun` would, as far as that is known without the network. */
 export async function checkRun(workbench: Workbench, request: RunRequest): Promise<void> {
@@ -37,7 +40,7 @@ export async function startRun(workbench: Workbench, request: RunRequest): Promi
         recursive: true,
         mode: constants.COPYFILE_FICLONE,
         dereference: true,
-        filter: (file) => basename(file) !== TRAINING,
+        filter: (file) => file === model.overlay || OVERLAY_FILE.test(basename(file)),
       })
   })
   if (keptRows) appendLines(folder.rows, keptRows, { sync: true })
@@ -92,8 +95,10 @@ export async function rowsOfRun(
 /** Fixes the model's revision, and finds a wrong name or an unsupported model before there is a run to fail. */
 async function pinned(workbench: Workbench, model: ModelSource): Promise<ModelSource> {
   const { inspectNetwork } = await import('../models/network.ts')
-  const { repository } = await inspectNetwork(model, (activity) => workbench.onActivity(activity))
-  return { ...model, revision: repository.revision }
+  const { overBase } = await import('../models/peft.ts')
+  const source = await overBase(model, workbench.onActivity)
+  const { repository } = await inspectNetwork(source, workbench.onActivity)
+  return { ...source, revision: repository.revision }
 }
 
 /** A run whose spec is damaged can still be deleted. */
