@@ -1,0 +1,46 @@
+"""PyTorch + PEFT's half of lora-step.ts: fused attention, fused AdamW, no checkpointing and no dropout."""
+
+import json
+import resource
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import peft
+import torch
+import transformers as hf
+from safetensors.torch import load_file
+
+
+def main(task: dict[str, Any]) -> None:
+    torch.set_num_threads(task["threads"])
+    folder = Path(task["folder"])
+    base = hf.AutoModelForCausalLM.from_pretrained(task["model"], dtype=torch.float32, attn_implementation="sdpa")
+    model = peft.get_peft_model(
+        base, peft.LoraConfig(r=task["rank"], lora_alpha=task["alpha"], target_modules="all-linear")
+    ).eval()
+    adapter = load_file(folder / "adapter.safetensors")
+    peft.set_peft_model_state_dict(model, {f"base_model.model.{name}": value for name, value in adapter.items()})
+    trainable = [weight for weight in model.parameters() if weight.requires_grad]
+    optimiser = torch.optim.AdamW(trainable, lr=task["learningRate"], weight_decay=0, fused=True)
+
+    losses, seconds = [], []
+    for tokens in torch.tensor(json.loads((folder / "batches.json").read_text())):
+        began = time.perf_counter()
+        logits = model(input_ids=tokens[:, :-1], use_cache=False).logits
+        loss = torch.nn.functional.cross_entropy(logits.flatten(0, 1), tokens[:, 1:].flatten())
+        del logits
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(trainable, 1.0)
+        optimiser.step()
+        optimiser.zero_grad()
+        seconds.append(time.perf_counter() - began)
+        losses.append(loss.item())
+
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    print(json.dumps({"losses": losses, "seconds": seconds, "peakBytes": peak}))
+
+
+if __name__ == "__main__":
+    main(json.loads(sys.argv[1]))

@@ -1,0 +1,55 @@
+import { join } from 'node:path'
+import { expect, test } from 'vitest'
+import { mapValues } from '../../src/core/compute/arrays.ts'
+import { applyHead, atLastToken } from '../../src/core/models/heads.ts'
+import { loadNetwork } from '../../src/core/models/network.ts'
+import { makeReader } from '../../src/core/models/replies.ts'
+import { newAdapters } from '../../src/core/models/tuning.ts'
+import { Random } from '../../src/core/random.ts'
+import { exportRun } from '../../src/core/runs/export.ts'
+import { noise, relativeError } from '../compute/support.ts'
+import { withRun } from '../models/trained.ts'
+import { nextLogits, TOLERANCE } from '../parity/compare.ts'
+import { DECODERS } from '../parity/fixtures.ts'
+import { runPeer } from '../peers/python.ts'
+import { temporaryFolder, tinyModel } from '../support/cli.ts'
+
+/** It ends on the token that is both SmolLM2's stop and its padding. */
+const TOKENS = [...Array.from({ length: 30 }, (_, at) => 5 + 9 * at), 2]
+const lora = { rank: 3, alpha: 5 }
+
+/** Exports a made-up run both ways, and returns each folder with the logits that Reins gives. */
+async function exportBoth(base: string, kind: string): Promise<[string, Float32Array][]> {
+  const network = await loadNetwork({ base })
+  const weights = mapValues(newAdapters(network, lora.rank, ['all'], new Random(0)), ({ shape }, name) => ({
+    shape,
+    data: noise(name, shape).data.map((value) => value / 30),
+  }))
+  if (kind === 'reward-model') weights['score.weight'] = noise('score', [1, network.architecture.width])
+  const tuning = { weights, lora }
+  const score = makeReader(network, (reading, tuned) => applyHead(reading, tuned['score.weight']))
+  const logits =
+    kind === 'reward-model'
+      ? (await score([atLastToken({ tokens: TOKENS, start: 1 })], tuning))[0]
+      : (await nextLogits({ network, tuning }, [TOKENS])).data
+
+  const workbench = await withRun({ kind, base, revision: network.revision ?? null, lora }, weights)
+  const exported: [string, Float32Array][] = []
+  for (const merged of [false, true]) {
+    const out = join(temporaryFolder(), `${kind}-${merged ? 'merged' : 'adapter'}`)
+    await exportRun(workbench, 'mine', { out, merged })
+    exported.push([out, logits])
+  }
+  return exported
+}
+
+test('PEFT and transformers load every kind of export with the same logits', async () => {
+  const exported = []
+  for (const base of [...DECODERS.map((name) => tinyModel(name)), 'HuggingFaceTB/SmolLM2-135M-Instruct'])
+    for (const kind of ['language-model', 'reward-model']) exported.push(...(await exportBoth(base, kind)))
+  const theirs = JSON.parse(
+    await runPeer('test/peers/exported.py', JSON.stringify(TOKENS), ...exported.map(([out]) => out)),
+  )
+  for (const [index, [out, ours]] of exported.entries())
+    expect(relativeError(ours, theirs[index]), `${index}: ${out}`).toBeLessThan(TOLERANCE)
+})

@@ -1,0 +1,102 @@
+import { expect, onTestFinished, test, vi } from 'vitest'
+import * as engines from '../../src/core/compute/engines.ts'
+import type { Episode, Message, ScoreContext } from '../../src/core/contracts/index.ts'
+import { loadClassifier } from '../../src/core/models/classifier.ts'
+import plugin from '../../src/plugins/rewards/classifier.ts'
+import { recorded } from '../parity/compare.ts'
+import { copyOf, expectedFor } from '../parity/fixtures.ts'
+import { reins, temporaryFolder, tinyModel } from '../support/cli.ts'
+
+const [reward] = plugin.rewards
+const { texts, arrays } = recorded(expectedFor('bert'))
+
+function answering(content: string, sent: Message[] = [{ role: 'user', content: 'Say something' }]): Episode {
+  return {
+    journal: [{ kind: 'turn', id: 'turn', role: 'agent', sent, message: { role: 'assistant', content } }],
+  } as Episode
+}
+
+async function score(group: Episode[], settings: object = {}) {
+  const options = reward.options?.parse({ model: tinyModel('bert'), ...settings })
+  return reward.score(group, { options, role: 'agent', classifier: loadClassifier } as ScoreContext<never>)
+}
+
+test("it gives the last label's probability, or a named label's, or its log-odds", async () => {
+  const odds = [...arrays.start.data.subarray(0, 3)].map(Math.exp)
+  const [bad, , good] = odds.map((each) => each / (odds[0] + odds[1] + odds[2]))
+  const group = [answering(texts[0])]
+  expect(await score(group)).toEqual([expect.closeTo(good, 5)])
+  expect(await score(group, { label: 'BAD' })).toEqual([expect.closeTo(bad, 5)])
+  expect(await score(group, { score: 'margin' })).toEqual([expect.closeTo(Math.log(good / (1 - good)), 5)])
+})
+
+test('labels that do not compete are each read alone', async () => {
+  const model = copyOf(tinyModel('bert'), { 'config.json': { problem_type: 'multi_label_classification' } })
+  expect(await score([answering(texts[0])], { model, score: 'margin' })).toEqual([
+    expect.closeTo(arrays.start.data[2], 5),
+  ])
+})
+
+test('a reply with no words gets the worst score, even after a glowing prompt, and no reply gets no verdict', async () => {
+  const group = [answering(''), answering(' ...\n'), { ...answering(''), journal: [] }]
+  expect(await score(group, { withPrompt: true })).toEqual([0, 0, null])
+  expect(await score(group, { score: 'margin' })).toEqual([-10, -10, null])
+})
+
+test('with the prompt, a long text loses its start and not the reply', async () => {
+  const long: Message[] = [{ role: 'user', content: texts[4] }]
+  const scores = await score([answering('blue sky', long), answering('salty sea', long)], { withPrompt: true })
+  expect(scores[0]).not.toBeCloseTo(scores[1] as number, 5)
+  const joined = await score([answering('blue sky')], { withPrompt: true })
+  expect(joined).toEqual(await score([answering('Say something blue sky')]))
+})
+
+test('groups that are scored in the same tick share one pass of a model that is compiled once', async () => {
+  const engine = await engines.openEngine()
+  const { compile } = engine
+  let passes = 0
+  const compiled = vi.spyOn(engine, 'compile').mockImplementation(async (...args) => {
+    const program = await compile(...args)
+    return { ...program, run: (inputs) => program.run(inputs).finally(() => passes++) }
+  })
+  onTestFinished(() => compiled.mockRestore())
+  const model = copyOf(tinyModel('distilbert'))
+  await Promise.all(texts.slice(0, 4).map((text) => score([answering(text), answering('sky')], { model })))
+  await score([answering('sea')], { model })
+  expect([compiled.mock.calls.length, passes]).toEqual([1, 2])
+})
+
+test('a wrong label or a model that cannot classify gets one line', async () => {
+  const headless = copyOf(tinyModel('bert'), { 'config.json': { architectures: ['BertForMaskedLM'] } })
+  const group = [answering('sky')]
+  await expect(score(group, { label: 'happy' })).rejects.toThrow(/no label "happy".*bad, neutral, good/)
+  await expect(score(group, { model: headless })).rejects.toThrow(/no head for classifying/)
+  await expect(score(group, { model: tinyModel() })).rejects.toThrow(/"llama" model.*bert or distilbert/)
+})
+
+test('from the command line it scores an episode, and cannot be chatted with', async () => {
+  const cwd = temporaryFolder()
+  const encoder = tinyModel('distilbert')
+  const scored = await reins(
+    [
+      'eval',
+      tinyModel(),
+      '--env',
+      'chat',
+      '--tasks',
+      '2',
+      '--reward',
+      'classifier',
+      '--set',
+      `classifier.model=${encoder}`,
+      '--json',
+    ],
+    { cwd },
+  )
+  expect(scored.code, scored.stderr).toBe(0)
+  const refused = await reins(['train', 'dpo', '--model', encoder, '--reward', 'brevity'], { cwd })
+  expect([refused.code, refused.stderr]).toEqual([
+    2,
+    expect.stringMatching(/^.*is an encoder.*--reward classifier.*\n$/),
+  ])
+})

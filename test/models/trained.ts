@@ -1,0 +1,20 @@
+import { mkdirSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import type { Json, Weights } from '../../src/core/contracts/index.ts'
+import { writeCheckpoint } from '../../src/core/runs/checkpoints.ts'
+import { RunFolder, SPEC } from '../../src/core/runs/folder.ts'
+import { FORMAT_VERSION } from '../../src/core/store/format.ts'
+import { openWorkbench, type Workbench } from '../../src/core/workbench.ts'
+import { builtIns } from '../../src/plugins/built-in.ts'
+import { temporaryFolder } from '../support/cli.ts'
+
+/** A workbench with one run, "mine", that has a checkpoint for each set of weights. The first is the best. */
+export async function withRun(info: Json, ...checkpoints: Weights[]): Promise<Workbench> {
+  const workbench = await openWorkbench({ workspace: temporaryFolder() }, builtIns)
+  const folder = new RunFolder(workbench.workspace, 'mine')
+  mkdirSync(folder.root, { recursive: true })
+  writeFileSync(join(folder.root, SPEC), JSON.stringify({ format: FORMAT_VERSION, name: 'mine', result: 'last' }))
+  for (const [index, weights] of checkpoints.entries())
+    writeCheckpoint(folder.checkpoints, index + 1, -index, { weights, info })
+  return workbench
+}
