@@ -2,7 +2,18 @@ import { defineConfig } from 'reins'
 
 export default defineConfig({
   // Built-ins, your own files ('./plugins/mine.ts') and npm packages all load the same way.
-  plugins: ['reins/chat', 'reins/rules', 'reins/dpo'],
+  plugins: [
+    'reins/chat',
+    'reins/rules',
+    'reins/classifier',
+    'reins/human',
+    'reins/judge',
+    'reins/dpo',
+    'reins/sft',
+    'reins/reward-model',
+    'reins/grpo',
+    'reins/ppo',
+  ],
 
   models: {
     // Any OpenAI-compatible endpoint. Keys come from the environment (here OPENROUTER_API_KEY), never from this file.

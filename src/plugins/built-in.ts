@@ -4,5 +4,12 @@ import type { BuiltIns } from '../core/registry/load.ts'
 export const builtIns: BuiltIns = {
   chat: () => import('./environments/chat.ts'),
   rules: () => import('./rewards/rules.ts'),
+  classifier: () => import('./rewards/classifier.ts'),
+  human: () => import('./rewards/human.ts'),
+  judge: () => import('./rewards/judge/index.ts'),
   dpo: () => import('./trainers/dpo.ts'),
+  sft: () => import('./trainers/sft.ts'),
+  'reward-model': () => import('./trainers/reward-model/index.ts'),
+  grpo: () => import('./trainers/grpo.ts'),
+  ppo: () => import('./trainers/ppo.ts'),
 }

@@ -1,23 +1,14 @@
-/** AdamW as PyTorch has it: bias-corrected, with the decay decoupled from the gradient. */
-import * as tf from '@tensorflow/tfjs-core'
+/**
+ * AdamW as PyTorch has it: bias-corrected, with the decay decoupled from the gradient. It runs outside the
+ * graph, because gradients are added up over several calls first, and one pass in place beats copying four
+ * arrays in and three out.
+ */
 import type { Weights } from '../contracts/index.ts'
 import { mapValues, prefixed, scalar, zeros } from './arrays.ts'
-import { jit } from './jit.ts'
 
 const BETA1 = 0.9
 const BETA2 = 0.999
 const EPSILON = 1e-8
-
-type Moving = Record<'weight' | 'mean' | 'square', tf.Tensor>
-type Rates = Record<'gradientScale' | 'stepSize' | 'correction' | 'retained', tf.Tensor>
-
-const update = jit(({ moving, gradient, rates }: { moving: Moving; gradient: tf.Tensor; rates: Rates }): Moving => {
-  const scaled = tf.mul(gradient, rates.gradientScale)
-  const mean = tf.add(tf.mul(moving.mean, BETA1), tf.mul(scaled, 1 - BETA1))
-  const square = tf.add(tf.mul(moving.square, BETA2), tf.mul(tf.square(scaled), 1 - BETA2))
-  const direction = tf.div(mean, tf.add(tf.mul(tf.sqrt(square), rates.correction), EPSILON))
-  return { weight: tf.sub(tf.mul(moving.weight, rates.retained), tf.mul(direction, rates.stepSize)), mean, square }
-})
 
 export interface StepSettings {
   learningRate: number
@@ -39,23 +30,27 @@ export class AdamW {
     this.state = saved ?? { ...prefixed('mean.', blank()), ...prefixed('square.', blank()), steps: scalar(0) }
   }
 
+  get steps(): number {
+    return this.state.steps.data[0]
+  }
+
   /** Moves the weights, in place. */
-  async step(gradients: Weights, { learningRate, weightDecay = 0, gradientScale = 1 }: StepSettings): Promise<void> {
+  step(gradients: Weights, { learningRate, weightDecay = 0, gradientScale = 1 }: StepSettings): void {
     const steps = ++this.state.steps.data[0]
-    const flat = (data: Float32Array) => ({ shape: [data.length], data, axes: ['values'] })
+    const stepSize = learningRate / (1 - BETA1 ** steps)
+    const correction = 1 / Math.sqrt(1 - BETA2 ** steps)
     for (const [name, { shape, data: weight }] of Object.entries(this.weights)) {
-      const moving = { weight, mean: this.state[`mean.${name}`].data, square: this.state[`square.${name}`].data }
-      const moved = await update({
-        moving: { weight: flat(weight), mean: flat(moving.mean), square: flat(moving.square) },
-        gradient: flat(gradients[name].data),
-        rates: {
-          gradientScale: scalar(gradientScale),
-          stepSize: scalar(learningRate / (1 - BETA1 ** steps)),
-          correction: scalar(1 / Math.sqrt(1 - BETA2 ** steps)),
-          retained: scalar(shape.length > 1 ? 1 - learningRate * weightDecay : 1),
-        },
-      })
-      for (const part of ['weight', 'mean', 'square'] as const) moving[part].set(moved[part].data)
+      const [mean, square] = [this.state[`mean.${name}`].data, this.state[`square.${name}`].data]
+      const unscaled = gradients[name].data
+      const retained = shape.length > 1 ? 1 - learningRate * weightDecay : 1
+      for (let index = 0; index < weight.length; index++) {
+        const gradient = unscaled[index] * gradientScale
+        const first = BETA1 * mean[index] + (1 - BETA1) * gradient
+        const second = BETA2 * square[index] + (1 - BETA2) * gradient * gradient
+        mean[index] = first
+        square[index] = second
+        weight[index] = retained * weight[index] - (stepSize * first) / (Math.sqrt(second) * correction + EPSILON)
+      }
     }
   }
 }

@@ -3,6 +3,7 @@ import type { Json, Row, Split, Weights } from './data.ts'
 import type { Role, Task } from './environment.ts'
 import type { Episode } from './episode.ts'
 import type { Decoding, Policy } from './policy.ts'
+import type { Reward } from './reward.ts'
 
 /** Everything that a trainer needs to go on from a step, and that its result is made of. */
 export interface Checkpoint {
@@ -91,6 +92,8 @@ export interface Trainer<Options = unknown> {
   /** Throws when the job cannot work, so that the user hears why before a run is made. It should be quick. */
   check?(job: Job<Options>): void | Promise<void>
   train(job: Job<Options>): AsyncIterable<Progress>
+  /** Turns a checkpoint into a way of scoring, so that a run's name works wherever a reward's does. */
+  reward?(checkpoint: Checkpoint): Reward['score'] | Promise<Reward['score']>
   /** Turns a checkpoint into a policy, so that a run's name works wherever a policy's does. */
   policy?(checkpoint: Checkpoint): Pick<Policy, 'reply' | 'act'> | Promise<Pick<Policy, 'reply' | 'act'>>
 }

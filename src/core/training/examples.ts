@@ -1,5 +1,5 @@
 /** Turns rows into token sequences that fit, and counts what was cut or dropped on the way. */
-import type { Message, PreferenceRow } from '../contracts/index.ts'
+import type { CompletionRow, Message, PreferenceRow } from '../contracts/index.ts'
 import { UserError } from '../errors.ts'
 import type { Network } from '../models/network.ts'
 import { replyLength } from '../models/replies.ts'
@@ -30,11 +30,19 @@ export class Encoder {
     this.limit = Math.min(options.maxLength, network.architecture.maxTokens)
   }
 
-  pairs(rows: PreferenceRow[]): Pair[] {
-    const pairs = rows.flatMap(({ prompt, chosen, rejected }) => {
-      const sides = this.encode(prompt, [chosen, rejected])
+  /** Each example keeps its row's other fields. */
+  completions<Given extends Pick<CompletionRow, 'prompt' | 'completion'>>(rows: Given[]): (Given & Example)[] {
+    const examples = rows.flatMap(
+      (row) => this.encode(row.prompt, [row.completion])?.map((sequences) => ({ ...row, sequences })) ?? [],
+    )
+    return this.report(examples, rows.length)
+  }
+
+  pairs(rows: PreferenceRow[]): (Pair & { row: PreferenceRow })[] {
+    const pairs = rows.flatMap((row) => {
+      const sides = this.encode(row.prompt, [row.chosen, row.rejected])
       if (!sides) return []
-      if (JSON.stringify(sides[0]) !== JSON.stringify(sides[1])) return [pairOf(sides[0], sides[1])]
+      if (JSON.stringify(sides[0]) !== JSON.stringify(sides[1])) return [{ ...pairOf(sides[0], sides[1]), row }]
       this.counts.identical++
       return []
     })

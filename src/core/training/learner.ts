@@ -4,20 +4,23 @@ import { accumulate, globalNorm, mapValues, prefixed, unprefixed } from '../comp
 import type { Tensors } from '../compute/engines.ts'
 import { type ArraysFor, jit } from '../compute/jit.ts'
 import { differentiate } from '../compute/ops.ts'
-import type { Checkpoint, Job, Policy, Weights } from '../contracts/index.ts'
+import type { Checkpoint, Policy, Weights } from '../contracts/index.ts'
 import { Failure } from '../errors.ts'
+import { sum } from '../evaluation/statistics.ts'
 import { localPolicy } from '../models/local-policy.ts'
 import type { Network } from '../models/network.ts'
 import { type LoadedModel, loadModel, type TunedInfo, tuningOf } from '../models/overlay.ts'
 import { intoPacks } from '../models/pack.ts'
 import { logProbsOf, type Reading, type ReadingInputs, read, readingInputs } from '../models/replies.ts'
 import type { Sequence } from '../models/tokenizer.ts'
-import { isLoraWeight, newAdapters, type Tuning } from '../models/tuning.ts'
+import type { Tuning } from '../models/tuning.ts'
 import { Random, seedFrom } from '../random.ts'
-import type { LearnerOptions } from './options.ts'
+import { dropoutNoise } from './dropout.ts'
 import { learningRateAt } from './schedule.ts'
+import { type LearnerJob, type Setup, startingTuning, trainableIn } from './setup.ts'
 
-type LearnerJob = Pick<Job<LearnerOptions>, 'options' | 'model' | 'seed' | 'resumed' | 'note'>
+/** Prepacking makes a step a fifth faster, for two more copies of the weights: one for each direction. */
+const PREPACK_BYTES = 1e9
 
 /** Sequences that a loss needs to see together, such as the two sides of a pair. */
 export interface Example {
@@ -45,18 +48,19 @@ export class Learner {
   private readonly optimiser: AdamW
   private gradients?: Weights
 
-  static async open(job: LearnerJob): Promise<Learner> {
-    return new Learner(job, await loadModel(job.model))
+  static async open(job: LearnerJob, setup: Setup = {}): Promise<Learner> {
+    return new Learner(job, setup, await loadModel(job.model))
   }
 
   private constructor(
     private readonly job: LearnerJob,
+    private readonly setup: Setup,
     start: LoadedModel,
   ) {
     this.network = start.network
     this.reference = start.tuning
-    this.tuning = job.resumed ? tuningOf(job.resumed) : startingTuning(job, start)
-    this.trainable = Object.fromEntries(Object.entries(this.tuning.weights).filter(([name]) => isLoraWeight(name)))
+    this.tuning = job.resumed ? tuningOf(job.resumed) : startingTuning(job, setup, start)
+    this.trainable = trainableIn(this.tuning, setup)
     this.optimiser = new AdamW(this.trainable, job.resumed && unprefixed('optimiser.', job.resumed.arrays ?? {}))
   }
 
@@ -64,24 +68,30 @@ export class Learner {
   objective<Data extends object, Outputs extends { loss: Tensor }>(
     loss: (reading: Reading, data: Data, weights: Tensors) => Outputs,
   ): Backward<Data, Outputs> {
-    const compiled = jit((inputs: ReadingInputs & { data: Data }, frozen) => {
-      const tuned = inputs.tuned ?? {}
-      const trainable = mapValues(this.trainable, (_, name) => tuned[name])
-      const { outputs, gradients } = differentiate(trainable, () =>
-        loss(read(this.network, inputs, frozen), inputs.data, tuned),
-      )
-      return { outputs: outputs as Tensors, gradients }
-    }, this.network.weights)
+    const compiled = jit(
+      (inputs: ReadingInputs & { data: Data }, frozen) => {
+        const tuned = inputs.tuned ?? {}
+        const trainable = mapValues(this.trainable, (_, name) => tuned[name])
+        const { outputs, gradients } = differentiate(trainable, () =>
+          loss(read(this.network, inputs, frozen), inputs.data, tuned),
+        )
+        return { outputs: outputs as Tensors, gradients }
+      },
+      this.network.weights,
+      { resident: sum(Object.values(this.network.weights).map(({ data }) => data.byteLength)) < PREPACK_BYTES },
+    )
 
     return async (batch, describe, temperature) => {
       const lists: Record<string, number[]> = {}
+      const noise = new Random(seedFrom(this.job.seed, 'dropout', this.optimiser.steps))
       for (const examples of intoPacks(batch, ({ sequences }) => sequences.map(({ tokens }) => tokens))) {
         const inputs = readingInputs(
           examples.flatMap(({ sequences }) => sequences),
           this.tuning,
           temperature,
         )
-        const { outputs, gradients } = await compiled({ ...inputs, data: describe(examples) })
+        const dropout = dropoutNoise(this.tuning, inputs.text.tokens.data.length, this.setup.dropout, noise)
+        const { outputs, gradients } = await compiled({ ...inputs, dropout, data: describe(examples) })
         for (const [name, { data }] of Object.entries(outputs)) lists[name] = [...(lists[name] ?? []), ...data]
         if (this.gradients) accumulate(this.gradients, gradients)
         else this.gradients = gradients
@@ -98,7 +108,7 @@ export class Learner {
   }
 
   /** Clips the gradient and takes one step. With no gradient, nothing moves. */
-  async update(step: number, total: number): Promise<{ grad_norm: number; learning_rate: number }> {
+  update(step: number, total: number): { grad_norm: number; learning_rate: number } {
     const { options } = this.job
     const gradients = this.takeGradients()
     const learningRate = learningRateAt(step, total, options)
@@ -111,7 +121,7 @@ export class Learner {
       )
     }
     const gradientScale = options.maxGradNorm > 0 ? Math.min(1, options.maxGradNorm / (norm + 1e-6)) : 1
-    await this.optimiser.step(gradients, { learningRate, weightDecay: options.weightDecay, gradientScale })
+    this.optimiser.step(gradients, { learningRate, weightDecay: options.weightDecay, gradientScale })
     return { grad_norm: norm, learning_rate: learningRate }
   }
 
@@ -127,7 +137,12 @@ export class Learner {
 
   checkpoint({ arrays, state }: Pick<Checkpoint, 'arrays' | 'state'> = {}): Checkpoint {
     const { name: base, revision = null } = this.network
-    const info: TunedInfo = { kind: 'language-model', base, revision, lora: this.tuning.lora ?? null }
+    const info: TunedInfo = {
+      kind: this.setup.kind ?? 'language-model',
+      base,
+      revision,
+      lora: this.tuning.lora ?? null,
+    }
     return {
       weights: this.tuning.weights,
       info,
@@ -135,16 +150,4 @@ export class Learner {
       arrays: { ...arrays, ...prefixed('optimiser.', this.optimiser.state) },
     }
   }
-}
-
-/** A run that starts from an adapter goes on training a copy of it, so its own checkpoints stand alone. */
-function startingTuning({ options, seed, model, note }: LearnerJob, { network, tuning }: LoadedModel): Tuning {
-  const weights = mapValues(tuning?.weights ?? {}, ({ shape, data }) => ({ shape, data: data.slice() }))
-  if (tuning?.lora) {
-    note(`Going on from the adapter of ${model.name}, with its rank (${tuning.lora.rank}), alpha and targets.`)
-    return { weights, lora: tuning.lora }
-  }
-  const { rank, alpha, targets } = options
-  const adapters = newAdapters(network, rank, targets, new Random(seedFrom(seed, 'adapters')))
-  return { weights: { ...weights, ...adapters }, lora: { rank, alpha } }
 }

@@ -37,3 +37,27 @@ export function datasetOptions(defaults: { batchSize: number; epochs: number }) 
 }
 
 export type DatasetOptions = z.infer<z.ZodObject<ReturnType<typeof datasetOptions>>>
+
+/** The options of trainers that learn from their own samples. */
+export const samplingOptions = {
+  prompts: z.int().positive().default(4).describe('Tasks in each round of sampling'),
+  samples: z.int().positive().default(4).describe('Episodes of each task'),
+  temperature: z
+    .number()
+    .positive()
+    .default(1)
+    .describe('For sampling; there is no top-p cut, which would bias the gradient'),
+  maxTokens: z.int().positive().default(80).describe('The longest reply'),
+}
+
+export type SamplingOptions = z.infer<z.ZodObject<typeof samplingOptions>>
+
+/** How many updates such a trainer makes unless `--steps` says otherwise. */
+export const SAMPLING_STEPS = 40
+
+export const pairingOptions = {
+  minGap: z.number().min(0).default(0.1).describe('Two scores make a pair only if they differ by this much'),
+  maxPairs: z.int().positive().default(2).describe('The most pairs made from the scores of one prompt'),
+}
+
+export type PairingOptions = z.infer<z.ZodObject<typeof pairingOptions>>

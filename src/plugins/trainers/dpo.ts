@@ -4,26 +4,39 @@
  */
 import * as tf from '@tensorflow/tfjs-core'
 import { z } from 'zod'
-import { floats, scalar } from '../../core/compute/arrays.ts'
-import type { Job, Plugin, PreferenceRow, Trainer } from '../../core/contracts/index.ts'
+import { scalar } from '../../core/compute/arrays.ts'
+import type { Job, Plugin, PreferenceRow, Trainer, Weights } from '../../core/contracts/index.ts'
 import { FEEDBACK } from '../../core/datasets/catalog.ts'
 import { UserError } from '../../core/errors.ts'
 import { mean, sum } from '../../core/evaluation/statistics.ts'
 import { ownersOf, sumByOwner } from '../../core/models/replies.ts'
-import { Encoder, type Pair } from '../../core/training/examples.ts'
+import { Encoder, type Pair, pairOf } from '../../core/training/examples.ts'
 import { Learner } from '../../core/training/learner.ts'
-import { datasetOptions, learnerOptions } from '../../core/training/options.ts'
+import {
+  datasetOptions,
+  learnerOptions,
+  pairingOptions,
+  SAMPLING_STEPS,
+  samplingOptions,
+} from '../../core/training/options.ts'
+import { pairByScore, preferencesIn } from '../../core/training/pairing.ts'
+import { checkSampling, openRollouts, type Round } from '../../core/training/rollouts.ts'
 import { batches, stepsFor } from '../../core/training/schedule.ts'
 
 const options = z.object({
   beta: z.number().positive().default(0.1).describe('How close the model stays to the one it started from'),
   ...datasetOptions({ batchSize: 4, epochs: 3 }),
   ...learnerOptions(2e-4),
+  ...pairingOptions,
+  ...samplingOptions,
 })
 type Options = z.infer<typeof options>
 
 /** With fewer votes than this, a run only learns them by heart. */
 const FEWEST_VOTES = 8
+
+/** `reference` has the starting model's log-probability of each side, or NaN until it is read. */
+type ReferencedPair = Pair & { reference: Float32Array }
 
 /** `owners` [read] numbers the sides: chosen, rejected, chosen and so on. `reference` [pairs, 2] has their log-probabilities. */
 type Sides = Record<'owners' | 'reference' | 'share', tf.Tensor>
@@ -36,7 +49,7 @@ export function dpoObjective(learner: Learner, beta: number) {
     return { loss: tf.mul(tf.sum(tf.softplus(tf.sub(rejected, chosen))), share), chosen, rejected }
   })
 
-  return async (batch: (Pair & { reference: Float32Array })[]): Promise<Record<string, number>> => {
+  return async (batch: ReferencedPair[]): Promise<Record<string, number>> => {
     const { loss, chosen, rejected } = await backward(batch, (pairs) => ({
       owners: ownersOf(pairs.flatMap((pair) => [pair.chosen, pair.rejected])),
       reference: {
@@ -58,51 +71,101 @@ export function dpoObjective(learner: Learner, beta: number) {
 }
 
 /** Fills in the reference's log-probabilities of the pairs that do not have them yet. */
-export async function readReference(learner: Learner, batch: (Pair & { reference: Float32Array })[]): Promise<void> {
-  const unread = batch.filter(({ reference }) => Number.isNaN(reference[0]))
-  const logProbs = await learner.referenceLogProbs(unread.flatMap(({ sequences }) => sequences))
-  for (const { chosen, rejected, reference } of unread) {
+export async function readReference(learner: Learner, batch: ReferencedPair[]): Promise<void> {
+  const fresh = batch.filter(({ reference }) => Number.isNaN(reference[0]))
+  const logProbs = await learner.referenceLogProbs(fresh.flatMap(({ sequences }) => sequences))
+  for (const { chosen, rejected, reference } of fresh) {
     reference.set([chosen, rejected].map((side) => sum(logProbs.splice(0, side.length).map(sum))))
   }
 }
 
 const dpo: Trainer<Options> = {
   name: 'dpo',
-  description: 'Learn from pairs of a better and a worse reply',
+  description: 'Learn from pairs: votes, rated replies to one prompt or, given a reward, its own samples',
   options,
-  uses: ['model', 'data'],
+  uses: ['model', 'data', 'environment', 'rewards'],
   defaultData: FEEDBACK,
 
   async check(job) {
-    await preferencesOf(job)
+    if (job.rewards.length === 0) await preferencesOf(job)
+    else if (job.options.samples < 2) throw new UserError('DPO needs at least 2 samples of a task to make a pair.')
+    else await checkSampling(job)
   },
 
   async *train(job) {
-    const { options, resumed } = job
     const learner = await Learner.open(job)
-    const encoded = new Encoder(learner.network, options, job.note).pairs(await preferencesOf(job))
-    // The reference never changes, so each pair is read by it once.
-    const reference = resumed?.arrays?.reference ?? floats('sides', new Array(2 * encoded.length).fill(Number.NaN))
-    const pairs = encoded.map((pair, index) => ({
-      ...pair,
-      reference: reference.data.subarray(2 * index, 2 * index + 2),
-    }))
-    const batchAt = batches(pairs, options.batchSize, job.seed)
-    const total = job.steps ?? stepsFor(pairs.length, options)
-    const backward = dpoObjective(learner, options.beta)
+    const { total, batchAt, arrays } = await (job.rewards.length > 0 ? sampledPairs : storedPairs)(job, learner)
+    const backward = dpoObjective(learner, job.options.beta)
 
-    for (let step = (resumed?.step ?? 0) + 1; step <= total; step++) {
-      const batch = batchAt(step)
-      await readReference(learner, batch)
-      const metrics = { ...(await backward(batch)), ...(await learner.update(step, total)) }
-      yield { step, total, metrics, checkpoint: () => learner.checkpoint({ arrays: { reference } }) }
+    for (let step = (job.resumed?.step ?? 0) + 1; step <= total; step++) {
+      const { pairs, round } = await batchAt(step)
+      await readReference(learner, pairs)
+      const metrics = {
+        ...round?.metrics,
+        ...(pairs.length > 0 && (await backward(pairs))),
+        ...learner.update(step, total),
+      }
+      yield {
+        step,
+        total,
+        metrics,
+        merit: round?.metrics.reward,
+        samples: round?.samples,
+        checkpoint: () => learner.checkpoint({ arrays }),
+      }
     }
   },
 }
 
+interface Source {
+  total: number
+  batchAt(step: number): Promise<{ pairs: ReferencedPair[]; round?: Round }>
+  /** What a checkpoint has to keep. */
+  arrays?: Weights
+}
+
+async function storedPairs(job: Job<Options>, learner: Learner): Promise<Source> {
+  const encoded = new Encoder(learner.network, job.options, job.note).pairs(await preferencesOf(job))
+  // The reference never changes, so each pair is read by it once.
+  const reference = job.resumed?.arrays?.reference ?? { shape: [encoded.length, 2], data: unread(encoded.length) }
+  const pairs = encoded.map((pair, index) => ({
+    ...pair,
+    reference: reference.data.subarray(2 * index, 2 * index + 2),
+  }))
+  const pairsAt = batches(pairs, job.options.batchSize, job.seed)
+  return {
+    total: job.steps ?? stepsFor(pairs.length, job.options),
+    batchAt: async (step) => ({ pairs: pairsAt(step) }),
+    arrays: { reference },
+  }
+}
+
+/** Online DPO (Guo et al., 2024): each step pairs fresh samples of the model as it is now, by their rewards. */
+async function sampledPairs(job: Job<Options>, learner: Learner): Promise<Source> {
+  const playRound = await openRollouts(job, learner)
+  return {
+    total: job.steps ?? SAMPLING_STEPS,
+    async batchAt(step) {
+      const round = await playRound(step)
+      const ranked = round.groups.flatMap((group) => pairByScore(group, ({ reward }) => reward, job.options))
+      return {
+        round,
+        pairs: ranked.map(([better, worse]) => ({
+          ...pairOf(better.sequences, worse.sequences),
+          reference: unread(1),
+        })),
+      }
+    },
+  }
+}
+
+function unread(pairs: number): Float32Array {
+  return new Float32Array(2 * pairs).fill(Number.NaN)
+}
+
 /** Every vote of the user's counts. A dataset keeps its validation and test rows back. */
 async function preferencesOf(job: Job<Options>): Promise<PreferenceRow[]> {
-  const rows = (await job.rows(job.data === FEEDBACK ? 'all' : 'train')).filter((row) => row.kind === 'preference')
+  const rows = preferencesIn(await job.rows(job.data === FEEDBACK ? 'all' : 'train'), job.options)
   const missing = FEWEST_VOTES - rows.length
   if (job.data === FEEDBACK && missing > 0) {
     throw new UserError(
@@ -111,7 +174,7 @@ async function preferencesOf(job: Job<Options>): Promise<PreferenceRow[]> {
   }
   if (rows.length === 0)
     throw new UserError(
-      `${job.data} has no pairs in its train split. DPO needs rows with a chosen and a rejected reply.`,
+      `${job.data} has no pairs in its train split. DPO needs chosen and rejected replies, several rated replies to one prompt, or a --reward.`,
     )
   return rows
 }

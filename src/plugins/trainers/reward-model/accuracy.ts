@@ -1,0 +1,56 @@
+/** How often a reward model orders held-out replies rightly, beside the rule that looks only at their length. */
+import { clusteredShare, type Interval, sum } from '../../../core/evaluation/statistics.ts'
+import { groupBy } from '../../../core/training/pairing.ts'
+import { difference, type Judgement, logitsOf, type Scorer } from './scoring.ts'
+
+/** Measures the test split, says what it found, and returns that as metrics. */
+export async function reportAccuracy(
+  score: Scorer,
+  training: Judgement[],
+  test: Judgement[],
+  note: (text: string) => void,
+): Promise<Record<string, number>> {
+  // One prompt's pairs share replies and stand or fall together, so intervals count prompts.
+  const byPrompt = groupBy(asPairs(test), ({ prompt }) => prompt)
+  const pairs = byPrompt.flat()
+  if (pairs.length === 0) {
+    note('The test split has no two replies to compare, so there is no held-out accuracy. Add more data.')
+    return {}
+  }
+  const accuracyOf = (margins: number[]) =>
+    clusteredShare(byPrompt.map(({ length }) => margins.splice(0, length).map((margin) => (1 + Math.sign(margin)) / 2)))
+  const longerWins = sum(asPairs(training).map(({ lengths }) => Math.sign(difference(lengths)))) >= 0
+  const model = accuracyOf(await logitsOf(score, pairs))
+  const length = accuracyOf(pairs.map(({ lengths }) => difference(lengths) * (longerWins ? 1 : -1)))
+  note(
+    `Held-out accuracy ${inWords(model)} on ${pairs.length} pairs from ${byPrompt.length} prompts. Picking the ${longerWins ? 'longer' : 'shorter'} reply gets ${inWords(length)}.`,
+  )
+  return { ...asMetrics('test/accuracy', model), ...asMetrics('test/length_baseline', length) }
+}
+
+/** Pairs stay as they are. Each rating from the top is set against one from the bottom, and none is used twice. */
+function asPairs(judgements: Judgement[]): Judgement[] {
+  const ranked = judgements.filter(({ sequences }) => sequences.length === 1).sort((a, b) => b.target - a.target)
+  const half = Math.ceil(ranked.length / 2)
+  const made = ranked.slice(half).flatMap((worse, index) => {
+    const better = ranked[index]
+    if (better.target === worse.target) return []
+    return [
+      {
+        prompt: better.prompt,
+        target: 1,
+        sequences: [...better.sequences, ...worse.sequences],
+        lengths: [...better.lengths, ...worse.lengths],
+      },
+    ]
+  })
+  return [...judgements.filter(({ sequences }) => sequences.length === 2), ...made]
+}
+
+function inWords({ mean, low, high }: Interval): string {
+  return `${(100 * mean).toFixed(1)}% (${(100 * low).toFixed(0)} to ${(100 * high).toFixed(0)})`
+}
+
+function asMetrics(name: string, { mean, low, high }: Interval): Record<string, number> {
+  return { [name]: mean, [`${name}_low`]: low, [`${name}_high`]: high }
+}

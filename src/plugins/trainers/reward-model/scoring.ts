@@ -1,0 +1,90 @@
+/** Scoring replies with a reward model, in training and after it. */
+import type { Checkpoint, Message, Reward, Row } from '../../../core/contracts/index.ts'
+import { contextOf, turnsOf } from '../../../core/episodes/journal.ts'
+import { applyHead, atLastToken, SCORE_HEAD } from '../../../core/models/heads.ts'
+import { loadNetwork } from '../../../core/models/network.ts'
+import { type LoadedModel, type TunedInfo, tuningOf } from '../../../core/models/overlay.ts'
+import { makeReader } from '../../../core/models/replies.ts'
+import type { Sequence } from '../../../core/models/tokenizer.ts'
+import { Encoder } from '../../../core/training/examples.ts'
+import type { DatasetOptions } from '../../../core/training/options.ts'
+
+/** A pair (two sequences, the chosen one first, and a target of 1) or a rating (one sequence, and its score). */
+export interface Judgement {
+  prompt: Message[]
+  sequences: Sequence[]
+  target: number
+  /** The length of each reply, in characters. */
+  lengths: number[]
+}
+
+export type Scorer = (sequences: Sequence[]) => Promise<number[]>
+
+export function makeScorer({ network, tuning }: LoadedModel): Scorer {
+  const read = makeReader(network, (reading, weights) => applyHead(reading, weights[SCORE_HEAD]))
+  return async (sequences) => (await read(sequences, tuning)).map(([score]) => score)
+}
+
+export function judgementsOf(encoder: Encoder, rows: Row[]): Judgement[] {
+  const pairs = encoder.pairs(rows.filter((row) => row.kind === 'preference'))
+  const ratings = encoder.completions(rows.filter((row) => row.kind === 'rating'))
+  return [
+    ...pairs.map(({ row, chosen, rejected }) => ({
+      prompt: row.prompt,
+      sequences: [chosen, rejected].map(endOf),
+      target: 1,
+      lengths: [row.chosen, row.rejected].map(lengthOf),
+    })),
+    ...ratings.map(({ prompt, sequences, completion, score }) => ({
+      prompt,
+      sequences: [endOf(sequences)],
+      target: score,
+      lengths: [lengthOf(completion)],
+    })),
+  ]
+}
+
+/** A rating's score, or the margin of a pair. */
+export async function logitsOf(score: Scorer, judgements: Judgement[]): Promise<number[]> {
+  const scores = await score(judgements.flatMap(({ sequences }) => sequences))
+  return judgements.map(({ sequences }) => difference(scores.splice(0, sequences.length)))
+}
+
+export function difference([first, second = 0]: number[]): number {
+  return first - second
+}
+
+/** Scores the role's last reply in its context, cut as the training examples were. */
+export async function openReward(checkpoint: Checkpoint): Promise<Reward['score']> {
+  const info = checkpoint.info as TunedInfo & Pick<DatasetOptions, 'maxLength' | 'template'>
+  const network = await loadNetwork({ base: info.base, revision: info.revision ?? undefined })
+  const score = makeScorer({ network, tuning: tuningOf(checkpoint) })
+  const encoder = new Encoder(network, info, () => {})
+
+  return async (group, { role }) => {
+    const rows = group.flatMap((episode) => {
+      const last = turnsOf(episode, role).at(-1)
+      return last
+        ? [
+            {
+              episode,
+              prompt: contextOf(episode, last),
+              completion: [{ ...last.message, unfinished: last.finish !== 'stop' }],
+            },
+          ]
+        : []
+    })
+    const examples = encoder.completions(rows)
+    const scores = await score(examples.map(({ sequences }) => endOf(sequences)))
+    return group.map((episode) => scores[examples.findIndex((example) => example.episode === episode)] ?? null)
+  }
+}
+
+/** The last turn has the whole conversation before it. */
+function endOf(turns: Sequence[]): Sequence {
+  return atLastToken(turns[turns.length - 1])
+}
+
+function lengthOf(messages: Message[]): number {
+  return messages.reduce((total, { content }) => total + content.length, 0)
+}

@@ -1,0 +1,114 @@
+/** Supervised fine-tuning: the cross-entropy of the replies' tokens, their stop token included, and of nothing else. */
+import * as tf from '@tensorflow/tfjs-core'
+import { z } from 'zod'
+import { scalar } from '../../core/compute/arrays.ts'
+import type { CompletionRow, Job, Plugin, Split, Trainer } from '../../core/contracts/index.ts'
+import { FEEDBACK } from '../../core/datasets/catalog.ts'
+import { UserError } from '../../core/errors.ts'
+import { mean, sum } from '../../core/evaluation/statistics.ts'
+import { logProbsOf, replyLength } from '../../core/models/replies.ts'
+import { Encoder } from '../../core/training/examples.ts'
+import { type Example, Learner } from '../../core/training/learner.ts'
+import { datasetOptions, learnerOptions } from '../../core/training/options.ts'
+import { batches, stepsFor } from '../../core/training/schedule.ts'
+import { Validation, validationOptions } from '../../core/training/validation.ts'
+
+const options = z.object({
+  ...datasetOptions({ batchSize: 8, epochs: 3 }),
+  accumulation: z.int().positive().default(1).describe('Batches whose gradients are added up for each update'),
+  ...learnerOptions(2e-4),
+  learningRate: z
+    .number()
+    .positive()
+    .optional()
+    .describe("AdamW's peak step size; if unset, 2e-4 for an adapter and 2e-5 for all weights"),
+  allWeights: z.boolean().default(false).describe('Train every weight instead of a LoRA adapter'),
+  dropout: z.number().min(0).max(0.9).default(0).describe("Dropout on the adapters' inputs"),
+  minScore: z
+    .number()
+    .min(0)
+    .max(1)
+    .default(0.75)
+    .describe('Rated replies are imitated from this score up, on a scale of 0 to 1'),
+  ...validationOptions,
+})
+type Options = z.infer<typeof options>
+
+/** Validation has to be quick, since it is done several times. */
+const MOST_VALIDATED = 200
+
+/** Returns a function that adds the gradient of a batch: the mean over all its reply tokens, however it is packed. */
+export function sftObjective(learner: Learner) {
+  const backward = learner.objective((reading, { share }: { share: tf.Tensor }) => {
+    const { logProbs, entropy } = reading.predict()
+    return { loss: tf.neg(tf.mul(tf.sum(logProbs), share)), entropy }
+  })
+
+  return async (batch: Example[]): Promise<{ loss: number; entropy: number }> => {
+    const share = scalar(1 / sum(batch.flatMap(({ sequences }) => sequences.map(replyLength))))
+    const { loss, entropy } = await backward(batch, () => ({ share }))
+    return { loss: sum(loss), entropy: mean(entropy) }
+  }
+}
+
+const sft: Trainer<Options> = {
+  name: 'sft',
+  description: 'Imitate replies: those of a dataset, the chosen side of pairs, or those rated well',
+  options,
+  uses: ['model', 'data'],
+  defaultData: FEEDBACK,
+  result: 'best',
+
+  async check(job) {
+    if ((await repliesOf(job, 'train')).length > 0) return
+    throw new UserError(
+      job.data === FEEDBACK
+        ? 'Your feedback has no reply to imitate yet. Rate some replies up, vote in Review, or give --data.'
+        : `${job.data} has no replies in its train split. SFT needs rows with messages, a completion or text.`,
+    )
+  },
+
+  async *train(job) {
+    const { allWeights, learningRate = allWeights ? 2e-5 : 2e-4, accumulation, epochs } = job.options
+    const learner = await Learner.open({ ...job, options: { ...job.options, learningRate } }, job.options)
+    const encoder = new Encoder(learner.network, job.options, job.note)
+    const examples = encoder.completions(await repliesOf(job, 'train'))
+    const heldOut = encoder.completions((await repliesOf(job, 'validation')).slice(0, MOST_VALIDATED))
+    if (heldOut.length === 0) job.note('There are no validation rows, so overfitting will go unnoticed.')
+
+    const batchSize = job.options.batchSize * accumulation
+    const batchAt = batches(examples, batchSize, job.seed)
+    const total = job.steps ?? stepsFor(examples.length, { epochs, batchSize })
+    const backward = sftObjective(learner)
+    const validation = new Validation(job, total)
+
+    async function validate(): Promise<{ eval_loss: number }> {
+      const logProbs = await logProbsOf(
+        learner.network,
+        heldOut.flatMap(({ sequences }) => sequences),
+        learner.tuning,
+      )
+      return { eval_loss: -mean(logProbs.flatMap((values) => [...values])) }
+    }
+
+    for (let step = (job.resumed?.step ?? 0) + 1; step <= total && !validation.exhausted; step++) {
+      const trained = { ...(await backward(batchAt(step))), ...learner.update(step, total) }
+      const { metrics, merit } = await validation.after(step, trained.loss, heldOut.length > 0 ? validate : undefined)
+      const checkpoint = () => learner.checkpoint({ state: validation.state })
+      yield { step, total: validation.exhausted ? step : total, metrics: { ...trained, ...metrics }, merit, checkpoint }
+    }
+  },
+}
+
+async function repliesOf(job: Job<Options>, split: Split): Promise<Pick<CompletionRow, 'prompt' | 'completion'>[]> {
+  return (await job.rows(split)).flatMap((row) => {
+    if (row.kind === 'preference') return [{ prompt: row.prompt, completion: row.chosen }]
+    if (row.kind === 'prompt')
+      return row.reference
+        ? [{ prompt: row.prompt, completion: [{ role: 'assistant' as const, content: row.reference }] }]
+        : []
+    return row.kind === 'completion' || row.score >= job.options.minScore ? [row] : []
+  })
+}
+
+export default { name: 'sft', trainers: [sft] } satisfies Plugin

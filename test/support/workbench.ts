@@ -1,0 +1,20 @@
+import { writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import type { Plugin } from '../../src/core/contracts/index.ts'
+import { openWorkbench } from '../../src/core/workbench.ts'
+import { builtIns } from '../../src/plugins/built-in.ts'
+import { temporaryFolder, tinyModel } from './cli.ts'
+
+/** A project whose default model is the tiny Llama. */
+export function tinyProject(config: object = {}) {
+  const cwd = temporaryFolder()
+  writeFileSync(join(cwd, 'plugins.config.json'), JSON.stringify({ defaultModel: tinyModel(), ...config }))
+  return { cwd }
+}
+
+/** That project's workbench, with the built-in plugins and whatever a test adds. */
+export function tinyWorkbench(added: Omit<Plugin, 'name'> = {}, { cwd } = tinyProject()) {
+  const test = async () => ({ default: { name: 'test', ...added } })
+  const plugins = Object.keys(added).length > 0 ? { ...builtIns, test } : builtIns
+  return openWorkbench({ config: join(cwd, 'plugins.config.json') }, plugins)
+}

@@ -1,0 +1,59 @@
+import type { Message, Reward, Row } from '../../src/core/contracts/index.ts'
+import { splitOf } from '../../src/core/datasets/split.ts'
+import { turnsOf } from '../../src/core/episodes/journal.ts'
+import { mean, sum } from '../../src/core/evaluation/statistics.ts'
+import { loadNetwork } from '../../src/core/models/network.ts'
+import { tuningOf } from '../../src/core/models/overlay.ts'
+import { logProbsOf } from '../../src/core/models/replies.ts'
+import { makeJob } from '../../src/core/runs/job.ts'
+import { planRun, type RunRequest } from '../../src/core/runs/plan.ts'
+import type { Workbench } from '../../src/core/workbench.ts'
+import { tinyModel } from '../support/cli.ts'
+
+export const network = await loadNetwork({ base: tinyModel() })
+
+export const user = (content: string): Message[] => [{ role: 'user', content }]
+export const assistant = (content: string): Message[] => [{ role: 'assistant', content }]
+
+export function promptsIn(split: string, count: number) {
+  const prompts: Message[][] = []
+  for (let n = 0; prompts.length < count; n++)
+    if (splitOf(user(`Question ${n}?`)) === split) prompts.push(user(`Question ${n}?`))
+  return prompts
+}
+
+export function pairs(prompts: Message[][], chosen = 'The sky is blue.', rejected = 'zzq xxk'): Row[] {
+  return prompts.map((prompt) => ({
+    kind: 'preference',
+    prompt,
+    chosen: assistant(chosen),
+    rejected: assistant(rejected),
+  }))
+}
+
+/** A reward that reads the sampled tokens of an episode. */
+export function tokenReward(name: string, scoreOf: (tokens: number[]) => number | null): Reward {
+  return {
+    name,
+    score: (group) => group.map((episode) => scoreOf(turnsOf(episode).flatMap(({ sampled }) => sampled.tokens))),
+  }
+}
+
+/** Trains in this process, which is quicker than a run, and returns all that the trainer yielded. */
+export async function train(workbench: Workbench, request: RunRequest, extras = {}) {
+  const { spec } = await planRun(workbench, { data: request.rows && 'rows', ...request })
+  const trainer = workbench.plugins.trainer(request.trainer)
+  const notes: string[] = []
+  const job = { ...makeJob(workbench, trainer, spec, request.rows, { note: (text) => notes.push(text) }), ...extras }
+  const steps = []
+  for await (const progress of trainer.train(job)) steps.push(progress)
+  const checkpoint = steps.at(-1).checkpoint()
+  const curve = (name: string): number[] => steps.flatMap(({ metrics }) => metrics[name] ?? [])
+  const lately = (name: string) => mean(curve(name).slice(-5))
+  return { steps, notes, checkpoint, tuning: tuningOf(checkpoint), curve, lately }
+}
+
+export async function logProb(tuning, prompt: Message[], reply: string) {
+  const [logProbs] = await logProbsOf(network, network.tokenizer.replies(prompt, assistant(reply)), tuning)
+  return sum(logProbs)
+}
