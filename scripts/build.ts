@@ -5,7 +5,13 @@
 import { build } from 'esbuild'
 
 await build({
-  entryPoints: { reins: 'src/main.ts', worker: 'src/worker.ts', host: 'src/host.ts', index: 'src/index.ts' },
+  entryPoints: {
+    reins: 'src/main.ts',
+    worker: 'src/worker.ts',
+    host: 'src/host.ts',
+    evaluator: 'src/evaluator.ts',
+    index: 'src/index.ts',
+  },
   outdir: 'dist',
   chunkNames: 'chunks/[name]-[hash]',
   bundle: true,

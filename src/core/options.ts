@@ -54,6 +54,13 @@ function fromText(text: string, { type }: OptionField): unknown {
   }
 }
 
+/** Reads `key=value`. */
+export function parseSetting(text: string): [key: string, value: string] {
+  const [, key, value] = /^([^=]+)=(.*)$/s.exec(text) ?? []
+  if (!key) throw new UserError(`"${text}" is not a setting. Write it as key=value, such as learningRate=1e-4.`)
+  return [key.trim(), value]
+}
+
 /**
  * The settings meant for one plugin. `name.key` goes to the plugin with that name; a bare key goes to
  * the `main` plugin of a command, such as the trainer of `reins train`.

@@ -3,6 +3,7 @@ import type { ComponentType } from 'react'
 import { HintRow, statusLines, TabBar } from './components/bars.tsx'
 import { FormPane } from './components/form-pane.tsx'
 import { HelpPane } from './components/help-pane.tsx'
+import { ResultsPane } from './components/results-pane.tsx'
 import { ModelsScreen } from './screens/models.tsx'
 import { PluginsScreen } from './screens/plugins.tsx'
 import { ReviewScreen } from './screens/review.tsx'
@@ -44,6 +45,7 @@ function Body({ app, ...area }: ScreenProps) {
   const { mode } = app
   if (mode?.kind === 'form') return <FormPane form={mode} {...area} />
   if (mode?.kind === 'help') return <HelpPane app={app} scroll={mode.scroll} {...area} />
+  if (mode?.kind === 'results') return <ResultsPane {...mode} {...area} />
   const Screen = SCREENS[app.tabName]
   return <Screen app={app} {...area} />
 }

@@ -13,12 +13,13 @@ export const DECODING_OPTIONS = z.object({
     .number()
     .positive()
     .max(1)
-    .default(0.9)
+    .default(1)
     .describe('Sample among the likeliest tokens that have this much probability'),
   maxTokens: z.int().positive().default(256).describe('The longest reply'),
 })
 
-export const DEFAULT_DECODING: Decoding = DECODING_OPTIONS.parse({})
+/** For replies that a person reads. Trials leave the tail uncut, so that KL can be measured on their samples. */
+export const DEFAULT_DECODING: Decoding = DECODING_OPTIONS.parse({ topP: 0.9 })
 
 export const SPLITS: Split[] = ['train', 'validation', 'test', 'all']
 

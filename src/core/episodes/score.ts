@@ -3,10 +3,12 @@ import { loadRows } from '../datasets/catalog.ts'
 import { Failure, messageOf, UserError } from '../errors.ts'
 import { sum } from '../evaluation/statistics.ts'
 import type { Settings } from '../options.ts'
+import { readCheckpoint } from '../runs/checkpoints.ts'
+import { findResult, listResults } from '../runs/folder.ts'
 import type { Workbench } from '../workbench.ts'
 import { turnsOf } from './journal.ts'
 import type { Scene } from './play.ts'
-import { resolvePolicy } from './policies.ts'
+import { resolveClassifier, resolvePolicy } from './policies.ts'
 import { optionsOf } from './scene.ts'
 
 /** What the environment itself paid. */
@@ -16,6 +18,30 @@ const PAID: Reward = {
     group.map(({ journal }) =>
       journal.flatMap((entry) => (entry.kind === 'reward' ? [{ value: entry.value, role: entry.role }] : [])),
     ),
+}
+
+/** A plugin's reward, or a run that trained one, which is loaded when it is first asked for a score. */
+function rewardNamed({ plugins, workspace }: Workbench, name: string): Reward {
+  if (name === PAID.name) return PAID
+  const result = plugins.rewards.some((reward) => reward.name === name) ? undefined : findResult(workspace, name)
+  if (!result) return plugins.reward(name)
+  const { reward: open } = plugins.trainer(result.spec.trainer)
+  if (!open)
+    throw new UserError(`The run ${name} did not train a reward. Name a run of reward-model, or a reward plugin.`)
+  let opened: ReturnType<typeof open> | undefined
+  return {
+    name,
+    async score(group, context) {
+      opened ??= open(readCheckpoint(result.folder))
+      return (await opened)(group, context)
+    },
+  }
+}
+
+/** The runs whose names work as rewards. */
+export function listRewardRuns({ plugins, workspace }: Workbench): string[] {
+  const trainers = plugins.trainers.filter(({ reward }) => reward).map(({ name }) => name)
+  return listResults(workspace).flatMap(({ spec }) => (trainers.includes(spec.trainer) ? spec.name : []))
 }
 
 interface Part {
@@ -41,12 +67,13 @@ export class Scorer {
       if (weight.trim() === '' || !Number.isFinite(Number(weight))) {
         throw new UserError(`"${weight}" is not a weight. Write a reward as ${name} or ${name}:0.5.`)
       }
-      const reward = name === PAID.name ? PAID : workbench.plugins.reward(name)
+      const reward = rewardNamed(workbench, name)
       const context: ScoreContext = {
         options: optionsOf(workbench, reward, settings),
         role,
         signal: new AbortController().signal,
         policy: (model) => resolvePolicy(workbench, model),
+        classifier: (model) => resolveClassifier(workbench, model),
         rows: (data) => loadRows(workbench.workspace, data),
         folder: workbench.workspace.path('rewards', reward.name),
       }

@@ -37,12 +37,13 @@ export class Trial {
     readonly samples: number,
   ) {}
 
-  static async open(workbench: Workbench, request: TrialRequest): Promise<Trial> {
+  /** `others` names further plugins that the caller will hand `settings` to. */
+  static async open(workbench: Workbench, request: TrialRequest, others: string[] = []): Promise<Trial> {
     const { settings = {}, split, data } = request
     const scene = openScene(workbench, request.environment, settings)
     const role = chooseRole(scene.environment, request.role)
     const scorer = new Scorer(workbench, scene, role, request.rewards, settings)
-    refuseStraySettings(settings, [scene.environment.name, ...scorer.names])
+    refuseStraySettings(settings, [scene.environment.name, ...scorer.names, ...others])
     const decoding = parseOptions('decoding', DECODING_OPTIONS, settingsFor('decoding', settings, true))
     const tasks = await listTasks(workbench, scene, { split, data, limit: request.tasks })
     if (tasks.length === 0) {

@@ -1,9 +1,23 @@
 /** Compares policies on the same tasks with the same seeds and decoding, so that differences are paired. */
 import type { Decoding, Episode, ScoredEpisode, Split } from '../contracts/index.ts'
+import { turnsOf } from '../episodes/journal.ts'
+import { Scorer } from '../episodes/score.ts'
 import { Trial, type TrialRequest } from '../episodes/trial.ts'
+import { tally } from '../review/tally.ts'
 import type { Workbench } from '../workbench.ts'
-import { FAILURE_MODES, measureReplies, measureResult } from './measures.ts'
-import { type Interval, mean, meanInterval, proportionInterval } from './statistics.ts'
+import { averageByTask, differences, type Measured, outcome, paired, shareOf, summarise } from './by-task.ts'
+import { divergences, referenceOf } from './divergence.ts'
+import { frontierOf, type Point } from './frontier.ts'
+import { measureReplies, measureResult } from './measures.ts'
+import type { Interval } from './statistics.ts'
+
+export interface EvaluationRequest extends TrialRequest {
+  /** A model that also compares each policy's episodes with the first policy's. */
+  judge?: string
+}
+
+/** How often a policy beat the first, out of `n` comparisons. A tie counts as half, except in votes, which leave ties out. */
+export type WinRate = Interval & { n: number }
 
 export interface Result {
   policy: string
@@ -14,97 +28,149 @@ export interface Result {
   metrics: Record<string, Interval>
   /** Against the first policy, task by task. */
   differences?: Record<string, Interval>
+  winRates?: Partial<Record<'reward' | 'judge' | 'votes', WinRate>>
+}
+
+/** One task, and the first episode of each policy on it. */
+export interface Case {
+  prompt: string
+  answers: { text: string; reward: number | null; unfinished: boolean; error?: string }[]
 }
 
 export interface Evaluation {
   environment: string
   role: string
+  data?: string
   split: Split
+  seed: number
   rewards: string[]
   decoding: Decoding
+  /** The model that `kl` is measured from. */
+  reference?: string
   results: Result[]
-  /** The episodes behind the results, by policy, then task, then sample. */
-  episodes: ScoredEpisode[][][]
+  frontier: Point[]
+  cases: Case[]
 }
 
-/** Each metric's mean for each task. Samples of one task are not independent, so tasks are what intervals count. */
-type ByTask = Map<string, (number | undefined)[]>
+const JUDGE = 'judge'
 
-export async function evaluate(workbench: Workbench, policies: string[], request: TrialRequest): Promise<Evaluation> {
-  const trial = await Trial.open(workbench, request)
-  const played: Episode[][][] = []
-  for (const policy of policies) played.push(await trial.play(policy))
-  const episodes = await scoreTogether(trial, played)
-  const measured = episodes.map((own) => measure(trial, own))
+export async function evaluate(
+  workbench: Workbench,
+  policies: string[],
+  request: EvaluationRequest,
+): Promise<Evaluation> {
+  const { environment, data, split, settings, judge } = request
+  const trial = await Trial.open(workbench, request, judge ? [JUDGE] : [])
+  const { role, decoding, scene, scorer } = trial
+  const judging =
+    judge &&
+    new Scorer(workbench, scene, role, [JUDGE], { ...settings, 'judge.model': judge, 'judge.mode': 'pairwise' })
+  const reference = referenceOf(workbench, policies, decoding)
 
-  const results = policies.map((policy, index): Result => {
-    const all = episodes[index].flat()
-    const failed = all.filter(({ episode }) => episode.ending.status === 'failed').length
-    const unscored = all.filter(({ reward }) => reward === null).length - failed
-    const result = { policy, n: all.length, failed, unscored, metrics: summarise(measured[index]) }
-    return index === 0 ? result : { ...result, differences: differences(measured[index], measured[0]) }
-  })
-  const { role, decoding, scorer } = trial
+  const played: Episode[][] = []
+  for (const policy of policies) played.push((await trial.play(policy)).flat())
+  const scored = await scoreTogether(scorer, played, trial.samples)
+
+  const results: Result[] = []
+  let first: Measured | undefined
+  for (const [index, policy] of policies.entries()) {
+    workbench.onActivity({ text: `Measuring ${policy}`, done: index, total: policies.length })
+    const kl = reference ? await divergences(workbench, reference, policy, played[index], role) : []
+    const measured = measure(trial, scored[index], kl, index > 0 ? played[0] : undefined)
+    const failed = played[index].filter(({ ending }) => ending.status === 'failed').length
+    const unscored = scored[index].filter(({ reward }) => reward === null).length - failed
+    const result: Result = { policy, n: played[index].length, failed, unscored, metrics: summarise(measured) }
+    if (first) {
+      const { wins, losses, winRate } = tally(workbench.workspace.feedback.votes(), policy, policies[0])
+      result.differences = differences(measured, first)
+      result.winRates = {
+        reward: winRateOf(paired(measured.get('reward'), first.get('reward'), outcome)),
+        judge: judging ? winRateOf(await judged(judging, played[index], played[0], trial.samples)) : undefined,
+        votes: winRate && { ...winRate, n: wins + losses },
+      }
+    }
+    first ??= measured
+    results.push(result)
+  }
+  workbench.onActivity({ text: 'Measured', done: 1, total: 1 })
+
+  const cases = trial.tasks.map(({ id, prompt }, task) => ({
+    prompt: prompt || id,
+    answers: scored.map((own) => answerOf(own[task * trial.samples], role)),
+  }))
   return {
-    environment: request.environment,
+    environment,
     role,
-    split: request.split,
+    data,
+    split,
+    seed: workbench.seed,
     rewards: scorer.names,
     decoding,
+    reference: reference?.name,
     results,
-    episodes,
+    frontier: frontierOf(results),
+    cases,
   }
 }
 
 /** All the policies' episodes of a task form one group, so that a reward that compares can compare them. */
-async function scoreTogether({ tasks, scorer, samples }: Trial, played: Episode[][][]): Promise<ScoredEpisode[][][]> {
-  const groups = await Promise.all(tasks.map((_, task) => scorer.score(played.flatMap((own) => own[task]))))
-  return played.map((_, policy) => groups.map((group) => group.slice(policy * samples, (policy + 1) * samples)))
+async function scoreTogether(scorer: Scorer, played: Episode[][], samples: number): Promise<ScoredEpisode[][]> {
+  const part = <T>(list: T[], index: number) => list.slice(index * samples, (index + 1) * samples)
+  const groups = await Promise.all(
+    Array.from({ length: played[0].length / samples }, (_, task) =>
+      scorer.score(played.flatMap((own) => part(own, task))),
+    ),
+  )
+  return played.map((_, policy) => groups.flatMap((group) => part(group, policy)))
 }
 
-function measure({ scene, role, scorer, samples }: Trial, byTask: ScoredEpisode[][]): ByTask {
-  const all = byTask.flat()
+function measure(
+  { scene, role, scorer, samples }: Trial,
+  scored: ScoredEpisode[],
+  kl: (number | undefined)[],
+  baseline?: Episode[],
+): Measured {
   const replies = measureReplies(
-    all.map(({ episode }) => episode),
+    scored.map(({ episode }) => episode),
     role,
+    baseline,
   )
-  const rows = all.map(
-    ({ episode, reward, parts }, index): Record<string, number | null> => ({
-      reward,
-      ...(scorer.names.length > 1 && parts),
-      ...measureResult(episode, scene.environment.metrics),
-      ...replies[index],
-    }),
+  const rows = scored.map(({ episode, reward, parts }, index) => ({
+    reward,
+    ...(scorer.names.length > 1 && parts),
+    ...measureResult(episode, scene.environment.metrics),
+    kl: kl[index],
+    ...replies[index],
+  }))
+  return averageByTask(rows, samples)
+}
+
+/** The judge's verdict on each task where it gave one. */
+async function judged(judging: Scorer, own: Episode[], first: Episode[], samples: number): Promise<number[]> {
+  const verdicts = await Promise.all(own.map((episode, index) => judging.score([episode, first[index]])))
+  const byTask = averageByTask(
+    verdicts.map(([{ reward }]) => ({ reward })),
+    samples,
   )
-  const meanOf = (name: string, task: number) => {
-    const values = rows.slice(task * samples, (task + 1) * samples).flatMap((row) => row[name] ?? [])
-    return values.length > 0 ? mean(values) : undefined
+  return byTask.get('reward')?.filter((value) => value !== undefined) ?? []
+}
+
+function winRateOf(outcomes: number[]): WinRate {
+  return { ...shareOf(outcomes), n: outcomes.length }
+}
+
+function answerOf({ episode, reward }: ScoredEpisode, role: string): Case['answers'][number] {
+  const { ending } = episode
+  const turns = turnsOf(episode, role)
+  const said = turns.flatMap(({ message: { content, toolCalls = [] } }) => [
+    content,
+    ...toolCalls.map((call) => `${call.name}(${call.arguments})`),
+  ])
+  const text = turns.length === 0 && ending.status === 'done' ? JSON.stringify(ending.result) : said.join('\n')
+  return {
+    text,
+    reward,
+    unfinished: turns.at(-1)?.finish === 'length',
+    error: ending.status === 'failed' ? ending.error : undefined,
   }
-  const names = new Set(rows.flatMap(Object.keys))
-  return new Map([...names].map((name) => [name, byTask.map((_, task) => meanOf(name, task))]))
-}
-
-function summarise(measured: ByTask): Record<string, Interval> {
-  const intervals = [...measured].map(([name, byTask]) => {
-    const values = byTask.filter((value) => value !== undefined)
-    return [
-      name,
-      FAILURE_MODES.includes(name)
-        ? proportionInterval(mean(values) * values.length, values.length)
-        : meanInterval(values),
-    ]
-  })
-  return Object.fromEntries(intervals)
-}
-
-function differences(own: ByTask, first: ByTask): Record<string, Interval> {
-  const intervals = [...own].flatMap(([name, byTask]) => {
-    const against = first.get(name)
-    if (!against) return []
-    const gaps = byTask.flatMap((value, task) =>
-      value === undefined || against[task] === undefined ? [] : value - against[task],
-    )
-    return [[name, meanInterval(gaps)]]
-  })
-  return Object.fromEntries(intervals)
 }

@@ -4,12 +4,14 @@ import { turnsOf } from '../episodes/journal.ts'
 import { sum } from './statistics.ts'
 
 /** The ways in which a trained model goes wrong. Each is 1 for an episode that shows it, else 0. */
-export const FAILURE_MODES = ['empty', 'duplicate', 'unfinished', 'repetitive']
+export const SHARES = ['empty', 'duplicate', 'unfinished', 'repetitive', 'length_creep']
 
-/** Length and failure modes of a chat role's replies, for each episode of one policy. */
-export function measureReplies(episodes: Episode[], role: string): Record<string, number>[] {
+const CREEP = 1.5
+
+/** Length and failure modes of a chat role's replies, for each episode of one policy. `baseline` has another's on the same tasks. */
+export function measureReplies(episodes: Episode[], role: string, baseline?: Episode[]): Record<string, number>[] {
   const firstTask = new Map<string, string>()
-  return episodes.map((episode): Record<string, number> => {
+  return episodes.map((episode, index): Record<string, number> => {
     const turns = turnsOf(episode, role)
     const last = turns.at(-1)
     if (!last) return {}
@@ -23,6 +25,10 @@ export function measureReplies(episodes: Episode[], role: string): Record<string
       duplicate: Number(words.length > 0 && firstTask.get(text) !== episode.task.id),
       unfinished: Number(last.finish !== 'stop'),
       repetitive: Number(isRepetitive(words)),
+      // In characters, since two models need not share a tokenizer.
+      ...(baseline && {
+        length_creep: Number(charactersIn(turns) > CREEP * charactersIn(turnsOf(baseline[index], role))),
+      }),
     }
   })
 }
@@ -34,6 +40,10 @@ export function measureResult({ ending }: Episode, names: string[] = []): Record
     ([name, value]) => names.includes(name) && ['number', 'boolean'].includes(typeof value),
   )
   return Object.fromEntries(fields.map(([name, value]) => [name, Number(value)]))
+}
+
+function charactersIn(turns: Turn[]): number {
+  return sum(turns.map(({ message }) => message.content.length))
 }
 
 function wordsOf({ message }: Turn): string[] {

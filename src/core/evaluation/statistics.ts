@@ -46,6 +46,19 @@ export function proportionInterval(successes: number, trials: number): Interval 
   }
 }
 
+/**
+ * A share of outcomes that come in clusters which are not independent. Wilson's interval is taken at the
+ * number of independent trials that would give the variance seen between clusters.
+ */
+export function clusteredShare(clusters: number[][]): Interval {
+  const outcomes = clusters.flat()
+  const share = mean(outcomes)
+  const residuals = clusters.map((cluster) => sum(cluster) - share * cluster.length)
+  const variance = (deviation(residuals) ** 2 * clusters.length) / outcomes.length ** 2
+  const worth = variance > 0 ? Math.min(outcomes.length, (share * (1 - share)) / variance) : clusters.length
+  return proportionInterval(share * worth, worth)
+}
+
 /** The Cornish-Fisher expansion of t around the normal quantile. */
 function criticalT(freedom: number): number {
   const terms = [

@@ -20,6 +20,8 @@ export interface RunSpec {
   /** The options of the environment and the rewards, as `name.key`. */
   settings: Settings
   steps?: number
+  /** Steps whose checkpoints are kept, besides the best and the last few. */
+  keep?: number[]
   seed: number
   engine: string
   model?: ModelSource
@@ -42,6 +44,8 @@ export type RunEvent =
   | { type: 'checkpoint'; step: number }
   | { type: 'end'; status: 'done' | 'stopped' | 'failed'; error?: string }
 
+export type RunResult = Saved & { spec: RunSpec }
+
 export const SPEC = 'run.json'
 
 export class RunFolder {
@@ -55,6 +59,7 @@ export class RunFolder {
   readonly start: string
   readonly stopRequest: string
   readonly log: string
+  readonly tensorBoard: string
 
   constructor(
     workspace: Pick<Workspace, 'root'>,
@@ -67,6 +72,7 @@ export class RunFolder {
     this.rows = join(this.root, 'rows.jsonl')
     this.start = join(this.root, 'start')
     this.stopRequest = join(this.root, 'stop')
+    this.tensorBoard = join(this.root, 'tensorboard')
     this.log = join(this.root, 'worker.log')
   }
 
@@ -84,12 +90,18 @@ export class RunFolder {
     return spec
   }
 
+  /** The model that the run started from, as the run keeps it. */
+  startingModel(): ModelSource | undefined {
+    const { model } = this.spec()
+    return model?.overlay ? { ...model, overlay: this.start } : model
+  }
+
   record(event: RunEvent): void {
     appendLine(this.events, { ...event, at: Date.now() })
   }
 
   /** The checkpoint that the run's name stands for, or the one picked by `best`, `last` or a step. */
-  result(pick?: string): (Saved & { spec: RunSpec }) | undefined {
+  result(pick?: string): RunResult | undefined {
     const all = listCheckpoints(this.checkpoints)
     if (all.length === 0) return undefined
     const spec = this.spec()
@@ -112,6 +124,17 @@ export function listRuns(workspace: Workspace): string[] {
   return made.sort((a, b) => b.at - a.at).map(({ name }) => name)
 }
 
+/** The checkpoint of every run that has one. A damaged run is passed over here, and reported where it is opened. */
+export function listResults(workspace: Workspace): RunResult[] {
+  return listRuns(workspace).flatMap((name) => {
+    try {
+      return new RunFolder(workspace, name).result() ?? []
+    } catch {
+      return []
+    }
+  })
+}
+
 export function openRun(workspace: Workspace, name: string): RunFolder {
   const names = listRuns(workspace)
   if (names.includes(name)) return new RunFolder(workspace, name)
@@ -120,7 +143,7 @@ export function openRun(workspace: Workspace, name: string): RunFolder {
 }
 
 /** The checkpoint that `run` or `run@pick` names, or nothing if there is no such run. */
-export function findResult(workspace: Workspace, reference: string): ReturnType<RunFolder['result']> {
+export function findResult(workspace: Workspace, reference: string): RunResult | undefined {
   const [name, pick] = reference.split('@')
   if (!listRuns(workspace).includes(name)) return undefined
   const result = new RunFolder(workspace, name).result(pick)

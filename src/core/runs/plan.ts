@@ -24,6 +24,7 @@ export interface RunRequest {
   role?: string
   rewards?: string[]
   steps?: number
+  keep?: number[]
   settings?: Settings
 }
 
@@ -54,6 +55,7 @@ export async function planRun(workbench: Workbench, request: RunRequest): Promis
     options: optionsOf(workbench, trainer, settings, true) as Settings,
     settings: Object.fromEntries(Object.entries(settings).filter(([key]) => key.includes('.'))),
     steps,
+    keep: request.keep,
     seed: workbench.seed,
     engine: workbench.engine,
     model: uses('model') ? modelSource(workbench, request.model ?? config.defaultModel) : undefined,

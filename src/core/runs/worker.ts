@@ -7,10 +7,11 @@ import { Failure, messageOf, UserError } from '../errors.ts'
 import type { BuiltIns } from '../registry/load.ts'
 import { appendLines } from '../store/json-lines.ts'
 import { openWorkbench } from '../workbench.ts'
-import { bestOf, listCheckpoints, readCheckpoint, writeCheckpoint } from './checkpoints.ts'
+import { bestOf, listCheckpoints, pruneCheckpoints, readCheckpoint, writeCheckpoint } from './checkpoints.ts'
 import { RunFolder } from './folder.ts'
 import { makeJob } from './job.ts'
 import { rowsOfRun } from './manage.ts'
+import { TensorBoardLog } from './tensorboard.ts'
 
 const CHECKPOINT_EVERY_MS = 30_000
 const SAMPLES_KEPT = 8
@@ -48,12 +49,13 @@ async function train(folder: RunFolder, workspace: string, builtIns: BuiltIns): 
   const trainer = workbench.plugins.trainer(spec.trainer)
   const earlier = listCheckpoints(folder.checkpoints)
   const last = earlier.at(-1)
-  const model = spec.model?.overlay ? { ...spec.model, overlay: folder.start } : spec.model
+  const model = folder.startingModel()
   const job = makeJob(workbench, trainer, { ...spec, model }, await rowsOfRun(workbench, folder, note), {
     note,
     resumed: last && readCheckpoint(last.folder, true),
   })
 
+  const tensorBoard = new TensorBoardLog(folder.tensorBoard, (last?.step ?? 0) + 1)
   let bestMerit = bestOf(earlier)?.merit ?? -Infinity
   let nextCheckpointAt = 0
   let unsaved: Progress | undefined
@@ -61,6 +63,7 @@ async function train(folder: RunFolder, workspace: string, builtIns: BuiltIns): 
   function save({ step, merit, checkpoint }: Progress): void {
     const started = Date.now()
     writeCheckpoint(folder.checkpoints, step, merit, checkpoint())
+    pruneCheckpoints(folder.checkpoints, spec.keep)
     folder.record({ type: 'checkpoint', step })
     bestMerit = Math.max(bestMerit, merit ?? -Infinity)
     // Large checkpoints come less often, so that saving never takes more than a twentieth of the time.
@@ -74,6 +77,7 @@ async function train(folder: RunFolder, workspace: string, builtIns: BuiltIns): 
     if (broken)
       throw new Failure(`${broken[0]} became ${broken[1]} at step ${step}. Train again with a lower learning rate.`)
     folder.record({ type: 'progress', step, total, metrics })
+    tensorBoard.add(step, metrics)
     if (samples.length > 0)
       appendLines(
         folder.samples,
@@ -84,7 +88,8 @@ async function train(folder: RunFolder, workspace: string, builtIns: BuiltIns): 
     // Signals are delivered only between turns of the event loop, which a trainer need never give.
     await new Promise(setImmediate)
     const stopping = step < total && (terminated || existsSync(folder.stopRequest))
-    if (stopping || (merit ?? -Infinity) > bestMerit || Date.now() >= nextCheckpointAt) save(progress)
+    const isWanted = spec.keep?.includes(step) || (merit ?? -Infinity) > bestMerit
+    if (stopping || isWanted || Date.now() >= nextCheckpointAt) save(progress)
     if (stopping) return 'stopped'
   }
   if (unsaved) save(unsaved)

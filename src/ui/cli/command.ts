@@ -1,7 +1,6 @@
 /** What every command shares: the global flags, opening the workbench, and printing for people or as JSON. */
 import { type Command, InvalidArgumentError } from 'commander'
-import stringWidth from 'string-width'
-import type { Settings } from '../../core/options.ts'
+import { parseSetting, type Settings } from '../../core/options.ts'
 import type { BuiltIns } from '../../core/registry/load.ts'
 import { type Flags, openWorkbench, type Workbench } from '../../core/workbench.ts'
 import { printable } from '../text.ts'
@@ -78,14 +77,6 @@ export class Cli {
   }
 }
 
-/** Aligns rows into columns. */
-export function table(rows: string[][]): string {
-  const widths = (rows[0] ?? []).map((_, column) => Math.max(...rows.map((row) => stringWidth(row[column] ?? ''))))
-  const pad = (cell: string, column: number) =>
-    cell + ' '.repeat(Math.max(0, (widths[column] ?? 0) - stringWidth(cell)))
-  return rows.map((row) => row.map(pad).join('  ').trimEnd()).join('\n')
-}
-
 /** Parses a flag's value. */
 export function wholeNumber(least: number): (text: string) => number {
   return (text) => {
@@ -101,7 +92,6 @@ export function repeated(value: string, earlier: string[] = []): string[] {
 }
 
 function addSetting(text: string, earlier: Settings = {}): Settings {
-  const [, key, value] = /^([^=]+)=(.*)$/s.exec(text) ?? []
-  if (!key) throw new InvalidArgumentError('Write it as key=value, such as learningRate=1e-4.')
-  return { ...earlier, [key.trim()]: value }
+  const [key, value] = parseSetting(text)
+  return { ...earlier, [key]: value }
 }

@@ -6,8 +6,9 @@ import { type ExportRequest, exportDataset } from '../../core/datasets/export.ts
 import { WRITERS } from '../../core/datasets/formats/index.ts'
 import { type ImportReport, importDataset } from '../../core/datasets/import.ts'
 import { describeProblems } from '../../core/datasets/recognise.ts'
+import { table } from '../drawing/table.ts'
 import { printable } from '../text.ts'
-import { type Cli, table } from './command.ts'
+import type { Cli } from './command.ts'
 
 const KINDS: Row['kind'][] = ['preference', 'rating', 'completion', 'prompt']
 const SHOWN_CHARACTERS = 200

@@ -1,12 +1,10 @@
-import type { ScoredEpisode } from '../../core/contracts/index.ts'
 import { runDemo } from '../../core/demo.ts'
-import { turnsOf } from '../../core/episodes/journal.ts'
-import { Failure } from '../../core/errors.ts'
+import type { Case } from '../../core/evaluation/evaluate.ts'
 import { oneLine, wrap } from '../drawing/lines.ts'
-import { type Cli, table, wholeNumber } from './command.ts'
-import { describeEvaluation } from './eval.ts'
-import { followRun } from './follow.ts'
-import { problemOf } from './runs.ts'
+import { table } from '../drawing/table.ts'
+import { type Cli, wholeNumber } from './command.ts'
+import { report } from './eval.ts'
+import { awaitDone } from './follow.ts'
 
 const SHOWN = 3
 
@@ -18,43 +16,20 @@ export function addDemoCommand(cli: Cli): void {
     .option('--steps <n>', 'how many updates', wholeNumber(1))
     .action(
       cli.action(async (context, flags: { model?: string; prompts: number; steps?: number }) => {
-        async function awaitRun(name: string): Promise<void> {
-          const view = await followRun(context, name, true)
-          if (view.status === 'failed' || view.status === 'lost') throw new Failure(problemOf(view))
-          if (view.status !== 'done')
-            throw new Failure(`The demo was stopped. Its run can go on with: reins runs resume ${name}`)
-        }
-        const { episodes, ...demo } = await runDemo(context.workbench, {
-          ...flags,
-          settings: context.settings,
-          awaitRun,
-        })
-        const [before, after] = episodes
-        const examples = before
-          .slice(0, SHOWN)
-          .map(([first], task) => ({
-            prompt: first.episode.task.prompt,
-            before: replyOf(first),
-            after: replyOf(after[task][0]),
-          }))
+        const awaitRun = (name: string) => awaitDone(context, name)
+        const demo = await runDemo(context.workbench, { ...flags, settings: context.settings, awaitRun })
+        const { json, text } = report(context, demo)
         const next = `To teach a model your own taste, run "reins". The curves of "${demo.run}" are under Runs there.`
-        return {
-          json: { ...demo, examples },
-          text: ['', ...examples.map(sideBySide), describeEvaluation(demo), next].join('\n\n').slice(1),
-        }
+        return { json, text: `\n${[...demo.cases.slice(0, SHOWN).map(sideBySide), text, next].join('\n\n')}` }
       }),
     )
 }
 
-function replyOf({ episode }: ScoredEpisode): string {
-  return turnsOf(episode)
-    .map(({ message, finish }) => message.content + (finish === 'length' ? '…' : ''))
-    .join('\n')
-}
-
-function sideBySide({ prompt, before, after }: Record<'prompt' | 'before' | 'after', string>): string {
+function sideBySide({ prompt, answers }: Case): string {
   const width = Math.floor((Math.min(process.stdout.columns || 80, 120) - 8) / 2)
-  const [left, right] = [`Before: ${before}`, `After: ${after}`].map((text) => wrap(oneLine(text), width))
+  const [left, right] = answers.map(({ text, unfinished }, side) =>
+    wrap(`${side === 0 ? 'Before' : 'After'}: ${oneLine(text)}${unfinished ? '…' : ''}`, width),
+  )
   const rows = Array.from({ length: Math.max(left.length, right.length) }, (_, row) => [
     `  ${(left[row] ?? '').padEnd(width)}`,
     '│',

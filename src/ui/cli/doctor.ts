@@ -1,5 +1,6 @@
 import { diagnose } from '../../core/doctor.ts'
-import { type Cli, table } from './command.ts'
+import { table } from '../drawing/table.ts'
+import type { Cli } from './command.ts'
 
 export function addDoctorCommands(cli: Cli): void {
   cli.command('doctor', 'Say what works on this machine, and how to mend what does not').action(

@@ -1,5 +1,6 @@
 import { listEngines } from '../../core/compute/engines.ts'
-import { type Cli, table } from './command.ts'
+import { table } from '../drawing/table.ts'
+import type { Cli } from './command.ts'
 
 export function addEngineCommands(cli: Cli): void {
   cli.command('engine list', 'List the engines, and say why any cannot be used').action(

@@ -1,52 +1,49 @@
-import { type Evaluation, evaluate, type Result } from '../../core/evaluation/evaluate.ts'
-import { type Cli, table } from './command.ts'
-import { interval } from './figures.ts'
+import { compareTrainers } from '../../core/evaluation/compare.ts'
+import { type Evaluation, evaluate } from '../../core/evaluation/evaluate.ts'
+import { saveEvaluation } from '../../core/evaluation/saved.ts'
+import { evaluationText } from '../drawing/evaluation.ts'
+import { type Cli, type Context, type Output, wholeNumber } from './command.ts'
+import { awaitDone } from './follow.ts'
 import { type TrialFlags, trialRequest, withTrialFlags } from './trial-flags.ts'
 
-export function addEvalCommand(cli: Cli): void {
-  withTrialFlags(cli.command('eval <policy...>', 'Compare policies on held-out tasks, each against the first'), {
-    split: 'test',
-    tasks: 100,
-  })
-    .requiredOption('--env <env>', 'the environment to play')
+type EvalFlags = TrialFlags & { env: string; html?: string; judge?: string }
+type CompareFlags = EvalFlags & { name: string; trainers: string; model?: string; steps: number; points: number }
+
+export function addEvalCommands(cli: Cli): void {
+  const evaluating = (usage: string, description: string) =>
+    withTrialFlags(cli.command(usage, description), { split: 'test', tasks: 100 })
+      .requiredOption('--env <env>', 'the environment to play')
+      .option('--html <file>', 'also write the page here')
+
+  evaluating('eval <policy...>', 'Compare policies on held-out tasks, each against the first')
+    .option('--judge <model>', 'also ask this model which of two episodes is better')
     .action(
-      cli.action(async ({ workbench, settings }, policies: string[], flags: TrialFlags & { env: string }) => {
-        const { episodes, ...evaluation } = await evaluate(
-          workbench,
-          policies,
-          trialRequest(flags.env, flags, settings),
-        )
-        return { json: evaluation, text: describeEvaluation(evaluation) }
+      cli.action(async (context, policies: string[], flags: EvalFlags) => {
+        const request = { ...trialRequest(flags.env, flags, context.settings), judge: flags.judge }
+        return report(context, await evaluate(context.workbench, policies, request), flags.html)
+      }),
+    )
+
+  evaluating('compare', 'Train several algorithms from one start on one budget, and draw reward against KL')
+    .option('--trainers <names>', 'which, with commas between', 'ppo,grpo,dpo')
+    .option('--model <model>', 'the model to start from (default: the default model)')
+    .option('--steps <n>', 'updates for each', wholeNumber(1), 30)
+    .option('--points <n>', 'how many checkpoints of each to evaluate', wholeNumber(1), 3)
+    .option('--name <name>', 'what the runs are called after; the same name goes on with them', 'compare')
+    .action(
+      cli.action(async (context, { name, trainers, model, steps, points, ...flags }: CompareFlags) => {
+        const evaluation = await compareTrainers(context.workbench, {
+          ...trialRequest(flags.env, flags, context.settings),
+          ...{ name, model, steps, points },
+          trainers: trainers.split(',').map((trainer) => trainer.trim()),
+          awaitRun: (run) => awaitDone(context, run),
+        })
+        return report(context, evaluation, flags.html)
       }),
     )
 }
 
-export function describeEvaluation({ environment, split, rewards, results }: Omit<Evaluation, 'episodes'>): string {
-  const heading = `${environment}, ${split} split, reward ${rewards.join(' + ')}. Means with 95% intervals.`
-  return [heading, ...results.map((result) => describeResult(result, results[0].policy))].join('\n\n')
-}
-
-function describeResult({ policy, n, failed, unscored, metrics, differences }: Result, first: string): string {
-  const counts = [
-    `${n} episodes`,
-    failed > 0 && `${failed} failed`,
-    unscored > 0 && `${unscored} with no verdict`,
-  ].filter(Boolean)
-  const rows = Object.entries(metrics).map(([name, value]) => [
-    `  ${name}`,
-    interval(value),
-    differences?.[name] ? interval(differences[name], true) : '',
-  ])
-  const lines = [`${policy} (${counts.join(', ')})`, table(differences ? [['', '', 'difference'], ...rows] : rows)]
-  if (differences) {
-    const { low, high } = differences.reward
-    lines.push(
-      low > 0
-        ? `  It beats ${first}.`
-        : high < 0
-          ? `  It loses to ${first}.`
-          : `  Its reward cannot be told from that of ${first}.`,
-    )
-  }
-  return lines.join('\n')
+export function report({ workbench }: Context, evaluation: Evaluation, html?: string): Output {
+  const saved = saveEvaluation(workbench.workspace, evaluation, html)
+  return { json: saved, text: evaluationText(saved, process.stdout.columns || 80) }
 }

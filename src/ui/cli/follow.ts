@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises'
+import { Failure } from '../../core/errors.ts'
+import { figure } from '../../core/evaluation/figures.ts'
 import { stopRun } from '../../core/runs/manage.ts'
 import { type RunView, RunWatcher } from '../../core/runs/watch.ts'
 import { duration } from '../drawing/format.ts'
 import type { Context } from './command.ts'
-import { figure } from './figures.ts'
 import { bar } from './status-line.ts'
 
 const POLL_MS = 100
@@ -38,6 +39,17 @@ export async function followRun({ workbench, status }: Context, name: string, ow
     process.off('SIGINT', interrupt)
     status.clear()
   }
+}
+
+/** Follows a run that is one stage of a longer command, which cannot go on unless it is done. */
+export async function awaitDone(context: Context, name: string): Promise<void> {
+  const view = await followRun(context, name, true)
+  if (view.status === 'failed' || view.status === 'lost') throw new Failure(problemOf(view))
+  if (view.status !== 'done') throw new Failure(`Stopped. The run can go on with: reins runs resume ${name}`)
+}
+
+export function problemOf({ name, error }: RunView): string {
+  return error ?? `The process of ${name} is gone. Go on with: reins runs resume ${name}`
 }
 
 function progressOf({ name, step, total, secondsLeft, metrics }: RunView): string {

@@ -1,5 +1,6 @@
 import { listRuns } from '../../core/runs/folder.ts'
-import { type Context, type Output, table } from './command.ts'
+import { table } from '../drawing/table.ts'
+import type { Context, Output } from './command.ts'
 
 const INSTEAD = [
   ['reins demo', 'the whole loop, unattended'],

@@ -1,8 +1,8 @@
 import type { ScoredEpisode } from '../../core/contracts/index.ts'
 import { collectEpisodes } from '../../core/episodes/collect.ts'
 import { turnsOf } from '../../core/episodes/journal.ts'
+import { figure } from '../../core/evaluation/figures.ts'
 import type { Cli } from './command.ts'
-import { figure } from './figures.ts'
 import { type TrialFlags, trialRequest, withTrialFlags } from './trial-flags.ts'
 
 export function addPlayCommand(cli: Cli): void {

@@ -4,7 +4,8 @@ import { describeOptions } from '../../core/options.ts'
 import { checkAllPlugins, type PluginFinding } from '../../core/registry/check-all.ts'
 import { KINDS, type Loaded } from '../../core/registry/registry.ts'
 import { createPlugin, type NewPlugin } from '../../core/registry/scaffold.ts'
-import { type Cli, table } from './command.ts'
+import { table } from '../drawing/table.ts'
+import type { Cli } from './command.ts'
 
 export function addPluginCommands(cli: Cli): void {
   cli.command('plugins list', 'List the plugins and what each offers').action(

@@ -7,14 +7,15 @@ import { addDataCommands } from './data.ts'
 import { addDemoCommand } from './demo.ts'
 import { addDoctorCommands } from './doctor.ts'
 import { addEngineCommands } from './engine.ts'
-import { addEvalCommand } from './eval.ts'
+import { addEvalCommands } from './eval.ts'
+import { addExportCommand } from './export.ts'
 import { openHome } from './home.ts'
 import { addPlayCommand } from './play.ts'
 import { addPluginCommands } from './plugins.ts'
 import { addRunCommands } from './runs.ts'
 
 const GROUPS = {
-  runs: 'List, follow, stop, resume and delete runs',
+  runs: 'List, follow, stop, resume, export and delete runs',
   data: 'Import, inspect and export datasets',
   plugins: 'List, write and check plugins',
   engine: 'See what can do the computing',
@@ -24,7 +25,8 @@ const COMMANDS = [
   addDemoCommand,
   addPlayCommand,
   addRunCommands,
-  addEvalCommand,
+  addExportCommand,
+  addEvalCommands,
   addDataCommands,
   addPluginCommands,
   addEngineCommands,

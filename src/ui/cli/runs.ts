@@ -1,9 +1,10 @@
+import { figure } from '../../core/evaluation/figures.ts'
 import { deleteRun, resumeRun, startRun, stopRun } from '../../core/runs/manage.ts'
 import { listRuns, type RunView, RunWatcher } from '../../core/runs/watch.ts'
 import { duration } from '../drawing/format.ts'
-import { type Cli, type Context, type Output, repeated, table, wholeNumber } from './command.ts'
-import { figure } from './figures.ts'
-import { followRun } from './follow.ts'
+import { table } from '../drawing/table.ts'
+import { type Cli, type Context, type Output, repeated, wholeNumber } from './command.ts'
+import { followRun, problemOf } from './follow.ts'
 
 interface TrainFlags {
   env?: string
@@ -145,10 +146,6 @@ function summaryOf({ name, status, step, total, metrics, secondsLeft, notes, err
     engine,
     createdAt,
   }
-}
-
-export function problemOf({ name, error }: RunView): string {
-  return error ?? `The process of ${name} is gone. Go on with: reins runs resume ${name}`
 }
 
 async function describe(view: RunView): Promise<string> {

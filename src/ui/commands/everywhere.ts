@@ -3,7 +3,11 @@ import { type Move, Scroll } from '../state/scroll.ts'
 import { type Command, unless } from './command.ts'
 
 function move(keys: string[], help: string, where: Move): Command {
-  return { keys, help, run: ({ mode, tab }) => (mode?.kind === 'help' ? mode.scroll : tab).move(where) }
+  return {
+    keys,
+    help,
+    run: ({ mode, tab }) => (mode?.kind === 'help' || mode?.kind === 'results' ? mode.scroll : tab).move(where),
+  }
 }
 
 function stepTab(app: App, by: number): void {
@@ -85,13 +89,20 @@ export const everywhere: Command[] = [
   { keys: ['q', 'ctrl+c'], hint: 'quit', help: 'Quit. Runs keep training', run: ({ host }) => host.quit() },
 ]
 
+const scroll: Command = {
+  keys: moves.flatMap(({ keys }) => keys),
+  label: 'j k',
+  hint: 'scroll',
+  help: 'Scroll, as do the other keys that move',
+  run: (app, key) => moves.find(({ keys }) => keys.includes(key.name))?.run(app, key),
+}
+
 export const help: Command[] = [
   { keys: ['escape', '?', 'q', 'ctrl+c'], hint: 'close', help: 'Close the help', run: leaveMode },
-  {
-    keys: moves.flatMap(({ keys }) => keys),
-    label: 'j k',
-    hint: 'scroll',
-    help: 'Scroll, as do the other keys that move',
-    run: (app, key) => moves.find(({ keys }) => keys.includes(key.name))?.run(app, key),
-  },
+  scroll,
+]
+
+export const results: Command[] = [
+  { keys: ['escape', 'q', 'ctrl+c'], hint: 'close', help: 'Close them', run: leaveMode },
+  scroll,
 ]

@@ -1,5 +1,5 @@
 import type { Place, Section } from './command.ts'
-import { everywhere, help } from './everywhere.ts'
+import { everywhere, help, results } from './everywhere.ts'
 import { filter, form, message, question, score, text } from './modes.ts'
 import { models, review, runs, sessions } from './tabs.ts'
 
@@ -17,5 +17,6 @@ export const COMMANDS: Record<Place, Section> = {
   filter: { title: 'Filtering a list', commands: filter },
   text: { title: 'In any text box', commands: text },
   question: { title: 'Answering a question', commands: question },
+  results: { title: "In an evaluation's results", commands: results },
   help: { title: 'In the help', commands: help },
 }

@@ -130,6 +130,16 @@ export const runs: Command[] = [
     (run) => needsCheckpoint(run) ?? unless(run.spec.model, `${run.name} did not train a language model.`),
     ({ review }, { name, spec }) => spec.model && review.compare(name, spec.model.name),
   ),
+  onRun(
+    { keys: ['v'], hint: 'evaluate', help: 'Evaluate it against the model that it started from, on held-out tasks' },
+    needsCheckpoint,
+    ({ runs }, run) => runs.openEvaluationForm(run),
+  ),
+  onRun(
+    { keys: ['V'], help: 'Show its latest evaluation' },
+    () => undefined,
+    ({ runs }, run) => runs.showEvaluation(run),
+  ),
   {
     keys: ['left', 'right', 'h', 'l'],
     label: '← →',

@@ -6,10 +6,6 @@ export function progressBar(share: number, width: number, paint: Style = accent)
   return paint('━'.repeat(filled)) + dim('─'.repeat(cells - filled))
 }
 
-export function percent(share: number): string {
-  return `${Math.round(share * 100)}%`
-}
-
 export function counted(count: number, noun: string, plural = `${noun}s`): string {
   return `${count} ${count === 1 ? noun : plural}`
 }

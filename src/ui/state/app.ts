@@ -1,4 +1,5 @@
 import { messageOf } from '../../core/errors.ts'
+import type { SavedEvaluation } from '../../core/evaluation/saved.ts'
 import type { Activity, Workbench } from '../../core/workbench.ts'
 import type { Editor } from './editor.ts'
 import { Form, type FormSpec } from './form.ts'
@@ -30,6 +31,7 @@ export type Mode =
   | { kind: 'score' }
   | { kind: 'question'; text: string; verb: string; onYes(): void }
   | { kind: 'help'; scroll: Scroll }
+  | { kind: 'results'; scroll: Scroll; evaluation: SavedEvaluation }
 
 export interface Host {
   /** Something changed by itself, not by a key, and the screen is out of date. */

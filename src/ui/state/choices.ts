@@ -1,6 +1,9 @@
-import type { Environment } from '../../core/contracts/index.ts'
+import type { Environment, Input } from '../../core/contracts/index.ts'
+import { FEEDBACK, listDatasets } from '../../core/datasets/catalog.ts'
 import { listModels } from '../../core/episodes/policies.ts'
+import { listRewardRuns } from '../../core/episodes/score.ts'
 import { UserError } from '../../core/errors.ts'
+import { parseSetting, type Settings } from '../../core/options.ts'
 import type { Workbench } from '../../core/workbench.ts'
 import type { Field } from './form.ts'
 
@@ -37,6 +40,44 @@ export function modelField(workbench: Workbench, name = 'model', initial = workb
     initial,
     choices: listModels(workbench).map((model) => model.name),
   }
+}
+
+export function inputFields(workbench: Workbench): Record<Input, Field> {
+  const datasets = listDatasets(workbench.workspace).map(({ name }) => name)
+  return {
+    model: modelField(workbench),
+    data: {
+      name: 'data',
+      help: `A dataset's name or a file. "${FEEDBACK}" is your own ratings and votes.`,
+      initial: '',
+      placeholder: 'none',
+      choices: [...new Set([FEEDBACK, ...datasets])],
+    },
+    environment: { ...environmentField(environmentsOf(workbench)), help: 'Where the model practises.' },
+    rewards: {
+      name: 'rewards',
+      help: 'Pick a reward, or type several with commas between and weights after a colon.',
+      initial: '',
+      placeholder: "the environment's own",
+      choices: ['', ...workbench.plugins.rewards.map(({ name }) => name), ...listRewardRuns(workbench)],
+    },
+  }
+}
+
+export const SETTINGS_FIELD: Field = {
+  name: 'settings',
+  help: 'Options of the rewards or the environment, with semicolons between, such as: judge.model=big; brevity.words=30',
+  initial: '',
+  placeholder: 'none',
+}
+
+export function settingsIn(text = ''): Settings {
+  const pairs = text.split(';').filter((pair) => pair.trim())
+  return Object.fromEntries(pairs.map((pair) => parseSetting(pair.trim())))
+}
+
+export function listIn(text = ''): string[] {
+  return text.split(/[\s,]+/).filter(Boolean)
 }
 
 export function required(value: string, what: string): string {

@@ -1,6 +1,9 @@
+import { evaluateInBackground } from '../../core/evaluation/background.ts'
+import type { EvaluationRequest } from '../../core/evaluation/evaluate.ts'
 import { deleteRun, resumeRun, stopRun } from '../../core/runs/manage.ts'
 import { listRuns, type RunView, RunWatcher } from '../../core/runs/watch.ts'
 import type { App, Tab } from './app.ts'
+import { evaluationForm } from './evaluation-form.ts'
 import type { Form } from './form.ts'
 import { clamp, distanceOf, type Move, Scroll } from './scroll.ts'
 import { Selection } from './selection.ts'
@@ -58,6 +61,21 @@ export class RunsTab implements Tab {
     return this.form.check()
   }
 
+  openEvaluationForm(run: RunView): void {
+    this.app.openForm(
+      evaluationForm(this.app.workbench, run, (policies, request) =>
+        this.app.attempt(() => this.evaluate(run, policies, request)),
+      ),
+    )
+  }
+
+  async showEvaluation({ name }: RunView): Promise<void> {
+    const { latestEvaluation } = await import('../../core/evaluation/saved.ts')
+    const evaluation = latestEvaluation(this.app.workbench.workspace, name)
+    if (evaluation) this.app.mode = { kind: 'results', scroll: new Scroll(), evaluation }
+    else this.app.say(`${name} has not been evaluated. Press v to do that.`)
+  }
+
   askToStop({ name }: RunView): void {
     const text = `Stop ${name}? It saves a checkpoint first, and can be resumed.`
     this.ask(text, 'stop', () => stopRun(this.app.workbench, name))
@@ -74,6 +92,17 @@ export class RunsTab implements Tab {
 
   close(): void {
     clearInterval(this.timer)
+  }
+
+  private async evaluate(run: RunView, policies: string[], request: EvaluationRequest): Promise<void> {
+    const { app } = this
+    app.say(`Evaluating ${run.name}. It goes on if you quit.`)
+    const evaluation = await evaluateInBackground(app.workbench, policies, request).finally(() => {
+      app.activity = undefined
+    })
+    // The results must not take the keys from someone who is typing or voting.
+    if (app.tabName === 'runs' && !app.mode) app.mode = { kind: 'results', scroll: new Scroll(), evaluation }
+    else app.say(`${run.name} is evaluated. Press V on it in Runs.`)
   }
 
   private ask(text: string, verb: string, action: () => void): void {

@@ -1,10 +1,9 @@
-import type { Input, Trainer } from '../../core/contracts/index.ts'
-import { FEEDBACK, listDatasets } from '../../core/datasets/catalog.ts'
+import type { Trainer } from '../../core/contracts/index.ts'
 import { UserError } from '../../core/errors.ts'
 import { describeOptions } from '../../core/options.ts'
 import { checkRun, type RunRequest, startRun } from '../../core/runs/manage.ts'
 import type { Workbench } from '../../core/workbench.ts'
-import { environmentField, environmentsOf, modelField } from './choices.ts'
+import { inputFields, listIn, SETTINGS_FIELD, settingsIn } from './choices.ts'
 import type { Field, FormSpec, Values } from './form.ts'
 
 /** The form for any trainer: it asks for what the trainer `uses`, and then for its options. */
@@ -25,9 +24,13 @@ export function trainForm(workbench: Workbench, onStarted: (name: string) => voi
       model: values.model || undefined,
       data: values.data || undefined,
       environment: values.environment || undefined,
-      rewards: values.rewards ? values.rewards.split(/[\s,]+/).filter(Boolean) : undefined,
+      rewards: listIn(values.rewards),
+      role: values.role || undefined,
       steps: values.steps ? Number(values.steps) : undefined,
-      settings: Object.fromEntries(edited.map(({ name }) => [name, values[name]])),
+      settings: {
+        ...settingsIn(values.settings),
+        ...Object.fromEntries(edited.map(({ name }) => [name, values[name]])),
+      },
     }
   }
 
@@ -42,7 +45,9 @@ export function trainForm(workbench: Workbench, onStarted: (name: string) => voi
         ...trainer.uses.map((input) =>
           input === 'data' ? { ...inputs.data, initial: trainer.defaultData ?? '' } : inputs[input],
         ),
+        { name: 'role', help: 'Which role to train, where there are several.', initial: '', placeholder: 'the first' },
         { name: 'steps', help: 'How many steps to train for.', initial: '', placeholder: 'automatic' },
+        ...(trainer.uses.includes('rewards') ? [SETTINGS_FIELD] : []),
         {
           name: 'name',
           help: 'What to call the run and the model that it makes.',
@@ -57,28 +62,6 @@ export function trainForm(workbench: Workbench, onStarted: (name: string) => voi
   }
 }
 
-function inputFields(workbench: Workbench): Record<Input, Field> {
-  const datasets = listDatasets(workbench.workspace).map(({ name }) => name)
-  return {
-    model: modelField(workbench),
-    data: {
-      name: 'data',
-      help: `A dataset's name or a file. "${FEEDBACK}" is your own ratings and votes.`,
-      initial: '',
-      placeholder: 'none',
-      choices: [...new Set([FEEDBACK, ...datasets])],
-    },
-    environment: { ...environmentField(environmentsOf(workbench)), help: 'Where the model practises.' },
-    rewards: {
-      name: 'rewards',
-      help: 'Pick a reward, or type several with commas between.',
-      initial: '',
-      placeholder: "the environment's own",
-      choices: ['', ...workbench.plugins.rewards.map(({ name }) => name)],
-    },
-  }
-}
-
 function optionFields({ config }: Workbench, trainer: Trainer): Field[] {
   return describeOptions(trainer.options).map((option) => {
     const value = config.options[trainer.name]?.[option.name] ?? option.default ?? ''
@@ -87,7 +70,7 @@ function optionFields({ config }: Workbench, trainer: Trainer): Field[] {
       name: `${trainer.name}.${option.name}`,
       label: option.name,
       help: option.description,
-      initial: typeof value === 'string' ? value : JSON.stringify(value),
+      initial: String(value),
       choices,
       closed: choices !== undefined,
     }

@@ -1,0 +1,59 @@
+/** KL divergence from a reference model, estimated on the very samples that are scored. */
+import type { Decoding, Episode, ModelSource } from '../contracts/index.ts'
+import { turnsOf } from '../episodes/journal.ts'
+import { modelSource } from '../episodes/policies.ts'
+import { UserError } from '../errors.ts'
+import { findResult, RunFolder } from '../runs/folder.ts'
+import type { Workbench } from '../workbench.ts'
+import { sum } from './statistics.ts'
+
+/**
+ * The model that the last run among `policies` started from. There is none for greedy or top-p decoding,
+ * whose samples do not come from the distribution that their log-probabilities describe.
+ */
+export function referenceOf(
+  { workspace }: Workbench,
+  policies: string[],
+  { temperature, topP }: Decoding,
+): ModelSource | undefined {
+  if (temperature === 0 || topP < 1) return undefined
+  const spec = policies.map((policy) => findResult(workspace, policy)?.spec).findLast((each) => each?.model)
+  return spec && new RunFolder(workspace, spec.name).startingModel()
+}
+
+/** Each episode's log p(policy) - log p(reference), in nats (the k1 estimate), or nothing if the two cannot be compared. */
+export async function divergences(
+  workbench: Workbench,
+  reference: ModelSource,
+  policy: string,
+  episodes: Episode[],
+  role: string,
+): Promise<(number | undefined)[]> {
+  const sampled = episodes.map((episode) =>
+    turnsOf(episode, role).flatMap((turn) => (turn.sampled?.tokens.length ? turn.sampled : [])),
+  )
+  const all = sampled.flat()
+  const source = all.length > 0 ? localSource(workbench, policy) : undefined
+  if (source?.base !== reference.base) return []
+  if (!source.overlay && !reference.overlay) return sampled.map(() => 0)
+
+  const [{ loadModel }, { logProbsOf }] = await Promise.all([
+    import('../models/overlay.ts'),
+    import('../models/replies.ts'),
+  ])
+  const { network, tuning } = await loadModel(reference)
+  const sequences = all.map(({ prompt, tokens }) => ({ tokens: [...prompt, ...tokens], start: prompt.length }))
+  const read = await logProbsOf(network, sequences, tuning, all[0].temperature)
+  return sampled.map((turns) =>
+    turns.length > 0 ? sum(turns.map(({ logProbs }) => sum(logProbs) - sum(read.shift() ?? []))) : undefined,
+  )
+}
+
+function localSource(workbench: Workbench, policy: string): ModelSource | undefined {
+  try {
+    return modelSource(workbench, policy)
+  } catch (error) {
+    if (error instanceof UserError) return undefined
+    throw error
+  }
+}

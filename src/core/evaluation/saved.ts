@@ -1,0 +1,45 @@
+/** Evaluations are kept in the workspace, each as JSON and as a page. */
+import { existsSync, readdirSync, readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { findResult } from '../runs/folder.ts'
+import { RunWatcher } from '../runs/watch.ts'
+import { writeWhole } from '../store/files.ts'
+import { FORMAT_VERSION, refuseNewerFormat } from '../store/format.ts'
+import type { Workspace } from '../store/workspace.ts'
+import type { Evaluation } from './evaluate.ts'
+import { renderPage } from './page/page.ts'
+
+export type SavedEvaluation = Evaluation & { report: string }
+
+const FOLDER = 'evaluations'
+
+/** `copy` is another place for the page. */
+export function saveEvaluation(workspace: Workspace, evaluation: Evaluation, copy?: string): SavedEvaluation {
+  const stem = workspace.path(FOLDER, new Date().toISOString().replace(/[:.]/g, '-'))
+  const runs = new Set(evaluation.results.flatMap(({ policy }) => findResult(workspace, policy)?.spec.name ?? []))
+  const page = renderPage(
+    evaluation,
+    [...runs].map((name) => new RunWatcher(workspace, name).view),
+  )
+  workspace.ensure()
+  writeWhole(`${stem}.html`, page)
+  writeWhole(`${stem}.json`, JSON.stringify({ format: FORMAT_VERSION, ...evaluation }))
+  if (copy) writeWhole(copy, page)
+  return { ...evaluation, report: copy ?? `${stem}.html` }
+}
+
+/** The newest evaluation in which a run took part. */
+export function latestEvaluation(workspace: Workspace, run: string): SavedEvaluation | undefined {
+  const folder = workspace.path(FOLDER)
+  const names = existsSync(folder) ? readdirSync(folder).filter((name) => name.endsWith('.json')) : []
+  for (const file of names
+    .sort()
+    .reverse()
+    .map((name) => join(folder, name))) {
+    const { format, ...evaluation }: Evaluation & { format: number } = JSON.parse(readFileSync(file, 'utf8'))
+    refuseNewerFormat(file, format)
+    if (evaluation.results.some(({ policy }) => policy.split('@')[0] === run))
+      return { ...evaluation, report: file.replace(/json$/, 'html') }
+  }
+  return undefined
+}

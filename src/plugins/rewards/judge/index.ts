@@ -1,0 +1,89 @@
+/**
+ * AI feedback. Judges favour whichever answer comes first, so each pair is asked in both orders and a judge
+ * that contradicts itself gives a tie. An answer that cannot be read is no verdict, never a score.
+ */
+import { z } from 'zod'
+import type { Episode, Plugin, Reward, ScoreContext } from '../../../core/contracts/index.ts'
+import { contextOf, turnsOf } from '../../../core/episodes/journal.ts'
+import { mean } from '../../../core/evaluation/statistics.ts'
+import { type Bench, benchFor } from './bench.ts'
+import { type Case, checklistQuestion, pairQuestion } from './questions.ts'
+
+const options = z.object({
+  model: z.string().min(1).describe('Who judges: any name that --model takes'),
+  mode: z
+    .enum(['checklist', 'pairwise'])
+    .default('checklist')
+    .describe('Mark each reply alone, or compare those of a group'),
+  checklist: z
+    .array(z.string().min(1))
+    .min(1)
+    .default([
+      'Does it do what was asked?',
+      'Is everything in it correct?',
+      'Is it clear, with no padding or repetition?',
+      'Is it complete?',
+    ])
+    .describe('Questions to which yes is good; the score is the share of yeses'),
+  criteria: z
+    .string()
+    .default('more helpful, more correct and clearer')
+    .describe('What makes one reply of a pair the better'),
+  maxTokens: z.int().positive().default(512).describe('The longest answer from the judge, its reasoning included'),
+})
+type Options = z.infer<typeof options>
+
+const judge: Reward<Options> = {
+  name: 'judge',
+  description: "A model's opinion: the share of a checklist met, or the share of the group beaten",
+  options,
+
+  async score(group, context) {
+    const bench = benchFor(context)
+    const cases = group.map((episode) => caseOf(episode, context))
+    if (context.options.mode === 'pairwise') return shareBeaten(cases, bench, context.options)
+    return Promise.all(
+      cases.map((each) => (each ? bench.ask(checklistQuestion(each, context.options.checklist)) : null)),
+    )
+  },
+}
+
+async function shareBeaten(
+  cases: (Case | undefined)[],
+  bench: Bench,
+  { criteria }: Options,
+): Promise<(number | null)[]> {
+  const outcomes = cases.map((): number[] => [])
+
+  async function settle(first: number, second: number): Promise<void> {
+    const [a, b] = [cases[first], cases[second]]
+    if (!a || !b) return
+    const same = JSON.stringify(a.answer) === JSON.stringify(b.answer)
+    const [forward, backward] = same
+      ? [0.5, 0.5]
+      : await Promise.all([bench.ask(pairQuestion(a, b, criteria)), bench.ask(pairQuestion(b, a, criteria))])
+    if (forward === null || backward === null) return
+    const won = (forward + 1 - backward) / 2
+    outcomes[first].push(won)
+    outcomes[second].push(1 - won)
+    if (won === 1) bench.keepPreference(a, b)
+    if (won === 0) bench.keepPreference(b, a)
+  }
+
+  await Promise.all(
+    cases.flatMap((_, first) => cases.slice(first + 1).map((_, offset) => settle(first, first + 1 + offset))),
+  )
+  return outcomes.map((own) => (own.length > 0 ? mean(own) : null))
+}
+
+/** What the role was first asked, and all that followed in that conversation. */
+function caseOf(episode: Episode, { role }: ScoreContext<Options>): Case | undefined {
+  const turns = turnsOf(episode, role)
+  const last = turns.at(-1)
+  if (!last) return undefined
+  const prompt = (turns.find(({ thread }) => thread === last.thread) ?? last).sent
+  const whole = [...contextOf(episode, last), { ...last.message, ...(last.finish !== 'stop' && { unfinished: true }) }]
+  return { prompt, answer: whole.slice(prompt.length) }
+}
+
+export default { name: 'judge', rewards: [judge] } satisfies Plugin

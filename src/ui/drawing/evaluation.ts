@@ -1,0 +1,102 @@
+/** An evaluation as lines of text, for the command line and the TUI. */
+import type { Result } from '../../core/evaluation/evaluate.ts'
+import { figure, interval, methodOf, percent } from '../../core/evaluation/figures.ts'
+import type { Point } from '../../core/evaluation/frontier.ts'
+import { SHARES } from '../../core/evaluation/measures.ts'
+import type { SavedEvaluation } from '../../core/evaluation/saved.ts'
+import { shortName } from './format.ts'
+import { wrap } from './lines.ts'
+import { table } from './table.ts'
+
+const LETTERS = 'abcdefghijklmnopqrstuvwxyz'
+const PLOT = { width: 56, height: 12 }
+
+export function evaluationText(evaluation: SavedEvaluation, width: number): string {
+  const { results, frontier, report } = evaluation
+  const isMany = results.length > 3
+  const parts = [
+    wrap(methodOf(evaluation), width).join('\n'),
+    ...(isMany ? [overview(results)] : results.map((result) => inDetail(result, shortName(results[0].policy)))),
+    ...(frontier.length > 2 ? [frontierPlot(frontier)] : []),
+    `Curves and cases: ${report}`,
+  ]
+  return parts.join('\n\n')
+}
+
+function inDetail(result: Result, first: string): string {
+  const { policy, n, failed, unscored, metrics, differences, winRates = {} } = result
+  const counts = [`${n} episodes`, failed > 0 && `${failed} failed`, unscored > 0 && `${unscored} with no verdict`]
+  const rows = Object.entries(metrics)
+    .filter(([name]) => !SHARES.includes(name))
+    .map(([name, value]) => [
+      `  ${name}`,
+      interval(value),
+      differences?.[name] ? `difference ${interval(differences[name], true)}` : '',
+    ])
+  const wins = Object.entries(winRates).flatMap(([by, rate]) =>
+    rate
+      ? [[`  wins by ${by}`, `${percent(rate.mean)} [${percent(rate.low)}, ${percent(rate.high)}]`, `of ${rate.n}`]]
+      : [],
+  )
+  const lines = [`${policy} (${counts.filter(Boolean).join(', ')})`, table([...rows, ...wins])]
+  if (metrics.empty) lines.push(`  ${failureModes(result).join(', ')}`)
+  if (differences) {
+    const { low, high } = differences.reward
+    lines.push(
+      low > 0
+        ? `  It beats ${first}.`
+        : high < 0
+          ? `  It loses to ${first}.`
+          : `  Its reward cannot be told from that of ${first}.`,
+    )
+  }
+  return lines.join('\n')
+}
+
+function failureModes({ metrics }: Result, least = 0): string[] {
+  return SHARES.filter((name) => metrics[name]?.mean >= least).map(
+    (name) => `${name.replace('_', ' ')} ${percent(metrics[name].mean)}`,
+  )
+}
+
+function overview(results: Result[]): string {
+  const rows = results.map((result) => {
+    const { policy, metrics, differences, winRates, failed } = result
+    const plain = (name: string) => (metrics[name] ? figure(metrics[name].mean) : '')
+    const problems = [...(failed > 0 ? [`${failed} failed`] : []), ...failureModes(result, 0.05)]
+    return [
+      shortName(policy),
+      plain('reward'),
+      differences ? interval(differences.reward, true) : '',
+      winRates?.reward ? percent(winRates.reward.mean) : '',
+      plain('kl'),
+      plain('length'),
+      problems.join(', '),
+    ]
+  })
+  return table([['policy', 'reward', 'difference', 'wins', 'kl', 'length', 'failure modes of 5% or more'], ...rows])
+}
+
+/** Each policy is a letter, and a capital one if it is on the Pareto frontier. */
+function frontierPlot(points: Point[]): string {
+  const span = (values: number[]) => [Math.min(...values), Math.max(...values)]
+  const [left, right] = span(points.map(({ kl }) => kl))
+  const [bottom, top] = span(points.map(({ reward }) => reward))
+  const grid = Array.from({ length: PLOT.height }, () => new Array<string>(PLOT.width).fill(' '))
+  const marks = points.map(({ optimal }, index) => (optimal ? LETTERS.toUpperCase() : LETTERS)[index % LETTERS.length])
+  for (const [index, { kl, reward }] of points.entries()) {
+    const row = grid[Math.round(((top - reward) / (top - bottom || 1)) * (PLOT.height - 1))]
+    const column = Math.round(((kl - left) / (right - left || 1)) * (PLOT.width - 1))
+    // Two policies in one place are drawn side by side.
+    const free = row.indexOf(' ', column)
+    row[free < 0 ? row.length : free] = marks[index]
+  }
+  const label = (row: number) => (row === 0 ? figure(top) : row === PLOT.height - 1 ? figure(bottom) : '').padStart(7)
+  const key = points.map(({ policy }, index) => `${marks[index]} ${shortName(policy)}`)
+  return [
+    'Reward against KL. Capitals are on the Pareto frontier.',
+    ...grid.map((cells, row) => `${label(row)} │${cells.join('')}`.trimEnd()),
+    `${' '.repeat(8)}└${` ${figure(left)} `.padEnd(PLOT.width - 6, '─')} ${figure(right)}`,
+    table(Array.from({ length: Math.ceil(key.length / 3) }, (_, row) => ['', ...key.slice(3 * row, 3 * row + 3)])),
+  ].join('\n')
+}

@@ -1,0 +1,76 @@
+import { existsSync } from 'node:fs'
+import { FEEDBACK } from '../../core/datasets/catalog.ts'
+import { listModels } from '../../core/episodes/policies.ts'
+import { SPLITS } from '../../core/episodes/scene.ts'
+import { Trial } from '../../core/episodes/trial.ts'
+import { UserError } from '../../core/errors.ts'
+import type { EvaluationRequest } from '../../core/evaluation/evaluate.ts'
+import type { RunView } from '../../core/runs/watch.ts'
+import type { Workbench } from '../../core/workbench.ts'
+import {
+  environmentField,
+  environmentsOf,
+  inputFields,
+  listIn,
+  modelField,
+  SETTINGS_FIELD,
+  settingsIn,
+} from './choices.ts'
+import type { Field, FormSpec, Values } from './form.ts'
+
+/** Starts with what the run was trained on, so that Enter compares it with its starting model on held-out tasks. */
+export function evaluationForm(
+  workbench: Workbench,
+  { name, spec }: RunView,
+  start: (policies: string[], request: EvaluationRequest) => void,
+): FormSpec {
+  const inputs = inputFields(workbench)
+  const baselines = workbench.plugins.environments.find((each) => each.name === spec.environment)?.baselines ?? {}
+  const ownSettings = Object.entries(spec.settings).filter(([key]) => !key.startsWith(`${spec.trainer}.`))
+  // A run may have trained on all of the feedback, so none of that is held out.
+  const { data = FEEDBACK } = spec
+  const hasHeldOut = data !== FEEDBACK && (inputs.data.choices?.includes(data) || existsSync(data))
+  const fields: Field[] = [
+    {
+      ...modelField(workbench, 'against', spec.model?.name ?? Object.keys(baselines)[0] ?? ''),
+      placeholder: 'nothing',
+    },
+    environmentField(environmentsOf(workbench), spec.environment),
+    { ...inputs.rewards, initial: spec.rewards.join(', ') },
+    { ...inputs.data, initial: hasHeldOut ? data : '', placeholder: "the environment's own" },
+    { name: 'split', help: 'Keep the test split for the last word.', initial: 'test', choices: SPLITS, closed: true },
+    { name: 'tasks', help: 'At most this many.', initial: '40' },
+    {
+      name: 'judge',
+      help: 'A model that also compares the two.',
+      initial: '',
+      placeholder: 'none',
+      choices: ['', ...listModels(workbench).map((model) => model.name)],
+    },
+    { ...SETTINGS_FIELD, initial: ownSettings.map(([key, value]) => `${key}=${value}`).join('; ') },
+  ]
+
+  async function request(values: Values): Promise<EvaluationRequest> {
+    if (!/^[1-9]\d*$/.test(values.tasks)) throw new UserError('Tasks must be a whole number above 0.')
+    const asked: EvaluationRequest = {
+      environment: values.environment,
+      split: SPLITS.find((split) => split === values.split) ?? 'test',
+      tasks: Number(values.tasks),
+      role: values.environment === spec.environment ? spec.role : undefined,
+      data: values.data || undefined,
+      rewards: listIn(values.rewards),
+      judge: values.judge || undefined,
+      settings: settingsIn(values.settings),
+    }
+    await Trial.open(workbench, asked, ['judge'])
+    return asked
+  }
+
+  return {
+    title: `Evaluate ${name}`,
+    verb: 'evaluate',
+    fields: () => fields,
+    check: async (values) => void (await request(values)),
+    submit: async (values) => start([values.against, name].filter(Boolean), await request(values)),
+  }
+}
