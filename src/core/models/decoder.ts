@@ -32,7 +32,7 @@ function stepOf(network: Network): Jitted<Inputs, Outputs> {
         }
       },
       weights,
-      { resident: !process.env.XR },
+      { resident: true },
     )
   compiled.set(network, step)
   return step

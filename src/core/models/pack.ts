@@ -8,7 +8,7 @@ import type { NdArray } from '../contracts/index.ts'
 export const HIDDEN = -1e30
 
 /** Past about this many tokens, attention over the whole pack costs more than larger matrices save. */
-export const PACK_TOKENS = Number(process.env.XP ?? 384)
+export const PACK_TOKENS = 320
 
 export class Pack {
   readonly tokens: number[] = []
