@@ -1,15 +1,15 @@
 /** Reins's half of lora-step.ts, through the learner that every trainer uses. */
 import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import * as tf from '@tensorflow/tfjs-core'
-import { sum } from '../src/core/evaluation/statistics.ts'
 import { writeSafetensors } from '../src/core/models/safetensors.ts'
+import type { Sequence } from '../src/core/models/tokenizer.ts'
 import { packagePath } from '../src/core/package.ts'
 import { Random } from '../src/core/random.ts'
 import { Learner } from '../src/core/training/learner.ts'
+import { sftObjective } from '../src/plugins/trainers/sft.ts'
 import type { Result, Task } from './lora-step.ts'
 
-const { model, steps, batchSize, length, rank, alpha, learningRate, folder }: Task = JSON.parse(process.argv[2])
+const { name, model, steps, rank, alpha, learningRate, folder }: Task = JSON.parse(process.argv[2])
 const learner = await Learner.open({
   model: { name: model, base: model },
   options: {
@@ -26,34 +26,49 @@ const learner = await Learner.open({
   note: () => {},
 })
 
+const { tokenizer } = learner.network
 const lines = readFileSync(packagePath('data', 'prompts.jsonl'), 'utf8').trim().split('\n')
-const text = learner.network.tokenizer.encode(lines.map((line) => JSON.parse(line).prompt).join(' '))
+const prompts: string[] = lines.map((line) => JSON.parse(line).prompt)
+const text = tokenizer.encode(prompts.join(' '))
 const random = new Random(0)
 
-/** Each stretch of text starts on another token, since Reins would compute a shared prefix only once. */
-function nextBatch(): number[][] {
-  const byFirstToken = new Map<number, number[]>()
-  while (byFirstToken.size < batchSize) {
-    const start = random.integer(text.length - length)
-    byFirstToken.set(text[start], text.slice(start, start + length + 1))
-  }
-  return [...byFirstToken.values()]
+function stretch(length: number): number[] {
+  const start = random.integer(text.length - length)
+  return text.slice(start, start + length)
 }
 
-const batches = Array.from({ length: steps }, nextBatch)
+/** Each stretch of text starts on another token, so that there is no shared prefix to compute only once. */
+function denseBatch(): Sequence[] {
+  const byFirstToken = new Map<number, number[]>()
+  while (byFirstToken.size < 4) {
+    const tokens = stretch(129)
+    byFirstToken.set(tokens[0], tokens)
+  }
+  return [...byFirstToken.values()].map((tokens) => ({ tokens, start: 1 }))
+}
+
+/** Replies are 20 to 68 tokens long, about as the default model's are to the starter prompts. */
+function chatBatch(): Sequence[] {
+  return random
+    .shuffled(prompts)
+    .slice(0, 8)
+    .flatMap((content) => {
+      const reply = tokenizer.decode(stretch(20 + random.integer(49)))
+      return tokenizer.replies([{ role: 'user', content }], [{ role: 'assistant', content: reply }])
+    })
+}
+
+const batches = Array.from({ length: steps }, name === 'chat' ? chatBatch : denseBatch)
 writeFileSync(join(folder, 'batches.json'), JSON.stringify(batches))
 writeSafetensors(join(folder, 'adapter.safetensors'), learner.tuning.weights)
 
-const backward = learner.objective((reading) => ({
-  loss: tf.div(tf.sum(reading.predict().logProbs), -batchSize * length),
-}))
+const backward = sftObjective(learner)
 const result: Result = { losses: [], seconds: [], peakBytes: 0 }
 for (const [index, batch] of batches.entries()) {
   const began = performance.now()
-  const examples = batch.map((tokens) => ({ sequences: [{ tokens, start: 1 }] }))
-  const { loss } = await backward(examples, () => ({}))
+  const { loss } = await backward(batch.map((sequence) => ({ sequences: [sequence] })))
   learner.update(index + 1, steps)
   result.seconds.push((performance.now() - began) / 1000)
-  result.losses.push(sum(loss))
+  result.losses.push(loss)
 }
 console.log(JSON.stringify({ ...result, peakBytes: process.resourceUsage().maxRSS * 1024 }))

@@ -14,11 +14,10 @@ import { table } from '../src/ui/drawing/table.ts'
 import { runPeer } from '../test/peers/python.ts'
 
 export interface Task {
+  name: keyof typeof CASES
   model: string
   steps: number
   threads: number
-  batchSize: number
-  length: number
   rank: number
   alpha: number
   learningRate: number
@@ -30,6 +29,11 @@ export interface Result {
   losses: number[]
   seconds: number[]
   peakBytes: number
+}
+
+const CASES = {
+  chat: '8 conversations, with the loss on the replies. Reins reads the system message that they share once.',
+  dense: '4 x 128 tokens that share nothing, with the loss on all of them. Both do the same arithmetic.',
 }
 
 /** These steps compile graphs and grow allocators, so they are not timed. */
@@ -56,41 +60,36 @@ const { values: flags } = parseArgs({
 })
 if (!/^[1-9]\d*$/.test(flags.steps)) throw new Error('--steps takes a whole number above 0.')
 
-const task: Task = {
-  model: flags.model,
-  steps: WARM_UP + Number(flags.steps),
-  threads: Number(process.env.REINS_THREADS) || availableParallelism(),
-  batchSize: 4,
-  length: 128,
-  rank: 16,
-  alpha: 32,
-  learningRate: 2e-4,
-  folder: mkdtempSync(join(tmpdir(), 'reins-bench-')),
+const threads = Number(process.env.REINS_THREADS) || availableParallelism()
+
+async function measure(name: Task['name']): Promise<{ name: string; ours: number; peer: number; ratio: number }[]> {
+  const folder = mkdtempSync(join(tmpdir(), 'reins-bench-'))
+  const steps = WARM_UP + Number(flags.steps)
+  const task: Task = { name, model: flags.model, steps, threads, rank: 16, alpha: 32, learningRate: 2e-4, folder }
+  const [ours, peer] = await runBoth(task).finally(() => rmSync(folder, { recursive: true }))
+
+  const gap = Math.max(...ours.losses.map((loss, step) => Math.abs(loss / peer.losses[step] - 1)))
+  if (!(gap < 1e-4)) throw new Error(`The two did not do the same work. Losses: ${ours.losses} against ${peer.losses}.`)
+  console.error(`${name}: ${CASES[name]} The losses agree within ${gap.toExponential(1)}.`)
+
+  const compare = (what: string, of: (result: Result) => number) => ({
+    name: `lora-step/${name}/${what}`,
+    ours: of(ours),
+    peer: of(peer),
+    ratio: of(peer) / of(ours),
+  })
+  return [
+    compare('seconds', ({ seconds }) => median(seconds.slice(WARM_UP))),
+    compare('peak-gb', ({ peakBytes }) => peakBytes / 1e9),
+  ]
 }
-const [ours, peer] = await runBoth(task).finally(() => rmSync(task.folder, { recursive: true }))
 
-const gap = Math.max(...ours.losses.map((loss, step) => Math.abs(loss / peer.losses[step] - 1)))
-if (!(gap < 1e-4)) throw new Error(`The two did not do the same work. Losses: ${ours.losses} against ${peer.losses}.`)
-
-const compare = (name: string, measure: (result: Result) => number) => ({
+console.error(
+  `${flags.model}, rank 16, fp32: the median of ${flags.steps} steps on ${threads} threads of ${cpus()[0].model}`,
+)
+const results = [...(await measure('chat')), ...(await measure('dense'))]
+const rows = results.map(({ name, ours, peer, ratio }) => [
   name,
-  ours: measure(ours),
-  peer: measure(peer),
-  ratio: measure(peer) / measure(ours),
-})
-const rows = [
-  compare('LoRA step, median seconds', ({ seconds }) => median(seconds.slice(WARM_UP))),
-  compare('LoRA step, peak GB', ({ peakBytes }) => peakBytes / 1e9),
-]
-
-if (flags.json) console.log(JSON.stringify(rows))
-else {
-  const cells = rows.map(({ name, ours, peer, ratio }) => [
-    name,
-    ...[ours, peer, ratio].map((value) => value.toFixed(2)),
-  ])
-  console.log(`${task.model}, rank ${task.rank}, ${task.batchSize} x ${task.length} tokens, fp32`)
-  console.log(`${flags.steps} timed steps on ${task.threads} threads of ${cpus()[0]?.model}\n`)
-  console.log(table([['', 'Reins', 'PyTorch + PEFT', 'peer / Reins'], ...cells]))
-  console.log(`\nThe losses agree within ${gap.toExponential(1)} (relative) at every step.`)
-}
+  ...[ours, peer, ratio].map((value) => value.toFixed(2)),
+])
+console.log(flags.json ? JSON.stringify(results) : table([['', 'Reins', 'PyTorch + PEFT', 'peer / Reins'], ...rows]))

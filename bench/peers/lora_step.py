@@ -1,4 +1,7 @@
-"""PyTorch + PEFT's half of lora-step.ts: fused attention, fused AdamW, no checkpointing and no dropout."""
+"""PyTorch + PEFT's half of lora-step.ts.
+
+It has fused attention and AdamW, no padding, logits only where they are scored, no checkpointing and no dropout.
+"""
 
 import json
 import resource
@@ -11,6 +14,26 @@ import peft
 import torch
 import transformers as hf
 from safetensors.torch import load_file
+
+Batch = list[dict[str, Any]]
+Prepared = tuple[dict[str, torch.Tensor], torch.Tensor]
+
+
+def stacked(batch: Batch) -> Prepared:
+    tokens = torch.tensor([row["tokens"] for row in batch])
+    return {"input_ids": tokens[:, :-1]}, tokens[:, 1:].flatten()
+
+
+def packed(batch: Batch) -> Prepared:
+    """One row, in which transformers finds the sequences by their positions."""
+    places = [(row, position) for row in batch for position in range(len(row["tokens"]) - 1)]
+    scored = [index for index, (row, position) in enumerate(places) if position >= row["start"] - 1]
+    inputs = {
+        "input_ids": torch.tensor([[row["tokens"][position] for row, position in places]]),
+        "position_ids": torch.tensor([[position for _, position in places]]),
+        "logits_to_keep": torch.tensor(scored),
+    }
+    return inputs, torch.tensor([token for row in batch for token in row["tokens"][row["start"] :]])
 
 
 def main(task: dict[str, Any]) -> None:
@@ -26,10 +49,11 @@ def main(task: dict[str, Any]) -> None:
     optimiser = torch.optim.AdamW(trainable, lr=task["learningRate"], weight_decay=0, fused=True)
 
     losses, seconds = [], []
-    for tokens in torch.tensor(json.loads((folder / "batches.json").read_text())):
+    for batch in json.loads((folder / "batches.json").read_text()):
+        inputs, targets = (stacked if task["name"] == "dense" else packed)(batch)
         began = time.perf_counter()
-        logits = model(input_ids=tokens[:, :-1], use_cache=False).logits
-        loss = torch.nn.functional.cross_entropy(logits.flatten(0, 1), tokens[:, 1:].flatten())
+        logits = model(**inputs, use_cache=False).logits
+        loss = torch.nn.functional.cross_entropy(logits.flatten(0, 1), targets)
         del logits
         loss.backward()
         torch.nn.utils.clip_grad_norm_(trainable, 1.0)

@@ -12,7 +12,7 @@ export function addDemoCommand(cli: Cli): void {
   cli
     .command('demo', 'Run the whole loop unattended, with a rule voting in place of you')
     .option('--model <model>', 'the model to train (default: the default model)')
-    .option('--prompts <n>', 'how many prompts get a pair of replies', wholeNumber(1), 80)
+    .option('--prompts <n>', 'how many prompts get a pair of replies', wholeNumber(1), 60)
     .option('--steps <n>', 'how many updates', wholeNumber(1))
     .action(
       cli.action(async (context, flags: { model?: string; prompts: number; steps?: number }) => {

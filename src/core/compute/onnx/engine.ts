@@ -33,12 +33,18 @@ export const onnxEngine: Engine = {
     const session = await InferenceSession.create(model, {
       externalData: Object.values(external).map(({ data }, index) => ({ path: String(index), data: bytesOf(data) })),
       intraOpNumThreads: Number(process.env.REINS_THREADS) || availableParallelism(),
-      // Threads that spin on after a run would take the cores from the next session's.
-      extra: { session: { force_spinning_stop: '1', ...JSON.parse(process.env.XS ?? '{}') } },
+      extra: {
+        session: {
+          // Threads that spin on after a run would take the cores from the next session's.
+          force_spinning_stop: '1',
+          // Hands out work in shrinking pieces, so that one slow core does not hold up the rest.
+          dynamic_block_base: '4',
+          prepack: { enable_parallel: '1' },
+        },
+      },
       // A memory plan is made and kept for each new shape, and ours seldom repeat.
       enableMemPattern: false,
       logSeverityLevel: 4,
-      ...JSON.parse(process.env.XO ?? '{}'),
     })
     const fedTensors = mapValues(fed, toTensor)
 
