@@ -6,6 +6,7 @@ import { ENGINES, expectClose, useEngine } from '../compute/support.ts'
 import { tinyModel } from '../support/cli.ts'
 import { expectSameClassification, LANGUAGE_CHECKS, nextLogits, recorded } from './compare.ts'
 import { copyOf, DECODERS, expectedFor } from './fixtures.ts'
+import { expectSameObjective, OBJECTIVES } from './objectives.ts'
 
 // A loaded model stays on the engine that compiled it, so each test gets a copy.
 describe.each(ENGINES)('on %s, as in transformers, PEFT and TRL', (engine) => {
@@ -14,6 +15,11 @@ describe.each(ENGINES)('on %s, as in transformers, PEFT and TRL', (engine) => {
       useEngine(engine)
       await LANGUAGE_CHECKS[check](copyOf(tinyModel(architecture)), expectedFor(architecture))
     })
+  })
+
+  test.each(OBJECTIVES)("the %s loss and its gradients are TRL's", async (name) => {
+    useEngine(engine)
+    await expectSameObjective(name, copyOf(tinyModel()), expectedFor('llama'))
   })
 
   test.each(['bert', 'distilbert'])('%s gives the same logits', async (architecture) => {
