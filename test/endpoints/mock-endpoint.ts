@@ -1,8 +1,8 @@
 import type { IncomingHttpHeaders, ServerResponse } from 'node:http'
 import { json } from 'node:stream/consumers'
 import type { ChatRequest, Policy } from '../../src/core/contracts/index.ts'
-import { endpointPolicy } from '../../src/core/models/endpoint.ts'
-import type { EndpointConfig } from '../../src/core/models/endpoint-config.ts'
+import type { EndpointConfig } from '../../src/core/models/endpoint/config.ts'
+import { endpointPolicy } from '../../src/core/models/endpoint/policy.ts'
 import { serve } from '../support/server.ts'
 
 export interface Received {

@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync, readlinkSync, writeFileSync } fr
 import { join } from 'node:path'
 import { promisify } from 'node:util'
 import { afterEach, expect, test, vi } from 'vitest'
-import { isCached, openRepository } from '../../src/core/models/hub.ts'
+import { isCached, openRepository } from '../../src/core/models/hub/repository.ts'
 import type { Activity } from '../../src/core/workbench.ts'
 import { project } from '../support/project.ts'
 import { serve, serveNothing } from '../support/server.ts'

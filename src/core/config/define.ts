@@ -1,5 +1,5 @@
 import type { Plugin } from '../contracts/index.ts'
-import type { EndpointConfig } from '../models/endpoint-config.ts'
+import type { EndpointConfig } from '../models/endpoint/config.ts'
 import type { Settings } from '../options.ts'
 
 /** What plugins.config.ts exports. Relative paths start from the folder that it is in. */

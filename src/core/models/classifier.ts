@@ -9,7 +9,7 @@ import type { Classifier } from '../contracts/index.ts'
 import type { Activity } from '../workbench.ts'
 import { encoderOf } from './architectures/index.ts'
 import { type ForwardInputs, forward } from './forward.ts'
-import { openRepository, type Repository } from './hub.ts'
+import { openRepository, type Repository } from './hub/repository.ts'
 import { loadWeights, readJsonObject } from './network.ts'
 import { HIDDEN, PACK_TOKENS } from './pack.ts'
 

@@ -1,7 +1,7 @@
 import type { ChatRequest, Message, Policy, Reply } from '../contracts/index.ts'
 import { UserError } from '../errors.ts'
-import { splitReasoning } from './endpoint-reasoning.ts'
 import type { Network } from './network.ts'
+import { splitReasoning } from './reasoning.ts'
 import { Sampler } from './sampler.ts'
 import { extractToolCalls } from './tool-calls.ts'
 import type { Tuning } from './tuning.ts'

@@ -4,7 +4,7 @@ import { messageOf, UserError } from '../errors.ts'
 import type { Activity } from '../workbench.ts'
 import type { Architecture } from './architectures/architecture.ts'
 import { architectureOf } from './architectures/index.ts'
-import { openRepository, type Repository } from './hub.ts'
+import { openRepository, type Repository } from './hub/repository.ts'
 import { readSafetensors } from './safetensors.ts'
 import { Tokenizer } from './tokenizer.ts'
 

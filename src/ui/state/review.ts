@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs'
-import { isCached } from '../../core/models/hub.ts'
+import { isCached } from '../../core/models/hub/repository.ts'
 import { ReviewQueue } from '../../core/review/queue.ts'
 import type { Verdict } from '../../core/store/feedback.ts'
 import type { App, Tab } from './app.ts'

@@ -1,11 +1,11 @@
 import { existsSync, readFileSync, statSync } from 'node:fs'
 import { isAbsolute, join } from 'node:path'
-import { looksLikePath, resolvePath } from '../config/paths.ts'
-import { codeOf, Failure, UserError } from '../errors.ts'
-import type { Activity } from '../workbench.ts'
-import { CachedModel, cacheRoot } from './hub-cache.ts'
-import { lookUp, noSuchModel, type RemoteFile, Unreachable, unreachable } from './hub-client.ts'
-import { download } from './hub-download.ts'
+import { looksLikePath, resolvePath } from '../../config/paths.ts'
+import { codeOf, Failure, UserError } from '../../errors.ts'
+import type { Activity } from '../../workbench.ts'
+import { CachedModel, cacheRoot } from './cache.ts'
+import { lookUp, noSuchModel, type RemoteFile, Unreachable, unreachable } from './client.ts'
+import { download } from './download.ts'
 
 const HUB_ID = /^(\w[\w.-]*\/)?\w[\w.-]*$/
 const REPORT_EVERY_MS = 100

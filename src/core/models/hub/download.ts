@@ -3,9 +3,9 @@ import { createReadStream, existsSync, mkdirSync, readdirSync, renameSync, rmSyn
 import { open } from 'node:fs/promises'
 import { basename, dirname, join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { codeOf, Failure } from '../errors.ts'
-import { reasonOf } from './fetch-failure.ts'
-import { type RemoteFile, request } from './hub-client.ts'
+import { codeOf, Failure } from '../../errors.ts'
+import { reasonOf } from '../fetch-failure.ts'
+import { type RemoteFile, request } from './client.ts'
 
 const STALL_MS = 30_000
 const POLL_MS = 100

@@ -1,6 +1,6 @@
 import { copyFileSync, existsSync, mkdirSync, readFileSync, renameSync, symlinkSync, writeFileSync } from 'node:fs'
 import { dirname, join, relative } from 'node:path'
-import { resolvePath, userCache } from '../config/paths.ts'
+import { resolvePath, userCache } from '../../config/paths.ts'
 
 export const COMMIT = /^[0-9a-f]{40}$/
 

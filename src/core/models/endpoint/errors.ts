@@ -1,5 +1,5 @@
-import { Failure } from '../errors.ts'
-import type { Endpoint } from './endpoint-config.ts'
+import { Failure } from '../../errors.ts'
+import type { Endpoint } from './config.ts'
 
 const LONGEST_QUOTE = 240
 

@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import type { ChatRequest, Policy, Reply } from '../contracts/index.ts'
-import { type Endpoint, type EndpointConfig, resolveEndpoint } from './endpoint-config.ts'
-import { explain, Refusal } from './endpoint-errors.ts'
-import { KeySource } from './endpoint-key.ts'
-import { Slots } from './endpoint-queue.ts'
-import { Draft } from './endpoint-reply.ts'
-import { refuseLongPrompt, rejectedParameter, requestBody } from './endpoint-request.ts'
+import type { ChatRequest, Policy, Reply } from '../../contracts/index.ts'
+import { type Endpoint, type EndpointConfig, resolveEndpoint } from './config.ts'
+import { explain, Refusal } from './errors.ts'
+import { KeySource } from './key.ts'
+import { Slots } from './queue.ts'
+import { Draft } from './reply.ts'
+import { refuseLongPrompt, rejectedParameter, requestBody } from './request.ts'
 
 const LONGEST_PAUSE_SECONDS = 60
 
@@ -43,7 +43,7 @@ class Connection {
 
   /** Fills `draft`, starting again for as long as another try could go better. */
   private async persist(request: ChatRequest, draft: Draft): Promise<void> {
-    const { callEndpoint } = await import('./endpoint-call.ts')
+    const { callEndpoint } = await import('./call.ts')
     const { signal } = request
     let renewed = false
     for (let retries = 0; ; ) {

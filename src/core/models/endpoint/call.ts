@@ -1,10 +1,10 @@
 import OpenAI, { type APIError } from 'openai'
 import { _iterSSEMessages as serverEvents } from 'openai/core/streaming'
-import type { Endpoint } from './endpoint-config.ts'
-import { Refusal, refusalIn } from './endpoint-errors.ts'
-import type { Chunk, Draft } from './endpoint-reply.ts'
-import type { RequestBody } from './endpoint-request.ts'
-import { reasonOf } from './fetch-failure.ts'
+import { reasonOf } from '../fetch-failure.ts'
+import type { Endpoint } from './config.ts'
+import { Refusal, refusalIn } from './errors.ts'
+import type { Chunk, Draft } from './reply.ts'
+import type { RequestBody } from './request.ts'
 
 interface Call {
   endpoint: Endpoint

@@ -1,8 +1,8 @@
 import type { OpenAI } from 'openai'
-import type { ChatRequest, Message } from '../contracts/index.ts'
-import { UserError } from '../errors.ts'
-import type { Endpoint } from './endpoint-config.ts'
-import type { Refusal } from './endpoint-errors.ts'
+import type { ChatRequest, Message } from '../../contracts/index.ts'
+import { UserError } from '../../errors.ts'
+import type { Endpoint } from './config.ts'
+import type { Refusal } from './errors.ts'
 
 export type RequestBody = OpenAI.ChatCompletionCreateParamsStreaming
 

@@ -1,8 +1,8 @@
 import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { Failure, UserError } from '../errors.ts'
-import { reasonOf } from './fetch-failure.ts'
-import { COMMIT, hubHome } from './hub-cache.ts'
+import { Failure, UserError } from '../../errors.ts'
+import { reasonOf } from '../fetch-failure.ts'
+import { COMMIT, hubHome } from './cache.ts'
 
 const LOOK_UP_SECONDS = 15
 const MAX_REDIRECTS = 8

@@ -1,7 +1,7 @@
 import { exec } from 'node:child_process'
 import { addAbortListener } from 'node:events'
-import { Failure, UserError } from '../errors.ts'
-import type { Endpoint } from './endpoint-config.ts'
+import { Failure, UserError } from '../../errors.ts'
+import type { Endpoint } from './config.ts'
 
 const COMMAND_SECONDS = 60
 

@@ -1,5 +1,5 @@
-import type { ChatRequest, Json, Message, Reply, ToolCall } from '../contracts/index.ts'
-import { splitReasoning } from './endpoint-reasoning.ts'
+import type { ChatRequest, Json, Message, Reply, ToolCall } from '../../contracts/index.ts'
+import { splitReasoning } from '../reasoning.ts'
 
 /** A piece of a streamed answer, or a whole one, as loosely as real servers write it. */
 export interface Chunk {
