@@ -1,13 +1,14 @@
 /** Reins's half of lora-step.ts, through the learner that every trainer uses. */
 import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
+import { createInterface } from 'node:readline'
 import { writeSafetensors } from '../src/core/models/safetensors.ts'
 import type { Sequence } from '../src/core/models/tokenizer.ts'
 import { packagePath } from '../src/core/package.ts'
 import { Random } from '../src/core/random.ts'
 import { Learner } from '../src/core/training/learner.ts'
 import { sftObjective } from '../src/plugins/trainers/sft.ts'
-import type { Result, Task } from './lora-step.ts'
+import type { Step, Task } from './lora-step.ts'
 
 const { name, model, steps, rank, alpha, learningRate, folder }: Task = JSON.parse(process.argv[2])
 const learner = await Learner.open({
@@ -63,12 +64,11 @@ writeFileSync(join(folder, 'batches.json'), JSON.stringify(batches))
 writeSafetensors(join(folder, 'adapter.safetensors'), learner.tuning.weights)
 
 const backward = sftObjective(learner)
-const result: Result = { losses: [], seconds: [], peakBytes: 0 }
-for (const [index, batch] of batches.entries()) {
+let step = 0
+for await (const _ of createInterface({ input: process.stdin })) {
   const began = performance.now()
-  const { loss } = await backward(batch.map((sequence) => ({ sequences: [sequence] })))
-  learner.update(index + 1, steps)
-  result.seconds.push((performance.now() - began) / 1000)
-  result.losses.push(loss)
+  const { loss } = await backward(batches[step].map((sequence) => ({ sequences: [sequence] })))
+  learner.update(++step, steps)
+  const seconds = (performance.now() - began) / 1000
+  console.log(JSON.stringify({ loss, seconds, peakBytes: process.resourceUsage().maxRSS * 1024 } satisfies Step))
 }
-console.log(JSON.stringify({ ...result, peakBytes: process.resourceUsage().maxRSS * 1024 }))

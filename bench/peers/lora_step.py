@@ -37,6 +37,8 @@ def packed(batch: Batch) -> Prepared:
 
 
 def main(task: dict[str, Any]) -> None:
+    # By the first line, Reins has written the adapter and the batches.
+    sys.stdin.readline()
     torch.set_num_threads(task["threads"])
     folder = Path(task["folder"])
     base = hf.AutoModelForCausalLM.from_pretrained(task["model"], dtype=torch.float32, attn_implementation="sdpa")
@@ -48,7 +50,6 @@ def main(task: dict[str, Any]) -> None:
     trainable = [weight for weight in model.parameters() if weight.requires_grad]
     optimiser = torch.optim.AdamW(trainable, lr=task["learningRate"], weight_decay=0, fused=True)
 
-    losses, seconds = [], []
     for batch in json.loads((folder / "batches.json").read_text()):
         inputs, targets = (stacked if task["name"] == "dense" else packed)(batch)
         began = time.perf_counter()
@@ -59,11 +60,11 @@ def main(task: dict[str, Any]) -> None:
         torch.nn.utils.clip_grad_norm_(trainable, 1.0)
         optimiser.step()
         optimiser.zero_grad()
-        seconds.append(time.perf_counter() - began)
-        losses.append(loss.item())
-
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    print(json.dumps({"losses": losses, "seconds": seconds, "peakBytes": peak}))
+        seconds = time.perf_counter() - began
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+        print(json.dumps({"loss": loss.item(), "seconds": seconds, "peakBytes": peak}), flush=True)
+        if not sys.stdin.readline():
+            break
 
 
 if __name__ == "__main__":

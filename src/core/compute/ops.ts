@@ -89,7 +89,7 @@ export function geluTanh(x: Tensor): Tensor {
 
 /**
  * Softmax attention, where each key and value head serves a group of query heads.
- * queries [batch, heads, T, size], already scaled; keys and values [batch, groups, T, size]; mask [batch, 1, T, T], added.
+ * queries [batch, heads, T, size], already scaled; keys and values [batch, groups, K, size]; mask [batch, 1, T, K], added.
  */
 export function attention(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor): Tensor {
   const grouped = groupHeads(queries, keys)

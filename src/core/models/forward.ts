@@ -12,6 +12,8 @@ export interface Text {
   tokens: tf.Tensor
   positions: tf.Tensor
   mask: tf.Tensor
+  /** Where a pack is cut into tiles: the rows [batch, columns] of the whole that the columns of each tile's mask stand for. */
+  visible?: tf.Tensor
 }
 
 /** Tokens read earlier: `keys` and `values` by layer, `positions` [batch, past] and `mask` [batch, 1, T, past]. */
@@ -72,6 +74,19 @@ export function forward(
     return tf.add(seen.mask, tf.mul(tf.cast(tf.greaterEqual(distance, tf.scalar(window, 'int32')), 'float32'), HIDDEN))
   }
 
+  const { visible } = text
+  const columns = {
+    mask: text.mask,
+    positions: visible ? tf.gather(tf.reshape(text.positions, [-1]), visible) : text.positions,
+  }
+
+  /** Keys or values, as each tile's columns have them. */
+  function inView(heads: tf.Tensor): tf.Tensor {
+    if (!visible) return heads
+    const rows = tf.reshape(tf.transpose(heads, [0, 2, 1, 3]), [batch * length, -1, architecture.headSize])
+    return tf.transpose(tf.gather(rows, visible), [0, 2, 1, 3])
+  }
+
   const hidden = architecture.forward({
     tokens: tf.reshape(text.tokens, [-1]),
     positions: text.positions,
@@ -81,11 +96,11 @@ export function forward(
     attend(layer, queries, keys, values, window) {
       fresh.keys[layer] = keys
       fresh.values[layer] = values
-      const mask = maskOf(text, window)
+      const mask = maskOf(columns, window)
       const cached = past && { keys: past.keys[layer], values: past.values[layer], mask: maskOf(past, window) }
       const mixed = cached
         ? cachedAttention(queries, cached, { keys, values, mask })
-        : attention(queries, keys, values, mask)
+        : attention(queries, inView(keys), inView(values), mask)
       return tf.reshape(tf.transpose(mixed, [0, 2, 1, 3]), [batch * length, -1])
     },
   })

@@ -14,7 +14,7 @@ export class Pack {
   readonly tokens: number[] = []
   readonly positions: number[] = []
   /** The row of the token before each, or -1. */
-  private readonly parents: number[] = []
+  readonly parents: number[] = []
   private readonly rows = new Map<string, number>()
 
   get length(): number {

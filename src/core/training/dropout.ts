@@ -1,3 +1,4 @@
+import { sizeOf } from '../compute/arrays.ts'
 import type { NdArray } from '../contracts/index.ts'
 import type { Tuning } from '../models/tuning.ts'
 import type { Random } from '../random.ts'
@@ -8,19 +9,19 @@ const MASKS = 256
 /** The `dropout` input of `forward`, or nothing where there is none to apply. */
 export function dropoutNoise(
   { weights }: Tuning,
-  tokens: number,
+  shape: number[],
   rate: number | undefined,
   random: Random,
 ): Record<'masks' | 'picks', NdArray> | undefined {
-  const widths = Object.entries(weights).flatMap(([name, { shape }]) =>
-    name.endsWith('.lora_A.weight') ? shape[1] : [],
+  const widths = Object.entries(weights).flatMap(([name, array]) =>
+    name.endsWith('.lora_A.weight') ? array.shape[1] : [],
   )
   if (!rate || widths.length === 0) return undefined
   const widest = Math.max(...widths)
   const masks = new Float32Array(MASKS * widest).map(() => (random.next() < rate ? 0 : 1 / (1 - rate)))
-  const picks = new Int32Array(widths.length * tokens).map(() => random.integer(MASKS))
+  const picks = new Int32Array(widths.length * sizeOf(shape)).map(() => random.integer(MASKS))
   return {
     masks: { shape: [MASKS, widest], data: masks },
-    picks: { shape: [widths.length, 1, tokens], axes: [null, 'batch', 'tokens'], data: picks },
+    picks: { shape: [widths.length, ...shape], axes: [null, 'batch', 'tokens'], data: picks },
   }
 }

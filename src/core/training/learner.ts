@@ -12,6 +12,7 @@ import type { Network } from '../models/network.ts'
 import { type LoadedModel, loadModel, type TunedInfo, tuningOf } from '../models/overlay.ts'
 import { intoPacks } from '../models/pack.ts'
 import { logProbsOf, type Reading, type ReadingInputs, read, readingInputs } from '../models/replies.ts'
+import { TILED_TOKENS } from '../models/tiles.ts'
 import type { Sequence } from '../models/tokenizer.ts'
 import type { Tuning } from '../models/tuning.ts'
 import { Random, seedFrom } from '../random.ts'
@@ -84,13 +85,13 @@ export class Learner {
     return async (batch, describe, temperature) => {
       const lists: Record<string, number[]> = {}
       const noise = new Random(seedFrom(this.job.seed, 'dropout', this.optimiser.steps))
-      for (const examples of intoPacks(batch, ({ sequences }) => sequences.map(({ tokens }) => tokens))) {
+      for (const examples of intoPacks(batch, ({ sequences }) => sequences.map(({ tokens }) => tokens), TILED_TOKENS)) {
         const inputs = readingInputs(
           examples.flatMap(({ sequences }) => sequences),
           this.tuning,
           temperature,
         )
-        const dropout = dropoutNoise(this.tuning, inputs.text.tokens.data.length, this.setup.dropout, noise)
+        const dropout = dropoutNoise(this.tuning, inputs.text.tokens.shape, this.setup.dropout, noise)
         const { outputs, gradients } = await compiled({ ...inputs, dropout, data: describe(examples) })
         for (const [name, { data }] of Object.entries(outputs)) lists[name] = [...(lists[name] ?? []), ...data]
         if (this.gradients) accumulate(this.gradients, gradients)

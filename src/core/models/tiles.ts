@@ -1,0 +1,56 @@
+/**
+ * Attention over a whole pack would mostly compute scores that the mask then hides. So a pack is cut into tiles
+ * of equal length, and each attends only over the rows that its own can see. Linear layers still get every row
+ * at once.
+ */
+import type { NdArray } from '../contracts/index.ts'
+import { HIDDEN, type Pack } from './pack.ts'
+
+/** Larger packs multiply no faster, and their activations take more memory. */
+export const TILED_TOKENS = 600
+const SHORTEST_TILE = 48
+/** Fetching a row for a tile, and adding its gradient back, costs about as much as this many scores. */
+const FETCH_COST = 24
+
+/** The pack as a model's input. Its rows keep their numbers; fewer rows of padding than there are tiles follow them. */
+export function tiled(pack: Pack): Record<'tokens' | 'positions' | 'visible' | 'mask', NdArray> {
+  const counts = Array.from({ length: Math.max(1, Math.floor(pack.length / SHORTEST_TILE)) }, (_, index) => index + 1)
+  const { tiles, length, width } = counts
+    .map((count) => cut(pack, count))
+    .reduce((best, other) => (other.cost < best.cost ? other : best))
+
+  const visible = new Int32Array(tiles.length * width)
+  const mask = new Float32Array(tiles.length * length * width).fill(HIDDEN)
+  for (const [tile, rows] of tiles.entries()) {
+    visible.set(rows, tile * width)
+    const columns = new Map(rows.map((row, column) => [row, column]))
+    for (let row = tile * length; row < Math.min((tile + 1) * length, pack.length); row++) {
+      for (let seen = row; seen >= 0; seen = pack.parents[seen]) mask[row * width + (columns.get(seen) as number)] = 0
+    }
+  }
+  const padded = (values: number[]) => ({
+    shape: [tiles.length, length],
+    axes: ['batch', 'tokens'],
+    data: new Int32Array(tiles.length * length).map((_, row) => values[row] ?? 0),
+  })
+  return {
+    tokens: padded(pack.tokens),
+    positions: padded(pack.positions),
+    visible: { shape: [tiles.length, width], axes: ['batch', 'visible'], data: visible },
+    mask: { shape: [tiles.length, 1, length, width], axes: ['batch', null, 'tokens', 'visible'], data: mask },
+  }
+}
+
+/** For each of `count` tiles, its rows and their ancestors. */
+function cut(pack: Pack, count: number): { tiles: number[][]; length: number; width: number; cost: number } {
+  const length = Math.ceil(pack.length / count)
+  const tiles = Array.from({ length: count }, (_, tile) => {
+    const rows = new Set<number>()
+    for (let row = tile * length; row < Math.min((tile + 1) * length, pack.length); row++) {
+      for (let seen = row; seen >= 0 && !rows.has(seen); seen = pack.parents[seen]) rows.add(seen)
+    }
+    return [...rows]
+  })
+  const width = Math.max(...tiles.map((rows) => rows.length))
+  return { tiles, length, width, cost: count * width * (length + FETCH_COST) }
+}
