@@ -3,6 +3,7 @@
  * still training may load one of them after a rebuild.
  */
 import { build } from 'esbuild'
+import { lazyPackage } from './lazy-package.ts'
 
 await build({
   entryPoints: {
@@ -22,6 +23,7 @@ await build({
   define: { 'process.env.NODE_ENV': '"production"' },
   // These load native code or their own files, or must be the same copy that users' plugins import.
   external: ['onnxruntime-node', '@tensorflow/*', 'zod', 'jiti', 'cosmiconfig', 'blessed', 'react-devtools-core'],
+  plugins: [lazyPackage('@tensorflow/tfjs-core')],
   banner: {
     js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
   },

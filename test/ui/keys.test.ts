@@ -63,6 +63,6 @@ test('no command hides another by always taking its key', () => {
   }
 })
 
-test('docs/keys.md is current (run: npx tsx scripts/keys-doc.ts)', () => {
+test('docs/keys.md is current (run: npm run docs)', () => {
   expect(readFileSync(packagePath('docs', 'keys.md'), 'utf8')).toBe(keysDocument())
 })

@@ -3,7 +3,7 @@ import { COMMANDS } from './table.ts'
 
 const INTRODUCTION = `# Keys
 
-<!-- Written by scripts/keys-doc.ts from the table in src/ui/commands/. Run: npx tsx scripts/keys-doc.ts -->
+<!-- Written from the table in src/ui/commands/ by: npm run docs -->
 
 The last row of the screen shows the keys that matter most where you are, and \`?\` shows them all. A key that cannot
 work at the moment is dim, and pressing it says why. Reins fits 80x24, uses all of a larger window, and honours

@@ -1,6 +1,8 @@
-/** Writes docs/keys.md from the table of commands. */
+/** Writes the pages that are made from the code. */
 import { writeFileSync } from 'node:fs'
 import { packagePath } from '../src/core/package.ts'
 import { keysDocument } from '../src/ui/commands/document.ts'
+import { optionsDocument } from './options-document.ts'
 
 writeFileSync(packagePath('docs', 'keys.md'), keysDocument())
+writeFileSync(packagePath('docs', 'options.md'), await optionsDocument())

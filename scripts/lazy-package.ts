@@ -1,0 +1,26 @@
+import { createRequire } from 'node:module'
+import type { Plugin } from 'esbuild'
+
+const NAMESPACE = 'lazy'
+
+/**
+ * Has the bundle load a CommonJS package when one of its exports is first read, not when it is imported.
+ * So a trainer can import TensorFlow.js at its top, and listing that trainer still costs nothing.
+ */
+export function lazyPackage(name: string): Plugin {
+  const exported = Object.keys(createRequire(import.meta.url)(name))
+  const contents = `
+    let loaded
+    for (const key of ${JSON.stringify(exported)}) {
+      Object.defineProperty(exports, key, { enumerable: true, get: () => (loaded ??= require('${name}'))[key] })
+    }`
+  return {
+    name: `lazy ${name}`,
+    setup(build) {
+      build.onResolve({ filter: new RegExp(`^${name}$`) }, ({ path, namespace }) =>
+        namespace === NAMESPACE ? { path, external: true } : { path, namespace: NAMESPACE },
+      )
+      build.onLoad({ filter: /./, namespace: NAMESPACE }, () => ({ contents }))
+    },
+  }
+}
