@@ -69,8 +69,8 @@ function axis(values: number[], from: number, to: number): { ticks: number[]; at
   const rough = (most - least || Math.abs(most) || 1) / 5
   const step =
     [1, 2, 5, 10].map((factor) => factor * 10 ** Math.floor(Math.log10(rough))).find((size) => size >= rough) ?? rough
-  const first = Math.floor(least / step + 1e-9)
-  const count = Math.max(1, Math.ceil(most / step - 1e-9) - first)
+  const first = Math.floor(least / step + 0.01)
+  const count = Math.max(1, Math.ceil(most / step - 0.01) - first)
   return {
     ticks: Array.from({ length: count + 1 }, (_, index) => Number(((first + index) * step).toPrecision(10))),
     at: (value) => Math.round(10 * (from + ((value / step - first) / count) * (to - from))) / 10,
