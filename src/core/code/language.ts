@@ -1,0 +1,2 @@
+export const LANGUAGES = ['python', 'javascript'] as const
+export type Language = (typeof LANGUAGES)[number]
