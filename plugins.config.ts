@@ -4,15 +4,18 @@ export default defineConfig({
   // Built-ins, your own files ('./plugins/mine.ts') and npm packages all load the same way.
   plugins: [
     'reins/chat',
+    'reins/coding',
     'reins/rules',
     'reins/classifier',
     'reins/human',
     'reins/judge',
+    'reins/complexity',
     'reins/dpo',
     'reins/sft',
     'reins/reward-model',
     'reins/grpo',
     'reins/ppo',
+    'reins/q-learning',
   ],
 
   models: {

@@ -3,13 +3,16 @@ import type { BuiltIns } from '../core/registry/load.ts'
 /** A config names one of these as `reins/NAME`, and all as `reins/*`. */
 export const builtIns: BuiltIns = {
   chat: () => import('./environments/chat.ts'),
+  coding: () => import('./environments/coding/index.ts'),
   rules: () => import('./rewards/rules.ts'),
   classifier: () => import('./rewards/classifier.ts'),
   human: () => import('./rewards/human.ts'),
   judge: () => import('./rewards/judge/index.ts'),
+  complexity: () => import('./rewards/complexity.ts'),
   dpo: () => import('./trainers/dpo.ts'),
   sft: () => import('./trainers/sft.ts'),
   'reward-model': () => import('./trainers/reward-model/index.ts'),
   grpo: () => import('./trainers/grpo.ts'),
   ppo: () => import('./trainers/ppo.ts'),
+  'q-learning': () => import('./trainers/q-learning/index.ts'),
 }

@@ -1,8 +1,10 @@
 import type { ZodType } from 'zod'
 import type { Json, Message, Row, Split } from './data.ts'
+import type { Episode } from './episode.ts'
 import type { Policy } from './policy.ts'
 
-export type Space = { kind: 'discrete'; size: number } | { kind: 'box'; low: number[]; high: number[] }
+export type Space =
+  { kind: 'discrete'; size: number; labels?: string[] } | { kind: 'box'; low: number[]; high: number[] }
 
 export type Role = { kind: 'chat' } | { kind: 'numeric'; observation: Space; action: Space }
 
@@ -37,6 +39,21 @@ export type Block =
   | { kind: 'text'; title?: string; text: string }
   | { kind: 'code'; title?: string; language: string; text: string }
   | { kind: 'table'; title?: string; columns: string[]; rows: (string | number)[][] }
+  | HeatMap
+
+/** `null` is a cell with no value. */
+export interface HeatMap {
+  kind: 'heatmap'
+  title?: string
+  columns: string[]
+  rows: { label: string; values: (number | null)[] }[]
+}
+
+/** The value of an option, and how many observations it rests on. */
+export interface Estimate {
+  value: Json
+  trials: number
+}
 
 /**
  * An environment's only way to reach the world. Everything that passes through it is recorded, so that
@@ -81,6 +98,10 @@ export interface Environment<Options = unknown> {
   baselines?: Record<string, (task: Task) => Pick<Policy, 'reply' | 'act'>>
   /** Fields of `run`'s result that evaluation averages. */
   metrics?: string[]
+  /** The ids of the turns worth imitating in an episode that ended well. Without it, all of them are. */
+  exemplary?(episode: Episode): string[]
+  /** For a simulator: estimates its options from episodes of the environment that it stands in for. */
+  fit?: { from: string; estimate(episodes: Episode[]): Record<string, Estimate> }
   tasks(split: Split, context: TaskContext<Options>): Iterable<Task> | AsyncIterable<Task>
   run(task: Task, stage: Stage<Options>): Promise<Json>
 }

@@ -1,6 +1,6 @@
 import type { ZodType } from 'zod'
 import type { Json, Row, Split, Weights } from './data.ts'
-import type { Role, Task } from './environment.ts'
+import type { HeatMap, Role, Task } from './environment.ts'
 import type { Episode } from './episode.ts'
 import type { Decoding, Policy } from './policy.ts'
 import type { Reward } from './reward.ts'
@@ -52,6 +52,8 @@ export interface Job<Options = unknown> {
   rewards: string[]
   /** The role being trained. */
   role: Role & { name: string }
+  /** The fields of an episode's result that the environment measures. */
+  metrics?: string[]
   rows(split: Split): Promise<Row[]>
   /** The environment's tasks; `limit` matters where they never end. */
   tasks(split: Split, limit?: number): Promise<Task[]>
@@ -73,6 +75,8 @@ export interface Progress {
   /** Higher is better. The checkpoint with the highest is kept as the run's best. */
   merit?: number
   samples?: ScoredEpisode[]
+  /** A picture of what has been learned, shown beside the curves. */
+  show?(): HeatMap
   /** Called before training goes on, whenever the run wants a checkpoint of this step. */
   checkpoint(): Checkpoint
 }

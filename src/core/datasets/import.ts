@@ -23,26 +23,35 @@ export function importDataset(
   file: string,
   { name, map }: { name: string; map?: ColumnMap },
 ): ImportReport {
-  checkName('dataset', name)
-  if (name === FEEDBACK) throw new UserError(`"${FEEDBACK}" is the dataset of your own ratings. Choose another name.`)
+  checkDatasetName(workspace, name)
   const { rows, ...found } = readRows(file, map)
-  const [{ kind }] = rows
-  const stored = openStored(workspace, name)
-  const earlier = stored.view().rows
-  if (earlier.length > 0 && earlier[0].kind !== kind) {
-    throw new UserError(`${name} holds ${earlier[0].kind} rows and ${file} has ${kind} rows. Choose another name.`)
-  }
-  const fresh = without(rows, earlier)
-  if (fresh.length > 0) stored.add(fresh)
+  const counts = addRows(workspace, name, rows)
   return {
     name,
-    kind,
-    rows: stored.view().rows.length,
-    added: fresh.length,
-    duplicates: rows.length - fresh.length,
+    kind: rows[0].kind,
+    ...counts,
+    duplicates: rows.length - counts.added,
     skipped: found.problems.length,
     ...found,
   }
+}
+
+/** Refuses a name that cannot take rows, or cannot take those of `kind`. */
+export function checkDatasetName(workspace: Workspace, name: string, kind?: Row['kind']): void {
+  checkName('dataset', name)
+  if (name === FEEDBACK) throw new UserError(`"${FEEDBACK}" is the dataset of your own ratings. Choose another name.`)
+  const held = kind && openStored(workspace, name).view().rows[0]?.kind
+  if (held && held !== kind)
+    throw new UserError(`${name} holds ${held} rows and these are ${kind} rows. Choose another name.`)
+}
+
+/** Adds those of the rows that the dataset does not have yet, and says how many it then holds. */
+export function addRows(workspace: Workspace, name: string, rows: Row[]): { added: number; rows: number } {
+  checkDatasetName(workspace, name, rows[0].kind)
+  const stored = openStored(workspace, name)
+  const fresh = without(rows, stored.view().rows)
+  if (fresh.length > 0) stored.add(fresh)
+  return { rows: stored.view().rows.length, added: fresh.length }
 }
 
 /** Each earlier row cancels one copy. A row that a file repeats, as when two people voted alike, keeps its weight. */

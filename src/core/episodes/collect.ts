@@ -1,7 +1,7 @@
 import type { ScoredEpisode } from '../contracts/index.ts'
 import type { Workbench } from '../workbench.ts'
+import { understudy } from './cast.ts'
 import { withoutTokens } from './journal.ts'
-import { defaultPolicy } from './policies.ts'
 import { Trial, type TrialRequest } from './trial.ts'
 
 /** Plays tasks with one policy, scores the episodes and keeps them as sessions, where they can be read and rated. */
@@ -11,10 +11,12 @@ export async function collectEpisodes(
   named?: string,
 ): Promise<{ policy: string; episodes: (ScoredEpisode & { session: string })[] }> {
   const trial = await Trial.open(workbench, request)
-  const policy = named ?? defaultPolicy(workbench, trial.scene, trial.role)
+  const policy = named ?? understudy(workbench, trial.scene, trial.role)
   const groups = await trial.play(policy)
   // Saved first, so that a reward that fails does not cost the episodes.
-  const sessions = groups.flat().map((episode) => workbench.workspace.sessions.save(withoutTokens(episode), policy).id)
+  const sessions = groups
+    .flat()
+    .map((episode) => workbench.workspace.sessions.save(withoutTokens(episode), policy, request.settings).id)
   const scored = (await Promise.all(groups.map((group) => trial.scorer.score(group)))).flat()
   return {
     policy,

@@ -19,9 +19,11 @@ import { Journal } from './journal.ts'
 export interface Scene {
   environment: Environment
   options: unknown
+  /** Who fills the roles that the policy under test does not, by role. */
+  cast?: Record<string, string>
 }
 
-export interface Play extends Scene {
+export interface Play extends Omit<Scene, 'cast'> {
   task: Task
   /** Says who fills each role. */
   cast(role: string, task: Task): Policy | Promise<Policy>

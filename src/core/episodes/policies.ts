@@ -1,14 +1,13 @@
-/** Turns the names that users give (from the config, a run's, a folder, a hub id, a baseline) into policies. */
+/** Turns the names that users give (from the config, a run's, a folder, a hub id) into policies. */
 import { existsSync } from 'node:fs'
 import { resolvePath } from '../config/paths.ts'
-import type { Classifier, ModelSource, Policy, Task } from '../contracts/index.ts'
+import type { Classifier, ModelSource, Policy } from '../contracts/index.ts'
 import { UserError } from '../errors.ts'
 import { endpointPolicy } from '../models/endpoint/policy.ts'
 import type { TunedInfo } from '../models/overlay.ts'
 import { readCheckpoint } from '../runs/checkpoints.ts'
 import { findResult, listResults } from '../runs/folder.ts'
 import type { Workbench } from '../workbench.ts'
-import type { Play, Scene } from './play.ts'
 
 /** Where a local language model's weights are. */
 export function modelSource({ config, workspace }: Workbench, name: string): ModelSource {
@@ -38,47 +37,6 @@ export async function resolvePolicy(workbench: Workbench, name: string): Promise
 export async function resolveClassifier(workbench: Workbench, name: string): Promise<Classifier> {
   const { loadClassifier } = await import('../models/classifier.ts')
   return loadClassifier(modelSource(workbench, name).base, workbench.onActivity)
-}
-
-/** Puts `policy` in `role`. Other chat roles get the default model, and other numeric roles the first baseline. */
-export function makeCast(
-  workbench: Workbench,
-  { environment }: Scene,
-  role: string,
-  policy: string | Policy,
-): Play['cast'] {
-  const { baselines = {} } = environment
-  const resolved = new Map<string, Promise<Policy>>()
-  const ofTask = new WeakMap<Task, Record<string, Policy>>()
-
-  function baseline(name: string, task: Task): Policy {
-    const made = ofTask.get(task) ?? {}
-    made[name] ??= { ...baselines[name](task), name }
-    ofTask.set(task, made)
-    return made[name]
-  }
-
-  return (asked, task) => {
-    const chosen = asked === role ? policy : defaultPolicy(workbench, { environment }, asked)
-    if (typeof chosen !== 'string') return chosen
-    if (Object.hasOwn(baselines, chosen)) return baseline(chosen, task)
-    const loading = resolved.get(chosen) ?? resolvePolicy(workbench, chosen)
-    resolved.set(chosen, loading)
-    loading.catch(() => resolved.delete(chosen))
-    return loading
-  }
-}
-
-export function defaultPolicy(
-  { config }: Workbench,
-  { environment }: Pick<Scene, 'environment'>,
-  role: string,
-): string {
-  if (environment.roles[role].kind === 'chat') return config.defaultModel
-  const [first] = Object.keys(environment.baselines ?? {})
-  if (first === undefined)
-    throw new UserError(`Nothing fills the role "${role}" of ${environment.name}. Name a policy for it.`)
-  return first
 }
 
 export interface ListedModel {

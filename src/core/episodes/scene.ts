@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import { mapValues } from '../compute/arrays.ts'
 import type { Decoding, Environment, Row, Split, Task } from '../contracts/index.ts'
 import { loadRows } from '../datasets/catalog.ts'
 import { inSplit } from '../datasets/split.ts'
@@ -21,6 +22,10 @@ export const DECODING_OPTIONS = z.object({
 /** For replies that a person reads. Trials leave the tail uncut, so that KL can be measured on their samples. */
 export const DEFAULT_DECODING: Decoding = DECODING_OPTIONS.parse({ topP: 0.9 })
 
+/** The setting `cast.coder=NAME` gives a role its own policy, and `cast.others=NAME` every chat role that has none. */
+export const CAST = 'cast'
+export const OTHERS = 'others'
+
 export const SPLITS: Split[] = ['train', 'validation', 'test', 'all']
 
 /** The checked options of an environment, reward or trainer: the config's, overridden by `settings`. */
@@ -35,7 +40,10 @@ export function optionsOf<T>(
 
 export function openScene(workbench: Workbench, name: string, settings: Settings = {}): Scene {
   const environment = workbench.plugins.environment(name)
-  return { environment, options: optionsOf(workbench, environment, settings) }
+  const named = settingsFor(CAST, settings)
+  for (const role of Object.keys(named)) if (role !== OTHERS) chooseRole(environment, role)
+  const cast = mapValues({ ...workbench.config.options[CAST], ...named }, String)
+  return { environment, options: optionsOf(workbench, environment, settings), cast }
 }
 
 export function defaultRole(environment: Environment): string {

@@ -3,9 +3,9 @@ import { UserError } from '../errors.ts'
 import { parseOptions, refuseStraySettings, type Settings, settingsFor } from '../options.ts'
 import { seedFrom } from '../random.ts'
 import type { Workbench } from '../workbench.ts'
+import { makeCast } from './cast.ts'
 import { playEpisode, type Scene } from './play.ts'
-import { makeCast } from './policies.ts'
-import { chooseRole, DECODING_OPTIONS, listTasks, openScene } from './scene.ts'
+import { CAST, chooseRole, DECODING_OPTIONS, listTasks, openScene } from './scene.ts'
 import { Scorer } from './score.ts'
 
 export interface TrialRequest {
@@ -43,7 +43,7 @@ export class Trial {
     const scene = openScene(workbench, request.environment, settings)
     const role = chooseRole(scene.environment, request.role)
     const scorer = new Scorer(workbench, scene, role, request.rewards, settings)
-    refuseStraySettings(settings, [scene.environment.name, ...scorer.names, ...others])
+    refuseStraySettings(settings, [scene.environment.name, ...scorer.names, CAST, ...others])
     const decoding = parseOptions('decoding', DECODING_OPTIONS, settingsFor('decoding', settings, true))
     const tasks = await listTasks(workbench, scene, { split, data, limit: request.tasks })
     if (tasks.length === 0) {

@@ -59,6 +59,8 @@ export class RunFolder {
   readonly start: string
   readonly stopRequest: string
   readonly log: string
+  /** The trainer's latest picture of what it has learned. */
+  readonly picture: string
   readonly tensorBoard: string
 
   constructor(
@@ -73,6 +75,7 @@ export class RunFolder {
     this.start = join(this.root, 'start')
     this.stopRequest = join(this.root, 'stop')
     this.tensorBoard = join(this.root, 'tensorboard')
+    this.picture = join(this.root, 'picture.json')
     this.log = join(this.root, 'worker.log')
   }
 

@@ -1,8 +1,8 @@
 import type { Job, Row, Trainer } from '../contracts/index.ts'
 import { inSplit } from '../datasets/split.ts'
+import { makeCast } from '../episodes/cast.ts'
 import { playEpisode } from '../episodes/play.ts'
-import { makeCast } from '../episodes/policies.ts'
-import { chooseRole, DEFAULT_DECODING, listTasks, openScene } from '../episodes/scene.ts'
+import { CAST, chooseRole, DEFAULT_DECODING, listTasks, openScene } from '../episodes/scene.ts'
 import { Scorer } from '../episodes/score.ts'
 import { UserError } from '../errors.ts'
 import { parseOptions, refuseStraySettings } from '../options.ts'
@@ -25,7 +25,11 @@ export function makeJob(
   const scene = spec.environment === undefined ? undefined : openScene(workbench, spec.environment, settings)
   const role = scene ? chooseRole(scene.environment, spec.role) : (spec.role ?? '')
   const scorer = scene && new Scorer(workbench, scene, role, spec.rewards, settings)
-  refuseStraySettings(settings, [trainer.name, ...(scene ? [scene.environment.name] : []), ...(scorer?.names ?? [])])
+  refuseStraySettings(settings, [
+    trainer.name,
+    ...(scene ? [scene.environment.name, CAST] : []),
+    ...(scorer?.names ?? []),
+  ])
   // Rows that name no role are about whichever is trained.
   const own = spec.role === undefined ? rows : rows?.filter((row) => (row.role ?? role) === role)
 
@@ -42,13 +46,16 @@ export function makeJob(
     data: spec.data,
     rewards: spec.rewards,
     role: { name: role, ...(scene?.environment.roles[role] ?? { kind: 'chat' }) },
+    metrics: scene?.environment.metrics,
     rows: async (split) => inSplit(own ?? needs('--data: a dataset, a file or "feedback"'), split),
     tasks: (split, limit = MOST_TASKS) => listTasks(workbench, scene ?? needs('--env'), { split, data: own, limit }),
 
     async play(task, policy, { seed, samples = 1, decoding = DEFAULT_DECODING }) {
       if (!scene || !scorer) needs('--env')
+      const { environment, options } = scene
       const cast = makeCast(workbench, scene, role, policy)
-      const play = (sample: number) => playEpisode({ ...scene, task, cast, decoding, seed: seedFrom(seed, sample) })
+      const play = (sample: number) =>
+        playEpisode({ environment, options, task, cast, decoding, seed: seedFrom(seed, sample) })
       return scorer.score(await Promise.all(Array.from({ length: samples }, (_, sample) => play(sample))))
     },
   }

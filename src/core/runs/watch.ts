@@ -1,5 +1,6 @@
 import { existsSync, readFileSync, statSync } from 'node:fs'
 import { hostname } from 'node:os'
+import type { HeatMap } from '../contracts/index.ts'
 import { codeOf } from '../errors.ts'
 import { LineTail } from '../store/json-lines.ts'
 import type { Workspace } from '../store/workspace.ts'
@@ -24,6 +25,7 @@ export interface RunView {
   /** The last value of each metric. */
   metrics: Record<string, number>
   curves: Map<string, Curve>
+  picture?: HeatMap
   secondsLeft?: number
   notes: string[]
   error?: string
@@ -83,6 +85,8 @@ export class RunWatcher {
   private readEvents(): number {
     const events = this.tail.read() as Logged[]
     for (const event of events) this.apply(event)
+    if (events.length > 0 && existsSync(this.folder.picture))
+      this.view.picture = JSON.parse(readFileSync(this.folder.picture, 'utf8'))
     return events.length
   }
 

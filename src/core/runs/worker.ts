@@ -5,6 +5,7 @@ import type { Progress } from '../contracts/index.ts'
 import { withoutTokens } from '../episodes/journal.ts'
 import { Failure, messageOf, UserError } from '../errors.ts'
 import type { BuiltIns } from '../registry/load.ts'
+import { writeWhole } from '../store/files.ts'
 import { appendLines } from '../store/json-lines.ts'
 import { openWorkbench } from '../workbench.ts'
 import { bestOf, listCheckpoints, pruneCheckpoints, readCheckpoint, writeCheckpoint } from './checkpoints.ts'
@@ -76,6 +77,7 @@ async function train(folder: RunFolder, workspace: string, builtIns: BuiltIns): 
     const broken = Object.entries(metrics).find(([, value]) => !Number.isFinite(value))
     if (broken)
       throw new Failure(`${broken[0]} became ${broken[1]} at step ${step}. Train again with a lower learning rate.`)
+    if (progress.show) writeWhole(folder.picture, JSON.stringify(progress.show()))
     folder.record({ type: 'progress', step, total, metrics })
     tensorBoard.add(step, metrics)
     if (samples.length > 0)

@@ -1,12 +1,13 @@
 import { randomInt } from 'node:crypto'
-import type { Block, Ending, Entry, Task } from '../contracts/index.ts'
+import type { ActRequest, Block, Ending, Entry, Task } from '../contracts/index.ts'
+import { makeCast, PERSON, understudy } from '../episodes/cast.ts'
 import { type Play, playEpisode, type Scene } from '../episodes/play.ts'
-import { makeCast } from '../episodes/policies.ts'
 import { DEFAULT_DECODING, defaultRole, listTasks, openScene } from '../episodes/scene.ts'
 import { Failure, messageOf, UserError } from '../errors.ts'
 import { newSession, type SessionRecord } from '../store/sessions.ts'
 import type { Workbench } from '../workbench.ts'
 import { cancellable } from './cancellable.ts'
+import { type Choice, choiceFor } from './choice.ts'
 import { Watched } from './watched.ts'
 
 export { rateTurn } from './rate.ts'
@@ -21,6 +22,8 @@ export class LiveSession extends Watched {
   state: 'waiting' | 'working' | 'ended' = 'working'
   /** The reply that is arriving. */
   partial?: { role: string; content: string; reasoning?: string }
+  /** The action that the person has to choose, while they fill a numeric role. */
+  choice?: Choice
   blocks: Block[] = []
   error?: string
 
@@ -31,8 +34,8 @@ export class LiveSession extends Watched {
   private readonly typed: string[] = []
   private onTyped?: () => void
 
-  static start(workbench: Workbench, { environment, policy }: { environment: string; policy: string }): LiveSession {
-    return new LiveSession(workbench, newSession({ environment, policy, task: NO_TASK, seed: randomInt(2 ** 32) }))
+  static start(workbench: Workbench, start: Pick<SessionRecord, 'environment' | 'policy' | 'settings'>): LiveSession {
+    return new LiveSession(workbench, newSession({ ...start, task: NO_TASK, seed: randomInt(2 ** 32) }))
   }
 
   static resume(workbench: Workbench, id: string): LiveSession {
@@ -46,7 +49,7 @@ export class LiveSession extends Watched {
     public record: SessionRecord,
   ) {
     super()
-    this.scene = openScene(workbench, record.environment)
+    this.scene = openScene(workbench, record.environment, record.settings)
     this.retry()
   }
 
@@ -119,7 +122,10 @@ export class LiveSession extends Watched {
   private startCasting(signal: AbortSignal): Play['cast'] {
     const { environment } = this.scene
     const mainRole = defaultRole(environment)
-    const cast = makeCast(this.workbench, this.scene, mainRole, this.record.policy)
+    const cast = makeCast(this.workbench, this.scene, mainRole, this.record.policy, {
+      name: PERSON,
+      act: (request) => this.offer(mainRole, request),
+    })
     const load = async (role: string) => cast(role, this.record.task)
     if (!this.record.ending) {
       load(mainRole).catch((error) => {
@@ -128,9 +134,18 @@ export class LiveSession extends Watched {
     }
     return (role) => {
       if (environment.roles[role].kind !== 'chat') return load(role)
-      const name = role === mainRole ? this.record.policy : this.workbench.config.defaultModel
+      const name = role === mainRole ? this.record.policy : understudy(this.workbench, this.scene, role)
       return cancellable(name, load(role), this.reply.signal)
     }
+  }
+
+  private offer(role: string, request: ActRequest): Promise<number[]> {
+    return new Promise((resolve) => {
+      const choice = choiceFor(this.scene.environment, role, request, (action) => resolve([action]))
+      this.enter('waiting')
+      this.choice = choice
+      this.changed()
+    })
   }
 
   private async ask(signal: AbortSignal): Promise<string | null> {
@@ -174,6 +189,7 @@ export class LiveSession extends Watched {
     this.state = state
     this.error = error
     this.partial = undefined
+    this.choice = undefined
     this.changed()
   }
 }

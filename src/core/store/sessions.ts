@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto'
 import { z } from 'zod'
 import type { Ending, Entry, Episode, Task } from '../contracts/index.ts'
+import type { Settings } from '../options.ts'
 import { Database } from './database.ts'
 
 export interface SessionRecord {
@@ -9,6 +10,8 @@ export interface SessionRecord {
   createdAt: string
   environment: string
   policy: string
+  /** The environment's options and the cast, where they are not the config's. */
+  settings?: Settings
   task: Task
   seed: number
   journal: Entry[]
@@ -51,7 +54,9 @@ class Records {
 }
 
 /** A record with a fresh id, not yet stored. */
-export function newSession(start: Pick<SessionRecord, 'environment' | 'policy' | 'task' | 'seed'>): SessionRecord {
+export function newSession(
+  start: Pick<SessionRecord, 'environment' | 'policy' | 'settings' | 'task' | 'seed'>,
+): SessionRecord {
   return { id: randomBytes(6).toString('hex'), createdAt: new Date().toISOString(), ...start, journal: [] }
 }
 
@@ -73,8 +78,8 @@ export class SessionStore {
   }
 
   /** Stores an episode that was played elsewhere as a session. */
-  save({ journal, ending, ...start }: Episode, policy: string): SessionRecord {
-    const record = { ...newSession({ ...start, policy }), journal, ending }
+  save({ journal, ending, ...start }: Episode, policy: string, settings?: Settings): SessionRecord {
+    const record = { ...newSession({ ...start, policy, settings }), journal, ending }
     this.create(record)
     return record
   }

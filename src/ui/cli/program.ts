@@ -3,12 +3,15 @@ import { messageOf, UserError } from '../../core/errors.ts'
 import { packageVersion } from '../../core/package.ts'
 import type { BuiltIns } from '../../core/registry/load.ts'
 import { Cli } from './command.ts'
+import { addComplexityCommand } from './complexity.ts'
 import { addDataCommands } from './data.ts'
 import { addDemoCommand } from './demo.ts'
+import { addDistillCommand } from './distill.ts'
 import { addDoctorCommands } from './doctor.ts'
 import { addEngineCommands } from './engine.ts'
 import { addEvalCommands } from './eval.ts'
 import { addExportCommand } from './export.ts'
+import { addFitCommand } from './fit.ts'
 import { openHome } from './home.ts'
 import { addPlayCommand } from './play.ts'
 import { addPluginCommands } from './plugins.ts'
@@ -27,6 +30,9 @@ const COMMANDS = [
   addRunCommands,
   addExportCommand,
   addEvalCommands,
+  addDistillCommand,
+  addFitCommand,
+  addComplexityCommand,
   addDataCommands,
   addPluginCommands,
   addEngineCommands,

@@ -1,4 +1,5 @@
 import type { Environment, Episode, Policy, Split, Task } from '../../contracts/index.ts'
+import { baselinesFor } from '../../episodes/cast.ts'
 import { type Play, playEpisode, type Scene } from '../../episodes/play.ts'
 import { UserError } from '../../errors.ts'
 import type { Settings } from '../../options.ts'
@@ -75,10 +76,10 @@ export async function checkEnvironment(environment: Environment, list: Checklist
 
   for (const [name, baseline] of Object.entries(environment.baselines ?? {})) {
     await list.check(`the baseline "${name}" plays`, async (signal) => {
-      const [main] = Object.keys(environment.roles)
       for (const task of tasks.test.slice(0, TASKS_PLAYED)) {
         const policy: Policy = { name, ...baseline(task) }
-        const cast = (role: string) => (role === main ? policy : standInPolicy(environment.roles[role], REPLIES[0]))
+        const cast = (role: string) =>
+          baselinesFor(environment, role).includes(name) ? policy : standInPolicy(environment.roles[role], REPLIES[0])
         demandFit(environment, await playOut(scene, task, 0, { signal, cast }))
       }
     })

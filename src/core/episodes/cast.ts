@@ -1,0 +1,81 @@
+/** Decides who fills each role of an episode. */
+import type { Environment, Policy, Task } from '../contracts/index.ts'
+import { UserError } from '../errors.ts'
+import type { Workbench } from '../workbench.ts'
+import type { Play, Scene } from './play.ts'
+import { resolvePolicy } from './policies.ts'
+import { OTHERS } from './scene.ts'
+
+/** The name of the person at the keyboard, as a policy. */
+export const PERSON = 'you'
+
+/**
+ * Puts `policy` in `role`. If it is of the wrong kind for that, as a language model is for an orchestrator, it fills
+ * every role of its own kind instead. The rest go by `understudy`.
+ */
+export function makeCast(
+  workbench: Workbench,
+  scene: Scene,
+  role: string,
+  policy: string | Policy,
+  person?: Policy,
+): Play['cast'] {
+  const { roles, baselines = {} } = scene.environment
+  const isMixed = new Set(Object.values(roles).map(({ kind }) => kind)).size > 1
+  const resolved = new Map<string, Promise<Policy>>()
+  const ofTask = new WeakMap<Task, Record<string, Policy>>()
+  const canFill = (asked: string, { reply, act }: Policy) => Boolean(roles[asked].kind === 'chat' ? reply : act)
+
+  function open(chosen: string | Policy, task: Task): Policy | Promise<Policy> {
+    if (typeof chosen !== 'string') return chosen
+    if (Object.hasOwn(baselines, chosen)) {
+      const made = ofTask.get(task) ?? {}
+      made[chosen] ??= { ...baselines[chosen](task), name: chosen }
+      ofTask.set(task, made)
+      return made[chosen]
+    }
+    if (chosen === PERSON) {
+      if (!person)
+        throw new UserError(`"${PERSON}" can fill a role only in a session. Run "reins", or name another policy.`)
+      return person
+    }
+    const loading = resolved.get(chosen) ?? resolvePolicy(workbench, chosen)
+    resolved.set(chosen, loading)
+    loading.catch(() => resolved.delete(chosen))
+    return loading
+  }
+
+  if (!isMixed) return (asked, task) => open(asked === role ? policy : understudy(workbench, scene, asked), task)
+  return async (asked, task) => {
+    const lead = await open(policy, task)
+    const leads = canFill(role, lead) ? asked === role : canFill(asked, lead) && !scene.cast?.[asked]
+    return leads ? lead : open(understudy(workbench, scene, asked), task)
+  }
+}
+
+/** Who `cast.ROLE` names, or else `cast.others` or the default model for a chat role, and the first baseline for a numeric one. */
+export function understudy(
+  { config }: Workbench,
+  { environment, cast = {} }: Pick<Scene, 'environment' | 'cast'>,
+  role: string,
+): string {
+  const usual =
+    environment.roles[role].kind === 'chat' ? (cast[OTHERS] ?? config.defaultModel) : baselinesFor(environment, role)[0]
+  const name = cast[role] ?? usual
+  if (name === undefined)
+    throw new UserError(`Nothing fills the role "${role}" of ${environment.name}. Add --set cast.${role}=POLICY.`)
+  return name
+}
+
+/** The environment's baselines that can fill the role. */
+export function baselinesFor({ roles, baselines = {} }: Environment, role: string): string[] {
+  const method = roles[role].kind === 'chat' ? 'reply' : 'act'
+  return Object.keys(baselines).filter((name) => {
+    try {
+      return method in baselines[name]({ id: '', prompt: '' })
+    } catch {
+      // It needs a real task to be made, so only playing will tell.
+      return true
+    }
+  })
+}

@@ -1,0 +1,126 @@
+/** The real agents, and the blackboard that they share. */
+import { analyse, complexityTool } from '../../../core/code/complexity/index.ts'
+import { codeIn } from '../../../core/code/extract.ts'
+import { type Agent, type Board, PROMPTS } from '../../../core/code/prompts.ts'
+import { runTests, type TestReport } from '../../../core/code/run-tests.ts'
+import { type CodeTask, runHiddenTests } from '../../../core/code/tasks.ts'
+import type { Block, Episode, Stage } from '../../../core/contracts/index.ts'
+import type { Team, Verdict } from './workflow.ts'
+
+/** What stood after an agent's work. `correct` is by the hidden tests, or `null` where there are none. */
+export type Step = { agent: Agent; hasPlan: boolean; showsError: boolean; passed: boolean; correct: boolean | null }
+
+export function stepsOf({ ending }: Episode): Step[] {
+  return (ending.status === 'done' && (ending.result as { steps?: Step[] } | null)?.steps) || []
+}
+
+const FAILURES_SHOWN = 3
+
+export class RealTeam implements Team {
+  readonly steps: Step[] = []
+  /** Of the hidden tests, on the code as it is. No agent sees it. */
+  hidden?: TestReport
+  private tests?: string
+  private report?: TestReport
+
+  constructor(
+    private readonly stage: Stage<{ allowUnsandboxed: boolean; tools: boolean }>,
+    readonly board: Board,
+    private readonly task?: CodeTask,
+  ) {}
+
+  consult(agent: Agent, board = this.board): Promise<string> {
+    const { system, ask } = PROMPTS[agent]
+    const writesCode = agent === 'coder' || agent === 'debugger'
+    const tools = this.stage.options.tools && writesCode ? [complexityTool(board.language)] : undefined
+    return this.stage.chat(agent, { system, tools })(ask(board))
+  }
+
+  async plan(): Promise<boolean> {
+    this.board.plan = (await this.consult('planner')).trim() || undefined
+    return this.record('planner').hasPlan
+  }
+
+  write(): Promise<boolean> {
+    return this.rewrite('coder')
+  }
+
+  debug(): Promise<boolean> {
+    return this.rewrite('debugger')
+  }
+
+  /** The tests are written once. They are written again only if there turned out to be none. */
+  async test(): Promise<Verdict> {
+    const { board, stage, task } = this
+    const { language, code = '' } = board
+    const entryPoint = task?.entryPoint ?? /\b(?:def|function|const) (\w+)/.exec(code)?.[1]
+    if (!this.report?.total) {
+      const request = task || !entryPoint ? board.request : `${board.request}\n\nThe function is called ${entryPoint}.`
+      this.tests = codeIn(await this.consult('tester', { ...board, request })).code
+    }
+    const run = {
+      language,
+      entryPoint,
+      code: [task?.preamble, code].filter(Boolean).join('\n'),
+      tests: this.tests ?? '',
+    }
+    const report = await stage.effect('tests', () => runTests(run, { ...stage.options, signal: stage.signal }))
+    this.report = report
+    if (report.total > 0) board.error = report.passed < report.total ? describeFailures(report) : undefined
+    return this.record('tester', report.total > 0 && report.passed === report.total)
+  }
+
+  isCorrect(): boolean {
+    return this.hidden ? this.hidden.total > 0 && this.hidden.passed === this.hidden.total : !this.task
+  }
+
+  show(...more: Block[]): void {
+    this.stage.show(() => {
+      const { plan, code, error, language } = this.board
+      const blocks: (Block | undefined | '')[] = [
+        plan && { kind: 'text', title: 'Blackboard: plan', text: plan },
+        code && { kind: 'code', title: 'Blackboard: code', language, text: code },
+        this.report && resultsOf("Blackboard: the tester's tests", this.report),
+        error && { kind: 'text', title: 'Blackboard: error', text: error },
+      ]
+      return [...blocks.flatMap((block) => block || []), ...more]
+    })
+  }
+
+  /** Only code that does not parse shows an error at once. Any other bug waits for a test. */
+  private async rewrite(agent: 'coder' | 'debugger'): Promise<boolean> {
+    const { board, stage, task } = this
+    const { code } = codeIn(await this.consult(agent), task?.entryPoint)
+    board.code = code
+    board.error = code.trim() && (await analyse(code, board.language)).parses ? undefined : 'The code does not parse.'
+    if (task)
+      this.hidden = await stage.effect('hidden', () =>
+        runHiddenTests(task, code, { ...stage.options, signal: stage.signal }),
+      )
+    return this.record(agent).showsError
+  }
+
+  private record(agent: Agent, passed = false): Step {
+    const { plan, error } = this.board
+    const step = {
+      agent,
+      passed,
+      hasPlan: plan !== undefined,
+      showsError: error !== undefined,
+      correct: this.task ? this.isCorrect() : null,
+    }
+    this.steps.push(step)
+    this.show()
+    return step
+  }
+}
+
+function describeFailures({ problem, results }: TestReport): string {
+  const failures = results.filter(({ passed }) => !passed).slice(0, FAILURES_SHOWN)
+  return problem ?? failures.map(({ name, error }) => `${name}: ${error ?? 'failed'}`).join('\n')
+}
+
+export function resultsOf(title: string, { passed, total, results }: TestReport): Block {
+  const rows = results.map(({ name, passed }) => [passed ? 'pass' : 'FAIL', name])
+  return { kind: 'table', title: `${title}, ${passed} of ${total} passed`, columns: ['', 'test'], rows }
+}

@@ -1,0 +1,98 @@
+import { zeros } from '../../../core/compute/arrays.ts'
+import type { HeatMap, Weights } from '../../../core/contracts/index.ts'
+import { UserError } from '../../../core/errors.ts'
+
+export class QTable {
+  private readonly states: number
+  private readonly actions: number
+  private readonly values: Float32Array
+  private readonly visits: Float32Array
+  /** The lowest and the highest target so far. */
+  private readonly range: Float32Array
+
+  static blank(states: number, actions: number): QTable {
+    return new QTable({ values: zeros([states, actions]), visits: zeros([states, actions]), range: zeros([2]) })
+  }
+
+  constructor(readonly weights: Weights) {
+    ;[this.states, this.actions] = weights.values.shape
+    this.values = weights.values.data
+    this.visits = weights.visits.data
+    this.range = weights.range.data
+  }
+
+  /** The allowed action with the highest `worth`. */
+  choose(allowed: boolean[] | undefined, worth: (action: number) => number): number {
+    let best = -1
+    let highest = 0
+    for (let action = 0; action < this.actions; action++) {
+      if (allowed && !allowed[action]) continue
+      const value = worth(action)
+      if (best < 0 || value > highest) [best, highest] = [action, value]
+    }
+    return best
+  }
+
+  /** An action that was never tried has no value to go by, so it comes last. */
+  best(state: number, allowed?: boolean[]): number {
+    if (!(state >= 0 && state < this.states)) {
+      throw new UserError(
+        `The table has ${this.states} states and was asked about state ${state}. Use it with the role that it was trained for.`,
+      )
+    }
+    const row = state * this.actions
+    return this.choose(allowed, (action) => (this.visits[row + action] > 0 ? this.values[row + action] : -Infinity))
+  }
+
+  value(state: number, allowed?: boolean[]): number {
+    return this.values[state * this.actions + this.best(state, allowed)]
+  }
+
+  update(state: number, action: number, target: number, alphaDecay: number): void {
+    const cell = state * this.actions + action
+    this.values[cell] += (target - this.values[cell]) / (++this.visits[cell]) ** alphaDecay
+    this.range[0] = Math.min(this.range[0], target)
+    this.range[1] = Math.max(this.range[1], target)
+  }
+
+  /**
+   * A draw from a Beta posterior over the action's value, scaled to run from 0 to 1, with a Beta(1, 1) prior.
+   * It is of the whole value: one over immediate rewards would never see a success several steps away.
+   */
+  draw(state: number, action: number, confidence: number, random: () => number): number {
+    const cell = state * this.actions + action
+    const [low, high] = this.range
+    const share = high > low ? (this.values[cell] - low) / (high - low) : 0.5
+    const evidence = Math.min(this.visits[cell], confidence)
+    const wins = drawGamma(1 + evidence * share, random)
+    return wins / (wins + drawGamma(1 + evidence * (1 - share), random))
+  }
+
+  /** The states that were visited. */
+  heatMap(stateLabels?: string[], actionLabels?: string[]): HeatMap {
+    const actions = [...new Array(this.actions).keys()]
+    const rows = Array.from({ length: this.states }, (_, state) => ({
+      label: stateLabels?.[state] ?? String(state),
+      values: actions
+        .map((action) => state * this.actions + action)
+        .map((cell) => (this.visits[cell] > 0 ? this.values[cell] : null)),
+    }))
+    const columns = actionLabels ?? actions.map(String)
+    return {
+      kind: 'heatmap',
+      title: 'Q-table',
+      columns,
+      rows: rows.filter(({ values }) => values.some((value) => value !== null)),
+    }
+  }
+}
+
+/** Marsaglia and Tsang's method, for a shape of 1 or more. */
+function drawGamma(shape: number, random: () => number): number {
+  const d = shape - 1 / 3
+  for (;;) {
+    const normal = Math.sqrt(-2 * Math.log(1 - random())) * Math.cos(2 * Math.PI * random())
+    const v = (1 + normal / Math.sqrt(9 * d)) ** 3
+    if (v > 0 && Math.log(1 - random()) < normal ** 2 / 2 + d * (1 - v + Math.log(v))) return d * v
+  }
+}

@@ -1,0 +1,35 @@
+import type { HeatMap } from '../../core/contracts/index.ts'
+import { cellsOf } from '../../core/evaluation/heat.ts'
+import { shortNumber } from '../charts/series.ts'
+import { fit, oneLine, widthOf } from './lines.ts'
+import { accent, bold, dim } from './style.ts'
+
+/** Shades, and not only colours, so that it reads under NO_COLOR. */
+const SHADES = [...'·░▒▓█']
+const VALUE_WIDTH = 7
+const WIDEST_CELL = 16
+
+/** The best of each row has a star. */
+export function heatMapLines(map: HeatMap, width: number): string[] {
+  const labels = map.rows.map(({ label }) => oneLine(label))
+  const labelWidth = Math.min(Math.floor(width / 3), Math.max(0, ...labels.map(widthOf)))
+  const cellWidth = Math.max(
+    VALUE_WIDTH + 2,
+    Math.min(WIDEST_CELL, Math.floor((width - labelWidth - 1) / map.columns.length)),
+  )
+  const rows = cellsOf(map).map((cells) =>
+    cells.map((cell) => {
+      if (!cell) return ' '.repeat(cellWidth)
+      const shade = SHADES[Math.round(cell.heat * (SHADES.length - 1))].repeat(cellWidth - VALUE_WIDTH)
+      return (
+        accent(shade) +
+        fit(cell.isBest ? bold(`*${shortNumber(cell.value)}`) : dim(` ${shortNumber(cell.value)}`), VALUE_WIDTH)
+      )
+    }),
+  )
+  const header = map.columns.map((column) => fit(oneLine(column), cellWidth))
+  return [
+    dim(`${' '.repeat(labelWidth)} ${header.join('')}`),
+    ...rows.map((cells, row) => `${fit(labels[row], labelWidth)} ${cells.join('')}`),
+  ]
+}
