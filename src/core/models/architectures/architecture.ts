@@ -1,4 +1,5 @@
-import { relu, type Tensor } from '@tensorflow/tfjs-core'
+import type { Tensor } from '@tensorflow/tfjs-core'
+import * as tf from '@tensorflow/tfjs-core'
 import { gelu, geluTanh, silu } from '../../compute/ops.ts'
 
 /** What an architecture builds its forward pass from. N rows hold `batch` sequences of T tokens each. */
@@ -43,6 +44,9 @@ export interface Encoder extends Body {
   /** The logits of the labels, from the hidden state of each text's first token. */
   classify(linear: Pass['linear'], first: Tensor): Tensor
 }
+
+/** Wrapped, since reading an op as this module loads would load TensorFlow.js at every start. */
+const relu = (x: Tensor) => tf.relu(x)
 
 export const ACTIVATIONS = { relu, silu, gelu, gelu_new: geluTanh, gelu_pytorch_tanh: geluTanh }
 export const ACTIVATION_NAMES = Object.keys(ACTIVATIONS) as (keyof typeof ACTIVATIONS)[]
