@@ -2,11 +2,10 @@ import { readdirSync } from 'node:fs'
 import { expect, test } from 'vitest'
 import type { Diagnosis } from '../../src/core/doctor.ts'
 import { mockEndpoint, say, status } from '../endpoints/mock-endpoint.ts'
-import { reins } from '../support/cli.ts'
-import { project } from '../support/project.ts'
+import { reins, temporaryFolder } from '../support/cli.ts'
 
 async function doctor(config: object, files = {}) {
-  const cwd = project({ 'plugins.config.json': JSON.stringify(config), ...files })
+  const cwd = temporaryFolder({ 'plugins.config.json': JSON.stringify(config), ...files })
   const { code, json } = await reins(['doctor', '--json'], { cwd, env: { HF_HUB_CACHE: cwd, HF_HUB_OFFLINE: '1' } })
   const broken = (json.checks as Diagnosis[]).filter((check) => check.status === 'broken')
   return { cwd, code, broken: Object.fromEntries(broken.map(({ name, detail }) => [name, detail])) }

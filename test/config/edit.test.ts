@@ -2,11 +2,11 @@ import { readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { enablePlugin } from '../../src/core/config/edit.ts'
-import { project } from '../support/project.ts'
+import { temporaryFolder } from '../support/cli.ts'
 
 async function enable(extension: string, text: string) {
   const name = `plugins.config.${extension}`
-  const folder = project({ [name]: text })
+  const folder = temporaryFolder({ [name]: text })
   const enabled = await enablePlugin(join(folder, name), './n.ts')
   expect(readdirSync(folder)).toEqual([name])
   return { enabled, text: readFileSync(join(folder, name), 'utf8') }

@@ -1,14 +1,14 @@
 import { join } from 'node:path'
 import { afterEach, expect, test, vi } from 'vitest'
 import { DEFAULT_MODEL, loadConfig } from '../../src/core/config/load.ts'
-import { project } from '../support/project.ts'
+import { temporaryFolder } from '../support/cli.ts'
 
 afterEach(() => vi.restoreAllMocks())
 
 test('with no config, or an empty one, every built-in is on', async () => {
   const defaults = { plugins: ['reins/*'], models: {}, defaultModel: DEFAULT_MODEL, options: {} }
-  expect(await loadConfig(undefined, project())).toEqual(defaults)
-  expect(await loadConfig(undefined, project({ 'plugins.config.yaml': '' }))).toMatchObject(defaults)
+  expect(await loadConfig(undefined, temporaryFolder())).toEqual(defaults)
+  expect(await loadConfig(undefined, temporaryFolder({ 'plugins.config.yaml': '' }))).toMatchObject(defaults)
 })
 
 test.each([
@@ -21,7 +21,7 @@ test.each([
   ['json', '{"models": {"tiny": "./tiny"}}'],
   ['yml', 'models:\n  tiny: ./tiny'],
 ])('a .%s config is found from a folder below, and its paths start beside it', async (extension, text) => {
-  const folder = project({ [`plugins.config.${extension}`]: text, 'deep/down/file': '' })
+  const folder = temporaryFolder({ [`plugins.config.${extension}`]: text, 'deep/down/file': '' })
   expect(await loadConfig(undefined, join(folder, 'deep/down'))).toMatchObject({
     file: join(folder, `plugins.config.${extension}`),
     models: { tiny: join(folder, 'tiny') },
@@ -30,7 +30,7 @@ test.each([
 
 test('a model is a folder if there is one, and otherwise a hub id', async () => {
   const text = '{"defaultModel": "models/mine", "models": {"hub": "acme/tiny"}}'
-  const folder = project({ 'other.json': text, 'models/mine/config.json': '{}' })
+  const folder = temporaryFolder({ 'other.json': text, 'models/mine/config.json': '{}' })
   const config = await loadConfig(join(folder, 'other.json'))
   expect(config).toMatchObject({ defaultModel: join(folder, 'models/mine'), models: { hub: 'acme/tiny' } })
 })
@@ -53,7 +53,7 @@ test.each([
   ['a.ts', 'const forgotten = {}', 'export default'],
   ['a.toml', '', 'must end in'],
 ])('a bad config gets one line naming the file and the fault (%#)', async (name, text, fault) => {
-  const file = join(project({ [name]: text }), name)
+  const file = join(temporaryFolder({ [name]: text }), name)
   const { message, exitCode } = await loadConfig(file).catch((error) => error)
   expect(exitCode).toBe(2)
   expect(message).toContain(file)
@@ -62,7 +62,7 @@ test.each([
 })
 
 test("another user's config in a parent folder runs only when it is named", async () => {
-  const folder = project({ 'plugins.config.js': 'throw new Error("it ran")', 'mine/file': '' })
+  const folder = temporaryFolder({ 'plugins.config.js': 'throw new Error("it ran")', 'mine/file': '' })
   vi.spyOn(process as Required<typeof process>, 'getuid').mockReturnValue(987_654)
   await expect(loadConfig(undefined, join(folder, 'mine'))).rejects.toThrow('belongs to another user')
   await expect(loadConfig('../plugins.config.js', join(folder, 'mine'))).rejects.toThrow('it ran')

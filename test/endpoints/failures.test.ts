@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { inspect } from 'node:util'
 import { afterEach, expect, test, vi } from 'vitest'
 import { resolveEndpoint } from '../../src/core/models/endpoint/config.ts'
-import { project } from '../support/project.ts'
+import { temporaryFolder } from '../support/cli.ts'
 import { serveNothing } from '../support/server.ts'
 import { type Answer, begin, delta, mockEndpoint, say, status, stream } from './mock-endpoint.ts'
 
@@ -96,7 +96,7 @@ test('a missing key is asked for, and a refused one is not repeated', async () =
 })
 
 test('a key from a command is kept until it expires, and then renewed once for all', async () => {
-  const log = join(project(), 'runs')
+  const log = join(temporaryFolder(), 'runs')
   let valid = 'key-1'
   const guarded: Answer = (response, received) =>
     (received.headers.authorization === `Bearer ${valid}` ? say('Fine') : status(401, {}))(response, received)

@@ -1,12 +1,12 @@
 import { readFileSync } from 'node:fs'
 import { afterEach, expect, test, vi } from 'vitest'
 import { openRepository } from '../../src/core/models/hub/repository.ts'
-import { project } from '../support/project.ts'
+import { temporaryFolder } from '../support/cli.ts'
 
 afterEach(() => vi.unstubAllEnvs())
 
 test('a file of a real model downloads into an empty cache, and then opens offline', async () => {
-  vi.stubEnv('HF_HUB_CACHE', project())
+  vi.stubEnv('HF_HUB_CACHE', temporaryFolder())
   const repository = await openRepository('distilbert/distilgpt2')
   const path = await repository.file('config.json')
   expect(JSON.parse(readFileSync(path, 'utf8')).model_type).toBe('gpt2')

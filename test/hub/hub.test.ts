@@ -5,7 +5,7 @@ import { promisify } from 'node:util'
 import { afterEach, expect, test, vi } from 'vitest'
 import { isCached, openRepository } from '../../src/core/models/hub/repository.ts'
 import type { Activity } from '../../src/core/workbench.ts'
-import { project } from '../support/project.ts'
+import { temporaryFolder } from '../support/cli.ts'
 import { serve, serveNothing } from '../support/server.ts'
 import { COMMIT, mockHub, WEIGHTS, WEIGHTS_SHA } from './mock-hub.ts'
 
@@ -88,7 +88,7 @@ test('a damaged download is thrown away', async () => {
 })
 
 function downloadInAnotherProcess() {
-  const script = `import('./src/core/models/hub.ts').then(async (hub) => (await hub.openRepository('acme/tiny')).file('model.safetensors'))`
+  const script = `import('./src/core/models/hub/repository.ts').then(async (hub) => (await hub.openRepository('acme/tiny')).file('model.safetensors'))`
   return promisify(execFile)(process.execPath, ['--import', 'tsx', '-e', script])
 }
 
@@ -144,13 +144,13 @@ test.each([
 test('offline mode asks nobody', async () => {
   const hub = await mockHub()
   vi.stubEnv('HF_HUB_OFFLINE', '1')
-  await expect(download()).rejects.toThrow('Unset HF_HUB_OFFLINE')
+  await expect(download()).rejects.toThrow('Check the name, or unset HF_HUB_OFFLINE')
   expect(hub.requests).toEqual([])
 })
 
 test('a folder is a repository, whose index cannot point outside it', async () => {
   const index = JSON.stringify({ weight_map: { a: 'one.safetensors', b: 'two.safetensors' } })
-  const folder = project({ 'config.json': '{}', 'model.safetensors.index.json': index, 'one.safetensors': '' })
+  const folder = temporaryFolder({ 'config.json': '{}', 'model.safetensors.index.json': index, 'one.safetensors': '' })
   const repository = await openRepository(folder)
   expect(await repository.file('config.json')).toBe(join(folder, 'config.json'))
   await expect(repository.file('../secret')).rejects.toThrow('points outside')

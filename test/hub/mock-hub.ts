@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto'
 import type { IncomingMessage, ServerResponse } from 'node:http'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { vi } from 'vitest'
-import { project } from '../support/project.ts'
+import { temporaryFolder } from '../support/cli.ts'
 import { serve } from '../support/server.ts'
 
 export const COMMIT = 'c0ffee'.padEnd(40, '0')
@@ -13,7 +13,7 @@ const CONFIG = '{"model_type": "llama"}'
 /** A hub that holds acme/tiny and sends its weights from a second origin, with an empty cache pointed at it. */
 export async function mockHub() {
   const hub = {
-    home: project(),
+    home: temporaryFolder(),
     requests: [] as IncomingMessage[],
     downloads: [] as IncomingMessage[],
     weights: WEIGHTS,

@@ -3,11 +3,10 @@ import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { packagePath } from '../../src/core/package.ts'
-import { reins } from '../support/cli.ts'
-import { project } from '../support/project.ts'
+import { reins, temporaryFolder } from '../support/cli.ts'
 
 test('in an empty folder, a new plugin of each kind passes its checks and works', async () => {
-  const cwd = project()
+  const cwd = temporaryFolder()
   const run = (line: string) => reins([...line.split(' '), '--json'], { cwd })
   for (const what of ['environment sums', 'reward variety', 'trainer line'])
     expect((await run(`plugins new ${what}`)).json).toMatchObject({ enabled: true })
@@ -26,19 +25,19 @@ test('in an empty folder, a new plugin of each kind passes its checks and works'
 })
 
 test('a new plugin never overwrites a file, takes a name in use or leaves its folder', async () => {
-  const cwd = project({ 'plugins/mine.ts': 'precious' })
+  const cwd = temporaryFolder({ 'plugins/mine.ts': 'precious' })
   for (const what of ['reward mine', 'reward brevity', 'reward ../up', 'gadget fine'])
     expect((await reins(['plugins', 'new', ...what.split(' ')], { cwd })).code).toBe(2)
   expect(readFileSync(join(cwd, 'plugins/mine.ts'), 'utf8')).toBe('precious')
 })
 
 test('where the config computes its list, the user is told the line to add', async () => {
-  const cwd = project({ 'plugins.config.ts': "const plugins = ['reins/*']\nexport default { plugins }" })
+  const cwd = temporaryFolder({ 'plugins.config.ts': "const plugins = ['reins/*']\nexport default { plugins }" })
   expect((await reins(['plugins', 'new', 'reward', 'mine'], { cwd })).stdout).toContain('\n  "./plugins/mine.ts",')
 })
 
 test('a plugin that throws is named in the list, and fails the check', async () => {
-  const cwd = project({
+  const cwd = temporaryFolder({
     'plugins.config.yaml': 'plugins: [reins/rules, ./bad.js]',
     'bad.js': 'throw new Error("Oops")',
   })
@@ -56,7 +55,7 @@ test('the templates type-check against the public entry', () => {
     rootDir: packagePath(),
   }
   const settings = { extends: packagePath('tsconfig.json'), compilerOptions, include: [packagePath('data/templates')] }
-  const folder = project({ 'tsconfig.json': JSON.stringify(settings) })
+  const folder = temporaryFolder({ 'tsconfig.json': JSON.stringify(settings) })
   const { status, stdout } = spawnSync(packagePath('node_modules/.bin/tsc'), ['--noEmit', '-p', folder])
   expect({ status, errors: String(stdout) }).toEqual({ status: 0, errors: '' })
 })

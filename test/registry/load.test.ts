@@ -4,7 +4,7 @@ import { expect, test } from 'vitest'
 import { z } from 'zod'
 import { type BuiltIns, loadPlugins } from '../../src/core/registry/load.ts'
 import { jit } from '../../src/index.ts'
-import { project } from '../support/project.ts'
+import { temporaryFolder } from '../support/cli.ts'
 
 const source = (name: string, reward = name) => `{ name: '${name}', rewards: [{ name: '${reward}', score: () => [] }] }`
 const builtIns: BuiltIns = {
@@ -12,7 +12,7 @@ const builtIns: BuiltIns = {
 }
 
 function load(plugins: string[], files: Record<string, string>) {
-  return loadPlugins({ file: join(project(files), 'plugins.config.ts'), plugins }, builtIns)
+  return loadPlugins({ file: join(temporaryFolder(files), 'plugins.config.ts'), plugins }, builtIns)
 }
 
 test('built-ins, files and packages all load, each once', async () => {

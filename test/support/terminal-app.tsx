@@ -1,4 +1,3 @@
-import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { stripVTControlCharacters } from 'node:util'
 import { render } from 'ink-testing-library'
@@ -10,7 +9,7 @@ import { press } from '../../src/ui/commands/dispatch.ts'
 import { Root } from '../../src/ui/root.tsx'
 import { App } from '../../src/ui/state/app.ts'
 import { KeyDecoder } from '../../src/ui/terminal/keys.ts'
-import { temporaryFolder, tinyModel } from './cli.ts'
+import { tinyProject } from './workbench.ts'
 
 export function said(content: string, reasoning?: string): Reply {
   return { message: { role: 'assistant', content, reasoning }, finish: 'stop' }
@@ -22,8 +21,7 @@ export async function scriptedWorkbench(
   plugins: Record<string, () => Plugin> = {},
 ): Promise<Workbench> {
   const extra = Object.entries(plugins).map(([name, make]) => [name, async () => ({ default: make() })])
-  const config = join(temporaryFolder(), 'plugins.config.json')
-  writeFileSync(config, JSON.stringify({ defaultModel: tinyModel() }))
+  const config = join(tinyProject().cwd, 'plugins.config.json')
   const workbench = await openWorkbench({ config }, { ...builtIns, ...Object.fromEntries(extra) })
   workbench.localModels = {
     load: async ({ name }) => ({ name, reply: async (request) => reply(request, name) }),

@@ -1,4 +1,3 @@
-import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import type { Plugin } from '../../src/core/contracts/index.ts'
 import { openWorkbench } from '../../src/core/workbench.ts'
@@ -7,9 +6,7 @@ import { temporaryFolder, tinyModel } from './cli.ts'
 
 /** A project whose default model is the tiny Llama. */
 export function tinyProject(config: object = {}) {
-  const cwd = temporaryFolder()
-  writeFileSync(join(cwd, 'plugins.config.json'), JSON.stringify({ defaultModel: tinyModel(), ...config }))
-  return { cwd }
+  return { cwd: temporaryFolder({ 'plugins.config.json': JSON.stringify({ defaultModel: tinyModel(), ...config }) }) }
 }
 
 /** That project's workbench, with the built-in plugins and whatever a test adds. */

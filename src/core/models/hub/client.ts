@@ -66,7 +66,9 @@ export async function lookUp(
   name: string,
 ): Promise<{ commit?: string; file?: RemoteFile }> {
   if (isOffline())
-    throw new Unreachable(`${id} is not fully downloaded and Reins is offline. Unset HF_HUB_OFFLINE to download it.`)
+    throw new Unreachable(
+      `${id} is not fully downloaded and Reins is offline. Check the name, or unset HF_HUB_OFFLINE to download it.`,
+    )
   const path = name.split('/').map(encodeURIComponent).join('/')
   const url = `${hubAddress()}/${id}/resolve/${encodeURIComponent(revision)}/${path}`
   const signal = AbortSignal.timeout(LOOK_UP_SECONDS * 1000)
