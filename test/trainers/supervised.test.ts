@@ -145,6 +145,14 @@ describe('dpo', () => {
       [3, 2],
     ])
   })
+
+  test('100,000 replies to one prompt are paired without trying every pair', () => {
+    const scores = Array.from({ length: 100_000 }, (_, score) => score)
+    expect(pairByScore(scores, Number, { minGap: 99_998, maxPairs: 2 })).toEqual([
+      [99_999, 0],
+      [99_999, 1],
+    ])
+  })
 })
 
 describe('truncation', () => {

@@ -10,6 +10,8 @@ export function pairByScore<Item>(
   { minGap, maxPairs }: PairingOptions,
 ): [Item, Item][] {
   const ranked = items.toSorted((a, b) => scoreOf(b) - scoreOf(a))
+  // The pairs that are kept all lie among this many at each end, and pairing the middle too would be quadratic.
+  ranked.splice(maxPairs, Math.max(0, ranked.length - 2 * maxPairs))
   const gapOf = ([better, worse]: [Item, Item]) => scoreOf(better) - scoreOf(worse)
   const candidates = ranked.flatMap((better, rank) =>
     ranked.slice(rank + 1).map((worse, offset) => ({

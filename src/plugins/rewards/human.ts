@@ -33,7 +33,7 @@ const human: Reward<z.infer<typeof options>> = {
 
 function indexOf(rows: Row[]): Map<string, number[]> {
   const scores = new Map<string, number[]>()
-  const add = (key: string, score: number) => scores.set(key, [...(scores.get(key) ?? []), score])
+  const add = (key: string, score: number) => scores.get(key)?.push(score) ?? scores.set(key, [score])
   for (const row of rows) {
     if (row.kind === 'rating') add(keyOf(row.prompt, row.completion), row.score)
     if (row.kind !== 'preference') continue
