@@ -6,9 +6,13 @@ import { UserError } from '../errors.ts'
 import { endpointPolicy } from '../models/endpoint/policy.ts'
 import type { TunedInfo } from '../models/overlay.ts'
 import { readCheckpoint } from '../runs/checkpoints.ts'
-import { findResult, listResults } from '../runs/folder.ts'
+import { findResult, listResults, type RunResult } from '../runs/folder.ts'
 import type { Workbench } from '../workbench.ts'
 import type { Play, Scene } from './play.ts'
+
+export function isLanguageModel(result?: RunResult): boolean {
+  return (result?.info as TunedInfo | null | undefined)?.kind === 'language-model'
+}
 
 /** Where a local language model's weights are. */
 export function modelSource({ config, workspace }: Workbench, name: string): ModelSource {
@@ -17,9 +21,9 @@ export function modelSource({ config, workspace }: Workbench, name: string): Mod
   if (configured) throw new UserError(`${name} is an endpoint, so its weights are out of reach. Choose a local model.`)
   const result = findResult(workspace, name)
   if (!result) return { name, base: existsSync(resolvePath(name)) ? resolvePath(name) : name }
-  const { kind, base, revision } = (result.info ?? {}) as TunedInfo
-  if (kind !== 'language-model')
+  if (!isLanguageModel(result))
     throw new UserError(`The run ${name} did not train a language model. Choose another model.`)
+  const { base, revision } = result.info as TunedInfo
   return { name, base, revision: revision ?? undefined, overlay: result.folder, version: `step ${result.step}` }
 }
 
@@ -33,6 +37,24 @@ export async function resolvePolicy(workbench: Workbench, name: string): Promise
     return { ...(await trainer.policy(readCheckpoint(result.folder))), name, revision: `step ${result.step}` }
   }
   return workbench.localModels.load(modelSource(workbench, name))
+}
+
+/** Throws if the name stands for no policy. It reads no weights and calls no endpoint. */
+export async function checkPolicy(workbench: Workbench, name: string): Promise<void> {
+  const { config, plugins, workspace } = workbench
+  if (Object.hasOwn(config.models, name) && typeof config.models[name] === 'object') return
+  const trainer = findResult(workspace, name)?.spec.trainer
+  if (!plugins.trainers.some((each) => each.name === trainer && each.policy))
+    await pinModel(workbench, modelSource(workbench, name))
+}
+
+/** Fixes the model's revision, and refuses a wrong name or an unsupported model, without reading its weights. */
+export async function pinModel({ onActivity }: Workbench, model: ModelSource): Promise<ModelSource> {
+  const { inspectNetwork } = await import('../models/network.ts')
+  const { overBase } = await import('../models/peft.ts')
+  const source = await overBase(model, onActivity)
+  const { repository } = await inspectNetwork(source, onActivity)
+  return { ...source, revision: repository.revision }
 }
 
 export async function resolveClassifier(workbench: Workbench, name: string): Promise<Classifier> {
@@ -98,11 +120,12 @@ export function listModels({ config, workspace }: Workbench): ListedModel[] {
         ? { name, kind: 'local', detail: model }
         : { name, kind: 'endpoint', detail: `${model.model} at ${model.provider ?? model.baseURL ?? 'openai'}` },
   )
-  const trained = listResults(workspace).flatMap(({ info, spec, step }): Omit<ListedModel, 'isDefault'>[] => {
-    if ((info as TunedInfo | null)?.kind !== 'language-model') return []
-    const base = spec.model?.name
-    return [{ name: spec.name, kind: 'run', detail: `${spec.trainer} on ${base}, step ${step}`, base }]
-  })
+  const trained = listResults(workspace)
+    .filter(isLanguageModel)
+    .map(({ spec, step }): Omit<ListedModel, 'isDefault'> => {
+      const base = spec.model?.name
+      return { name: spec.name, kind: 'run', detail: `${spec.trainer} on ${base}, step ${step}`, base }
+    })
   const models = [...configured, ...trained]
   if (!models.some(({ name }) => name === config.defaultModel)) {
     models.unshift({

@@ -88,6 +88,11 @@ export class Scorer {
     return this.parts.map(({ reward }) => reward.name)
   }
 
+  /** The rewards as a user would write them. */
+  get weighted(): string[] {
+    return this.parts.map(({ reward, weight }) => (weight === 1 ? reward.name : `${reward.name}:${weight}`))
+  }
+
   /** Scores episodes of one task. Those that failed or were cancelled get no verdict. */
   async score(group: Episode[]): Promise<ScoredEpisode[]> {
     const ended = group.filter(({ ending }) => ending.status === 'done' || ending.status === 'truncated')

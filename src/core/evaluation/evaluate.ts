@@ -1,13 +1,15 @@
 /** Compares policies on the same tasks with the same seeds and decoding, so that differences are paired. */
 import type { Decoding, Episode, ScoredEpisode, Split } from '../contracts/index.ts'
 import { turnsOf } from '../episodes/journal.ts'
+import { checkPolicy } from '../episodes/policies.ts'
 import { Scorer } from '../episodes/score.ts'
 import { Trial, type TrialRequest } from '../episodes/trial.ts'
-import { tally } from '../review/tally.ts'
+import { tallyIn } from '../review/tally.ts'
 import type { Workbench } from '../workbench.ts'
 import { averageByTask, differences, type Measured, outcome, paired, shareOf, summarise } from './by-task.ts'
 import { divergences, referenceOf } from './divergence.ts'
 import { frontierOf, type Point } from './frontier.ts'
+import { leakWarnings } from './leaks.ts'
 import { measureReplies, measureResult } from './measures.ts'
 import type { Interval } from './statistics.ts'
 
@@ -43,6 +45,7 @@ export interface Evaluation {
   data?: string
   split: Split
   seed: number
+  /** Each as `reward`, or `reward:weight`. */
   rewards: string[]
   decoding: Decoding
   /** The model that `kl` is measured from. */
@@ -50,6 +53,8 @@ export interface Evaluation {
   results: Result[]
   frontier: Point[]
   cases: Case[]
+  /** Reasons not to take the results at face value. */
+  warnings: string[]
 }
 
 const JUDGE = 'judge'
@@ -59,13 +64,19 @@ export async function evaluate(
   policies: string[],
   request: EvaluationRequest,
 ): Promise<Evaluation> {
-  const { environment, data, split, settings, judge } = request
-  const trial = await Trial.open(workbench, request, judge ? [JUDGE] : [])
+  const { environment, data, split, judge } = request
+  const settings = { ...(judge && { 'judge.model': judge }), ...request.settings }
+  const trial = await Trial.open(workbench, { ...request, settings }, judge ? [JUDGE] : [])
   const { role, decoding, scene, scorer } = trial
   const judging =
     judge &&
     new Scorer(workbench, scene, role, [JUDGE], { ...settings, 'judge.model': judge, 'judge.mode': 'pairwise' })
   const reference = referenceOf(workbench, policies, decoding)
+
+  // Playing can take minutes, which a wrong name further down the list should not cost.
+  for (const policy of policies)
+    if (!Object.hasOwn(scene.environment.baselines ?? {}, policy)) await checkPolicy(workbench, policy)
+  if (judge) await checkPolicy(workbench, judge)
 
   const played: Episode[][] = []
   for (const policy of policies) played.push((await trial.play(policy)).flat())
@@ -81,7 +92,7 @@ export async function evaluate(
     const unscored = scored[index].filter(({ reward }) => reward === null).length - failed
     const result: Result = { policy, n: played[index].length, failed, unscored, metrics: summarise(measured) }
     if (first) {
-      const { wins, losses, winRate } = tally(workbench.workspace.feedback.votes(), policy, policies[0])
+      const { wins, losses, winRate } = tallyIn(workbench.workspace, policy, policies[0])
       result.differences = differences(measured, first)
       result.winRates = {
         reward: winRateOf(paired(measured.get('reward'), first.get('reward'), outcome)),
@@ -104,12 +115,13 @@ export async function evaluate(
     data,
     split,
     seed: workbench.seed,
-    rewards: scorer.names,
+    rewards: scorer.weighted,
     decoding,
     reference: reference?.name,
     results,
     frontier: frontierOf(results),
     cases,
+    warnings: [...leakWarnings(workbench.workspace, policies, request), ...judgeWarnings(results, cases.length)],
   }
 }
 
@@ -153,6 +165,15 @@ async function judged(judging: Scorer, own: Episode[], first: Episode[], samples
     samples,
   )
   return byTask.get('reward')?.filter((value) => value !== undefined) ?? []
+}
+
+function judgeWarnings(results: Result[], tasks: number): string[] {
+  return results.flatMap(({ policy, winRates }) => {
+    const missing = tasks - (winRates?.judge?.n ?? tasks)
+    return missing > 0
+      ? `The judge gave no readable verdict on ${policy} in ${missing} of ${tasks} tasks, which its win rate leaves out.`
+      : []
+  })
 }
 
 function winRateOf(outcomes: number[]): WinRate {

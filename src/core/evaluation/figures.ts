@@ -32,7 +32,7 @@ export function methodOf({
 }: Evaluation): string {
   const { temperature, topP, maxTokens } = decoding
   return [
-    `${cases.length} tasks from the ${split} split of ${data ?? environment}, scored by ${rewards.join(' + ')}, with seed ${seed}.`,
+    `${cases.length} tasks from ${split === 'all' ? 'all' : `the ${split} split`} of ${data ?? environment}, scored by ${rewards.join(' + ')}, with seed ${seed}.`,
     ...(results.some(({ metrics }) => metrics.length)
       ? [`Temperature ${temperature}, top-p ${topP}, at most ${maxTokens} tokens.`]
       : []),

@@ -1,7 +1,7 @@
 /** Evaluations are kept in the workspace, each as JSON and as a page. */
 import { existsSync, readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { findResult } from '../runs/folder.ts'
+import { findResult, madeAt } from '../runs/folder.ts'
 import { RunWatcher } from '../runs/watch.ts'
 import { writeWhole } from '../store/files.ts'
 import { FORMAT_VERSION, refuseNewerFormat } from '../store/format.ts'
@@ -15,7 +15,7 @@ const FOLDER = 'evaluations'
 
 /** `copy` is another place for the page. */
 export function saveEvaluation(workspace: Workspace, evaluation: Evaluation, copy?: string): SavedEvaluation {
-  const stem = workspace.path(FOLDER, new Date().toISOString().replace(/[:.]/g, '-'))
+  const stem = workspace.path(FOLDER, stampOf(new Date().toISOString()))
   const runs = new Set(evaluation.results.flatMap(({ policy }) => findResult(workspace, policy)?.spec.name ?? []))
   const page = renderPage(
     evaluation,
@@ -32,14 +32,21 @@ export function saveEvaluation(workspace: Workspace, evaluation: Evaluation, cop
 export function latestEvaluation(workspace: Workspace, run: string): SavedEvaluation | undefined {
   const folder = workspace.path(FOLDER)
   const names = existsSync(folder) ? readdirSync(folder).filter((name) => name.endsWith('.json')) : []
-  for (const file of names
+  const born = stampOf(madeAt(workspace, run) ?? '')
+  const newestFirst = names
+    .filter((name) => name >= born)
     .sort()
     .reverse()
-    .map((name) => join(folder, name))) {
+  for (const file of newestFirst.map((name) => join(folder, name))) {
     const { format, ...evaluation }: Evaluation & { format: number } = JSON.parse(readFileSync(file, 'utf8'))
     refuseNewerFormat(file, format)
     if (evaluation.results.some(({ policy }) => policy.split('@')[0] === run))
       return { ...evaluation, report: file.replace(/json$/, 'html') }
   }
   return undefined
+}
+
+/** A time as a file's name. These sort as the times do. */
+function stampOf(time: string): string {
+  return time.replace(/[:.]/g, '-')
 }

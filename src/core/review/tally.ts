@@ -1,5 +1,7 @@
 import { type Interval, proportionInterval } from '../evaluation/statistics.ts'
+import { madeAt } from '../runs/folder.ts'
 import type { Answer, Vote } from '../store/feedback.ts'
+import type { Workspace } from '../store/workspace.ts'
 
 export interface Tally {
   wins: number
@@ -30,4 +32,11 @@ export function tally(votes: Vote[], model: string, other: string): Tally {
     ties: met.length - outcomes.length,
     winRate: outcomes.length > 0 ? proportionInterval(wins, outcomes.length) : undefined,
   }
+}
+
+/** The tally of a workspace's votes, less those on a deleted run whose name one of the two has since taken. */
+export function tallyIn(workspace: Workspace, model: string, other: string): Tally {
+  const births = [model, other].flatMap((name) => madeAt(workspace, name) ?? [])
+  const votes = workspace.feedback.votes().filter(({ at }) => births.every((birth) => at >= birth))
+  return tally(votes, model, other)
 }

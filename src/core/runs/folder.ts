@@ -135,6 +135,16 @@ export function listResults(workspace: Workspace): RunResult[] {
   })
 }
 
+/** When the run that `run` or `run@pick` names was made. Whatever is older concerns a deleted run of that name. */
+export function madeAt(workspace: Workspace, reference: string): string | undefined {
+  const [name] = reference.split('@')
+  try {
+    return new RunFolder(workspace, name).spec().createdAt
+  } catch {
+    return undefined
+  }
+}
+
 export function openRun(workspace: Workspace, name: string): RunFolder {
   const names = listRuns(workspace)
   if (names.includes(name)) return new RunFolder(workspace, name)

@@ -2,9 +2,10 @@ import { spawn } from 'node:child_process'
 import { constants, cpSync, existsSync, mkdirSync, rmSync } from 'node:fs'
 import { hostname } from 'node:os'
 import { basename, join, resolve } from 'node:path'
-import type { ModelSource, Row } from '../contracts/index.ts'
+import type { Row } from '../contracts/index.ts'
 import { loadRows } from '../datasets/catalog.ts'
 import { storedNames } from '../datasets/stored.ts'
+import { isLanguageModel, pinModel } from '../episodes/policies.ts'
 import { Failure, UserError } from '../errors.ts'
 import { packagePath } from '../package.ts'
 import { withFile, writeWhole, writing } from '../store/files.ts'
@@ -28,7 +29,7 @@ export async function checkRun(workbench: Workbench, request: RunRequest): Promi
 /** Makes a run, hands it to a detached worker and returns its name. */
 export async function startRun(workbench: Workbench, request: RunRequest): Promise<string> {
   const { spec, keptRows } = await planRun(workbench, request)
-  const model = spec.model && (await pinned(workbench, spec.model))
+  const model = spec.model && (await pinModel(workbench, spec.model))
   const folder = new RunFolder(workbench.workspace, spec.name)
   workbench.workspace.ensure()
   writing(folder.root, () => {
@@ -59,11 +60,15 @@ export function stopRun({ workspace }: Workbench, name: string): void {
 /** Goes on from the run's last checkpoint, or from the start if it has none. */
 export async function resumeRun(workbench: Workbench, name: string): Promise<void> {
   const folder = openRun(workbench.workspace, name)
-  await rowsOfRun(workbench, folder)
   const { status, spec } = new RunWatcher(workbench.workspace, name).view
   if (status === 'running') throw new UserError(`${name} is already running. Follow it with: reins runs watch ${name}`)
-  if (status === 'done')
-    throw new UserError(`${name} is done. To train it further: reins train ${spec.trainer} --model ${name}`)
+  if (status === 'done') {
+    const further = isLanguageModel(folder.result())
+      ? `To train it further: reins train ${spec.trainer} --model ${name}`
+      : 'For more steps, start a new run with --steps.'
+    throw new UserError(`${name} is done. ${further}`)
+  }
+  await rowsOfRun(workbench, folder)
   rmSync(folder.stopRequest, { force: true })
   launch(folder, spec)
 }
@@ -90,15 +95,6 @@ export async function rowsOfRun(
   throw new UserError(
     `${data} has changed since ${folder.name} started. Put it back, or start a new run with --model ${folder.name}.`,
   )
-}
-
-/** Fixes the model's revision, and finds a wrong name or an unsupported model before there is a run to fail. */
-async function pinned(workbench: Workbench, model: ModelSource): Promise<ModelSource> {
-  const { inspectNetwork } = await import('../models/network.ts')
-  const { overBase } = await import('../models/peft.ts')
-  const source = await overBase(model, workbench.onActivity)
-  const { repository } = await inspectNetwork(source, workbench.onActivity)
-  return { ...source, revision: repository.revision }
 }
 
 /** A run whose spec is damaged can still be deleted. */

@@ -74,6 +74,10 @@ async function train(folder: RunFolder, workspace: string, builtIns: BuiltIns): 
   for await (const progress of trainer.train(job)) {
     const { step, total, metrics, merit, samples = [] } = progress
     const broken = Object.entries(metrics).find(([, value]) => !Number.isFinite(value))
+    if (broken && typeof broken[1] !== 'number')
+      throw new Failure(
+        `${trainer.name} gave ${broken[1]} for ${broken[0]}. It must leave out a metric that has no number.`,
+      )
     if (broken)
       throw new Failure(`${broken[0]} became ${broken[1]} at step ${step}. Train again with a lower learning rate.`)
     folder.record({ type: 'progress', step, total, metrics })

@@ -1,3 +1,4 @@
+import { messageOf } from '../../core/errors.ts'
 import { figure } from '../../core/evaluation/figures.ts'
 import { deleteRun, resumeRun, startRun, stopRun } from '../../core/runs/manage.ts'
 import { listRuns, type RunView, RunWatcher } from '../../core/runs/watch.ts'
@@ -48,7 +49,15 @@ export function addRunCommands(cli: Cli): void {
 
   cli.command('runs list', 'List the runs, newest first').action(
     cli.action(async (context) => {
-      const views = listRuns(context.workbench.workspace).map((name) => viewOf(context, name))
+      const views = listRuns(context.workbench.workspace).flatMap((name) => {
+        try {
+          return viewOf(context, name)
+        } catch (error) {
+          // One damaged run must not hide the others.
+          context.status.say(messageOf(error))
+          return []
+        }
+      })
       const rows = views.map(({ name, status, step, total, spec }) => [
         name,
         status,
@@ -74,7 +83,8 @@ export function addRunCommands(cli: Cli): void {
         const options = Object.entries({ ...view.spec.options, ...view.spec.settings }).map(
           ([key, value]) => `${key}=${value}`,
         )
-        return { json, text: [await describe(view), ...view.notes, `Options: ${options.join(' ')}`].join('\n') }
+        const footer = options.length > 0 ? [`Options: ${options.join(' ')}`] : []
+        return { json, text: [await describe(view), ...view.notes, ...footer].join('\n') }
       }),
     )
 

@@ -12,10 +12,11 @@ const LETTERS = 'abcdefghijklmnopqrstuvwxyz'
 const PLOT = { width: 56, height: 12 }
 
 export function evaluationText(evaluation: SavedEvaluation, width: number): string {
-  const { results, frontier, report } = evaluation
+  const { results, frontier, report, warnings = [] } = evaluation
   const isMany = results.length > 3
   const parts = [
     wrap(methodOf(evaluation), width).join('\n'),
+    ...warnings.map((warning) => wrap(`Warning: ${warning}`, width).join('\n')),
     ...(isMany ? [overview(results)] : results.map((result) => inDetail(result, shortName(results[0].policy)))),
     ...(frontier.length > 2 ? [frontierPlot(frontier)] : []),
     `Curves and cases: ${report}`,
@@ -60,6 +61,7 @@ function failureModes({ metrics }: Result, least = 0): string[] {
 }
 
 function overview(results: Result[]): string {
+  const judges = (['reward', 'judge', 'votes'] as const).filter((by) => results.some(({ winRates }) => winRates?.[by]))
   const rows = results.map((result) => {
     const { policy, metrics, differences, winRates, failed } = result
     const plain = (name: string) => (metrics[name] ? figure(metrics[name].mean) : '')
@@ -68,13 +70,14 @@ function overview(results: Result[]): string {
       shortName(policy),
       plain('reward'),
       differences ? interval(differences.reward, true) : '',
-      winRates?.reward ? percent(winRates.reward.mean) : '',
+      ...judges.map((by) => (winRates?.[by] ? percent(winRates[by].mean) : '')),
       plain('kl'),
       plain('length'),
       problems.join(', '),
     ]
   })
-  return table([['policy', 'reward', 'difference', 'wins', 'kl', 'length', 'failure modes of 5% or more'], ...rows])
+  const wins = judges.map((by) => (by === 'reward' ? 'wins' : `by ${by}`))
+  return table([['policy', 'reward', 'difference', ...wins, 'kl', 'length', 'failure modes of 5% or more'], ...rows])
 }
 
 /** Each policy is a letter, and a capital one if it is on the Pareto frontier. */

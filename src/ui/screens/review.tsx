@@ -1,7 +1,7 @@
 import { Box, Text } from 'ink'
 import { percent } from '../../core/evaluation/figures.ts'
 import type { Pair } from '../../core/review/queue.ts'
-import { tally } from '../../core/review/tally.ts'
+import { tallyIn } from '../../core/review/tally.ts'
 import type { Answer } from '../../core/store/feedback.ts'
 import { inside, Pane } from '../components/pane.tsx'
 import { counted, shortName } from '../drawing/format.ts'
@@ -38,7 +38,7 @@ function summaryLines({ review, workbench }: App, width: number): string[] {
   if (model === other)
     return [spread(`Two answers from ${bold(name)} ${dim('·')} ${keyName('m')} change`, counts, width)]
 
-  const { wins, losses, ties, winRate } = tally(votes, model, other)
+  const { wins, losses, ties, winRate } = tallyIn(workbench.workspace, model, other)
   const rate = winRate
     ? `win rate ${bold(percent(winRate.mean))} ${dim(`(95% interval ${percent(winRate.low)} to ${percent(winRate.high)})`)}`
     : dim('blind, with the sides shuffled')

@@ -21,7 +21,7 @@ export function renderPage(evaluation: Evaluation, runs: RunView[]): string {
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <title>Evaluation in ${evaluation.environment}</title>${STYLE}
 <h1>Evaluation in ${evaluation.environment}</h1>
-<p>${methodOf(evaluation)}</p>
+<p>${methodOf(evaluation)}</p>${evaluation.warnings.map((warning) => html`<p class="worse">${warning}</p>`)}
 ${scores(evaluation)}${failures(evaluation)}${frontier(evaluation, runs, legend)}${curves(runs, legend)}${cases(evaluation)}
 </html>`.text
 }
