@@ -67,6 +67,18 @@ test('a vote is stored with the order shown, and undo shows the pair again as it
   expect([queue.undo(), queue.current, onDisk(), queue.undo()]).toEqual([true, pair, [], false])
 })
 
+test('between two models, an undone vote does not bring back a pair whose sides the tally gave away', async () => {
+  const queue = open('tuned')
+  await until(queue, () => queue.ready > 0)
+  const pair = queue.current
+  queue.vote('tie')
+  expect([queue.undo(), queue.current]).toEqual([true, pair])
+  queue.vote('a')
+  const next = queue.current
+  expect([queue.undo(), queue.current, onDisk()]).toEqual([true, next, []])
+  queue.close()
+})
+
 test('my own prompt comes first, against the reply I got, then every task before any comes again', async () => {
   await chat('Mine')
   const [mine, ...tasks] = await review(open(), 5)

@@ -1,7 +1,9 @@
+import { writeFileSync } from 'node:fs'
 import { expect, test } from 'vitest'
 import { z } from 'zod'
 import type { Trainer } from '../../src/core/contracts/index.ts'
 import { UserError } from '../../src/core/errors.ts'
+import { startRun } from '../../src/core/runs/manage.ts'
 import type { RunView } from '../../src/core/runs/watch.ts'
 import { tinyModel } from '../support/cli.ts'
 import { KEYS } from '../support/terminal.ts'
@@ -55,6 +57,8 @@ test('fifteen metrics each get a sparkline and a value at 80x24, over a chart of
   expect(screen('nB')).toContain('wide has no checkpoint yet.')
   Object.assign(app.runs.list.items[0], { status: 'done', hasCheckpoint: true })
   expect(screen()).toMatch(/Finished\. n chats with it; B votes on it blind[\s\S]*metric_14/)
+  spec.trainer = 'reward-model'
+  expect(screen('n')).toMatch(/give its name as a reward[\s\S]*wide scores replies and writes none/)
 })
 
 test("the training form is built from a plugin's trainer, and a refusal loses nothing", async () => {
@@ -70,9 +74,38 @@ test("the training form is built from a plugin's trainer, and a refusal loses no
   const workbench = await scriptedWorkbench(() => said(''), { picky: () => ({ name: 'picky', trainers: [picky] }) })
   const { see, screen } = openApp(workbench)
   expect(await see(/more\s+votes/, 't')).toMatch(/data +feedback/)
-  expect(screen('\x1b[D')).toMatch(/trainer +picky.*\n.*environment.*\n.*rewards.*\n.*steps.*\n.*name.*\n.*pace +3/)
-  await see('Not at pace 7.5 in a wild style.', `${down.repeat(5)}7${down}${KEYS.right}${enter}`)
+  expect(screen('\x1b[D')).toMatch(/trainer +picky.*\n.*environment.*\n.*rewards.*\n.*role[\s\S]*name.*\n.*pace +3/)
+  await see('Not at pace 7.5 in a wild style.', `${down.repeat(7)}7${down}${KEYS.right}${enter}`)
   expect(screen(`${esc}t`)).toMatch(/pace +7.*\n.*style +wild/)
+})
+
+test('the form says what DPO learns from, with a reward and without', async () => {
+  const { see, screen } = openApp(await scriptedWorkbench(() => said('')))
+  expect(await see(/more\s+votes/, 't')).toMatch(/data +feedback[\s\S]*rewards +none: learn from the data/)
+  expect(screen(`${down.repeat(4)}brevity`)).toMatch(/data +the environment's own[\s\S]*rewards +brevity/)
+})
+
+test('damaged lines in the workspace are reported on the first screen', async () => {
+  const workbench = await scriptedWorkbench(() => said(''))
+  workbench.workspace.ensure()
+  writeFileSync(workbench.workspace.path('feedback.jsonl'), 'oops\n{}\n')
+  expect(openApp(workbench).screen()).toMatch(/feedback.jsonl:1\s+is\s+damaged[\s\S]*1\s+line\s+could/)
+})
+
+test('v evaluates a run against its start, and V shows that again', async () => {
+  const workbench = await scriptedWorkbench(() => said(''))
+  await startRun(workbench, { trainer: 'grpo', steps: 1, settings: { maxTokens: 2, prompts: 1 } })
+  const { see, screen } = openApp(workbench)
+  await see('Finished.', '3')
+  await see('grpo has not been evaluated', 'V')
+  await see('Evaluate grpo', 'v')
+  await see(
+    /2 tasks from the test split[\s\S]*grpo \(2 episodes\)/,
+    `${down.repeat(5)}2${down.repeat(2)}maxTokens=2${enter}`,
+  )
+  expect(screen()).not.toContain('Evaluating')
+  expect(screen(esc)).not.toContain('2 tasks')
+  await see('2 tasks from the test split', 'V')
 })
 
 test('a plugin that failed is named with its error, and the others are found by filtering', async () => {

@@ -23,7 +23,7 @@ export class ReviewQueue extends Watched {
   private readonly closing = new AbortController()
   /** The pair on show, then those that are ready. */
   private readonly pairs: Pair[] = []
-  private readonly voted: { id: string; pair: Pair }[] = []
+  private readonly voted: { id: string; pair: Pair; isRevealed: boolean }[] = []
   private sampling = 0
   private isWarm = false
   private inARow = { failures: 0, identical: 0 }
@@ -65,7 +65,8 @@ export class ReviewQueue extends Watched {
     const { current: pair, environment, role } = this
     if (!pair) return
     const { id } = this.workbench.workspace.feedback.vote({ environment, role, ...pair, verdict })
-    this.voted.push({ id, pair })
+    const [a, b] = pair.shown
+    this.voted.push({ id, pair, isRevealed: a.model !== b.model && (verdict === 'a' || verdict === 'b') })
     this.skip()
   }
 
@@ -74,13 +75,16 @@ export class ReviewQueue extends Watched {
     this.refill()
   }
 
-  /** Retracts the last vote and shows its pair again. False if there is none. */
+  /**
+   * Retracts the last vote, or returns false if there is none. Its pair is shown again unless the vote picked one of
+   * two models: the tally has then told whose each side is, so a second vote would not be blind.
+   */
   undo(): boolean {
     const last = this.voted.at(-1)
     if (!last) return false
     this.workbench.workspace.feedback.undo(last.id)
     this.voted.pop()
-    this.pairs.unshift(last.pair)
+    if (!last.isRevealed) this.pairs.unshift(last.pair)
     this.changed()
     return true
   }

@@ -98,7 +98,7 @@ export const review: Command[] = [
   {
     keys: ['z'],
     hint: 'undo',
-    help: 'Undo the last vote',
+    help: 'Undo the last vote. Its pair returns, if it is still blind',
     blocked: ({ review }) => unless(review.undoable, 'There is no vote to undo.'),
     run: ({ review }) => review.undo(),
   },
@@ -108,31 +108,39 @@ export const review: Command[] = [
 /** A command on the selected run. */
 function onRun(
   command: Pick<Command, 'keys' | 'hint' | 'help'>,
-  blocked: (run: RunView) => string | undefined,
+  blocked: (run: RunView, app: App) => string | undefined,
   act: (app: App, run: RunView) => unknown,
 ): Command {
   return {
     ...command,
-    blocked: ({ runs: { list } }) =>
-      list.selected ? blocked(list.selected) : 'There is no run yet. Press t to train.',
+    blocked: (app) =>
+      app.runs.list.selected ? blocked(app.runs.list.selected, app) : 'There is no run yet. Press t to train.',
     run: (app) => app.runs.list.selected && act(app, app.runs.list.selected),
   }
 }
 
 const CHAT = { keys: ['n'], hint: 'chat', help: 'Start a session with this model' }
 const VOTE = { keys: ['B'], hint: 'vote', help: 'Vote on it blind against the model that it started from' }
-const needsCheckpoint = ({ name, hasCheckpoint }: RunView) => unless(hasCheckpoint, `${name} has no checkpoint yet.`)
+
+function needsPolicy(run: RunView, { runs }: App): string | undefined {
+  const product = runs.productOf(run)
+  if (product === 'reward') return `${run.name} scores replies and writes none. Give its name as a reward.`
+  return (
+    unless(product, `${run.name} does not train a policy.`) ??
+    unless(run.hasCheckpoint, `${run.name} has no checkpoint yet.`)
+  )
+}
 
 export const runs: Command[] = [
-  onRun(CHAT, needsCheckpoint, ({ sessions }, { name, spec }) => sessions.start(name, spec.environment)),
+  onRun(CHAT, needsPolicy, ({ sessions }, { name, spec }) => sessions.start(name, spec.environment)),
   onRun(
     VOTE,
-    (run) => needsCheckpoint(run) ?? unless(run.spec.model, `${run.name} did not train a language model.`),
+    (run, app) => needsPolicy(run, app) ?? unless(run.spec.model, `${run.name} did not train a language model.`),
     ({ review }, { name, spec }) => spec.model && review.compare(name, spec.model.name),
   ),
   onRun(
     { keys: ['v'], hint: 'evaluate', help: 'Evaluate it against the model that it started from, on held-out tasks' },
-    needsCheckpoint,
+    needsPolicy,
     ({ runs }, run) => runs.openEvaluationForm(run),
   ),
   onRun(

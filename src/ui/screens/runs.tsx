@@ -9,9 +9,15 @@ import { oneLine, widthOf } from '../drawing/lines.ts'
 import { metricGrid } from '../drawing/metrics.ts'
 import { advice, styledLines } from '../drawing/prose.ts'
 import { accent, bad, bold, dim, good, type Style, warning } from '../drawing/style.ts'
+import type { RunsTab } from '../state/runs.ts'
 import type { ScreenProps } from './screen.ts'
 
 const EMPTY = '\nPress `t` to train a model on your feedback.\n\nA run goes on by itself: you can quit and come back.'
+const FINISHED = {
+  model: 'Finished. `n` chats with it; `B` votes on it blind.',
+  policy: 'Finished. `v` evaluates it.',
+  reward: 'Finished. Press `t`, and give its name as a reward.',
+}
 const SHORTEST_CHART = 5
 const STATUS_STYLES: Record<RunView['status'], Style> = {
   running: accent,
@@ -51,7 +57,7 @@ function RunDetail({ app: { runs }, run, ...area }: ScreenProps & { run: RunView
   const curve = metric === undefined ? undefined : run.curves.get(metric)
   const roomy = height > 24
   const gap = roomy ? [''] : []
-  const lines = [progressLine(run, width), ...newsLines(run, width, roomy ? 4 : 1), ...gap]
+  const lines = [progressLine(run, width), ...newsLines(runs, run, width, roomy ? 4 : 1), ...gap]
 
   if (metric !== undefined && curve) {
     const room = Math.max(1, height - lines.length - gap.length - 1 - SHORTEST_CHART)
@@ -88,11 +94,13 @@ function progressLine({ status, stopping, step, total, secondsLeft }: RunView, w
 }
 
 /** The error or the latest notes, and what to press next. */
-function newsLines({ status, error, notes, hasCheckpoint }: RunView, width: number, mostNotes: number): string[] {
+function newsLines(runs: RunsTab, run: RunView, width: number, mostNotes: number): string[] {
+  const { status, error, notes, hasCheckpoint } = run
+  const product = hasCheckpoint && runs.productOf(run)
   const noteLines = notes.slice(-mostNotes).flatMap((note) => styledLines(note, width, dim).slice(0, 2))
   const next = {
     running: '',
-    done: hasCheckpoint ? 'Finished. `n` chats with it; `B` votes on it blind.' : '',
+    done: product ? FINISHED[product] : '',
     stopped: 'Press `R` to resume it.',
     failed: 'Press `R` to try again.',
     lost: 'Its process is gone. Press `R` to resume it.',

@@ -1,6 +1,7 @@
 import { messageOf } from '../../core/errors.ts'
 import type { SavedEvaluation } from '../../core/evaluation/saved.ts'
 import type { Activity, Workbench } from '../../core/workbench.ts'
+import { counted } from '../drawing/format.ts'
 import type { Editor } from './editor.ts'
 import { Form, type FormSpec } from './form.ts'
 import { ModelsTab } from './models.ts'
@@ -71,6 +72,7 @@ export class App {
       host.changed()
     }
     this.attempt(() => this.show('sessions'))
+    this.attempt(() => this.reportDamage())
   }
 
   get tab(): Tab {
@@ -113,5 +115,13 @@ export class App {
 
   close(): void {
     for (const name of TABS) (this[name] as Tab).close?.()
+  }
+
+  private reportDamage(): void {
+    const [first, ...others] = this.workbench.workspace.problems()
+    if (first)
+      this.complain(
+        others.length > 0 ? `${first} Besides it, ${counted(others.length, 'line')} could not be read.` : first,
+      )
   }
 }

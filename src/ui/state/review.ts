@@ -77,10 +77,16 @@ export class ReviewTab implements Tab {
   }
 
   undo(): void {
+    const shown = this.queue?.current
     if (!this.queue?.undo()) return
     this.undoable--
     this.rewind()
-    this.app.say('Vote undone. This is its pair again.')
+    const isBack = this.queue.current !== shown
+    this.app.say(
+      isBack
+        ? 'Vote undone. This is its pair again.'
+        : 'Vote undone. Its pair is dropped, since the tally gave its sides away.',
+    )
   }
 
   move(move: Move): void {

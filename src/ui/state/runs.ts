@@ -41,6 +41,14 @@ export class RunsTab implements Tab {
     return this.list.items.filter(({ status }) => status === 'running').length
   }
 
+  /** What a run's name stands for once it has a checkpoint. */
+  productOf({ spec }: RunView): 'reward' | 'model' | 'policy' | undefined {
+    const trainer = this.app.workbench.plugins.trainers.find(({ name }) => name === spec.trainer)
+    if (trainer?.reward) return 'reward'
+    if (spec.model) return 'model'
+    return trainer?.policy && 'policy'
+  }
+
   enter(): void {
     this.refresh()
   }
@@ -96,10 +104,12 @@ export class RunsTab implements Tab {
 
   private async evaluate(run: RunView, policies: string[], request: EvaluationRequest): Promise<void> {
     const { app } = this
-    app.say(`Evaluating ${run.name}. It goes on if you quit.`)
+    const news = `Evaluating ${run.name}. It goes on if you quit.`
+    app.say(news)
     const evaluation = await evaluateInBackground(app.workbench, policies, request).finally(() => {
       app.activity = undefined
     })
+    if (app.notice?.text === news) app.notice = undefined
     // The results must not take the keys from someone who is typing or voting.
     if (app.tabName === 'runs' && !app.mode) app.mode = { kind: 'results', scroll: new Scroll(), evaluation }
     else app.say(`${run.name} is evaluated. Press V on it in Runs.`)

@@ -1,4 +1,4 @@
-import type { Trainer } from '../../core/contracts/index.ts'
+import type { Input, Trainer } from '../../core/contracts/index.ts'
 import { UserError } from '../../core/errors.ts'
 import { describeOptions } from '../../core/options.ts'
 import { checkRun, type RunRequest, startRun } from '../../core/runs/manage.ts'
@@ -42,9 +42,7 @@ export function trainForm(workbench: Workbench, onStarted: (name: string) => voi
       const choices = plugins.trainers.map(({ name }) => name)
       return [
         { name: 'trainer', help: trainer.description ?? '', initial: usual.name, choices, closed: true },
-        ...trainer.uses.map((input) =>
-          input === 'data' ? { ...inputs.data, initial: trainer.defaultData ?? '' } : inputs[input],
-        ),
+        ...trainer.uses.map((input) => inputField(inputs, input, trainer, changed)),
         { name: 'role', help: 'Which role to train, where there are several.', initial: '', placeholder: 'the first' },
         { name: 'steps', help: 'How many steps to train for.', initial: '', placeholder: 'automatic' },
         ...(trainer.uses.includes('rewards') ? [SETTINGS_FIELD] : []),
@@ -62,6 +60,23 @@ export function trainForm(workbench: Workbench, onStarted: (name: string) => voi
   }
 }
 
+/** A trainer with default data learns from that until it is given a reward, and then from its own samples. */
+function inputField(
+  inputs: Record<Input, Field>,
+  input: Input,
+  { uses, defaultData }: Trainer,
+  changed: Values,
+): Field {
+  if (input === 'rewards' && defaultData) {
+    const help = `With a reward, it learns from its own samples instead. ${inputs.rewards.help}`
+    return { ...inputs.rewards, help, placeholder: 'none: learn from the data' }
+  }
+  if (input !== 'data') return inputs[input]
+  const isRewarded = uses.includes('rewards') && listIn(changed.rewards).length > 0
+  if (defaultData && !isRewarded) return { ...inputs.data, initial: defaultData }
+  return uses.includes('environment') ? { ...inputs.data, placeholder: "the environment's own" } : inputs.data
+}
+
 function optionFields({ config }: Workbench, trainer: Trainer): Field[] {
   return describeOptions(trainer.options).map((option) => {
     const value = config.options[trainer.name]?.[option.name] ?? option.default ?? ''
@@ -71,6 +86,7 @@ function optionFields({ config }: Workbench, trainer: Trainer): Field[] {
       label: option.name,
       help: option.description,
       initial: String(value),
+      placeholder: 'unset',
       choices,
       closed: choices !== undefined,
     }
