@@ -1,10 +1,9 @@
-import { readFileSync } from 'node:fs'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { packagePath } from '../../src/core/package.ts'
 import { keysDocument } from '../../src/ui/commands/document.ts'
 import { COMMANDS } from '../../src/ui/commands/table.ts'
 import { type Key, KeyDecoder } from '../../src/ui/terminal/keys.ts'
+import { expectPage } from '../support/pages.ts'
 
 function decode(bytes: Buffer, cuts: number[] = []): Key[] {
   const decoder = new KeyDecoder()
@@ -64,5 +63,5 @@ test('no command hides another by always taking its key', () => {
 })
 
 test('docs/keys.md is current (run: npm run docs)', () => {
-  expect(readFileSync(packagePath('docs', 'keys.md'), 'utf8')).toBe(keysDocument())
+  expectPage('keys.md', keysDocument())
 })
