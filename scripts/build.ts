@@ -22,7 +22,16 @@ await build({
   target: 'node20',
   define: { 'process.env.NODE_ENV': '"production"' },
   // These load native code or their own files, or must be the same copy that users' plugins import.
-  external: ['onnxruntime-node', '@tensorflow/*', 'zod', 'jiti', 'cosmiconfig', 'blessed', 'react-devtools-core'],
+  external: [
+    'onnxruntime-node',
+    '@tensorflow/*',
+    'zod',
+    'jiti',
+    'cosmiconfig',
+    'blessed',
+    'react-devtools-core',
+    'web-tree-sitter',
+  ],
   plugins: [lazyPackage('@tensorflow/tfjs-core')],
   banner: {
     js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",

@@ -6,6 +6,7 @@ import { codeOf, messageOf, UserError } from '../../errors.ts'
 /** A file is read as one string, and Node's strings stop just above this. */
 const MOST_BYTES = 500 * 2 ** 20
 const TOO_BIG = 'it holds more than 500 MB. Split it, and import the parts under one name.'
+const SAVE_AS_DATA = 'Save it as JSON, JSON Lines, CSV or TSV, plain or with gzip.'
 const CAUSES: Record<string, string> = {
   ENOENT: 'there is no such file. Check the path.',
   EISDIR: 'it is a folder. Name a file in it.',
@@ -16,10 +17,10 @@ const CAUSES: Record<string, string> = {
 }
 
 /** A file's text, whatever it was compressed or encoded with. Every line ends in `\n`. */
-export function readText(file: string): string {
+export function readText(file: string, ifNotText = SAVE_AS_DATA): string {
   const text = decode(readBytes(file))
   if (text.slice(0, 4096).includes('\0')) {
-    throw new UserError(`${file} is not text. Save it as JSON, JSON Lines, CSV or TSV, plain or with gzip.`)
+    throw new UserError(`${file} is not text. ${ifNotText}`)
   }
   // Files that were joined together have a byte order mark at each join.
   return text.replace(/\r+\n?/g, '\n').replace(/^\uFEFF+/gm, '')

@@ -1,0 +1,91 @@
+import { z } from 'zod'
+import type { Tool } from '../../contracts/index.ts'
+import type { Code } from '../extract.ts'
+import { LANGUAGES, type Language } from '../language.ts'
+import { cognitive } from './cognitive.ts'
+import { cyclomatic } from './cyclomatic.ts'
+import { isDocstring, isFunction, isStub, nameOf, ownNodes, recursiveAmong } from './functions.ts'
+import { isWellFormed } from './syntax.ts'
+import { type Node, parse, walk } from './tree.ts'
+
+// These are types, not interfaces, so that they count as `Json`.
+export type Figures = {
+  cyclomatic: number
+  cognitive: number
+  /** How deep branches and loops go. */
+  nesting: number
+  /** Lines of code: not blank lines, comments or docstrings. */
+  lines: number
+  /** All of the above in one number. Lower is simpler. */
+  score: number
+}
+
+export type FunctionComplexity = Figures & {
+  name: string
+  /** Where it starts, from 1. */
+  line: number
+  /** It only passes, returns nothing or throws. */
+  stub: boolean
+}
+
+export type Complexity = Figures & {
+  /** If not, the figures are of what the parser could make out. */
+  parses: boolean
+  /** In source order, with methods and nested functions. */
+  functions: FunctionComplexity[]
+}
+
+/** The score of short code with no branches. */
+export const LOWEST_SCORE = 2
+const FREE_LINES = 20
+const STRINGS = ['string', 'template_string']
+
+export async function analyse(code: string, language: Language): Promise<Complexity> {
+  const { root, recovered } = await parse(code.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n'), language)
+  const nodes = walk(root)
+  const definitions = nodes.filter(isFunction)
+  const recursive = recursiveAmong(definitions)
+  return {
+    parses: !recovered && isWellFormed(root, language),
+    ...scored({ cyclomatic: cyclomatic(nodes), ...cognitive(root, recursive), lines: linesOf(root) }),
+    functions: definitions.map((each) => ({
+      name: nameOf(each),
+      line: each.row + 1,
+      ...scored({ cyclomatic: cyclomatic(ownNodes(each)), ...cognitive(each, recursive), lines: linesOf(each) }),
+      stub: isStub(each),
+    })),
+  }
+}
+
+/** Analyses a reply's code in its language or, where that is not known, in the first that fits. Nothing, if none does. */
+export async function analyseIfParses({ code, language }: Code): Promise<Complexity | undefined> {
+  for (const candidate of language ? [language] : LANGUAGES) {
+    const complexity = await analyse(code, candidate)
+    if (complexity.parses) return complexity
+  }
+  return undefined
+}
+
+export function complexityTool(language: Language): Tool<{ code: string }> {
+  return {
+    name: 'complexity',
+    description: `Measures ${language} code without running it: whether it parses, and how complex it and each of its functions is. A lower score is simpler.`,
+    parameters: z.object({ code: z.string().describe('The source code, with no Markdown fence') }),
+    run: ({ code }) => analyse(code, language),
+  }
+}
+
+function scored(figures: Omit<Figures, 'score'>): Figures {
+  const extraLines = Math.max(0, figures.lines - FREE_LINES)
+  const score = 2 * figures.cyclomatic + 3 * figures.nesting + 1.5 * figures.cognitive + 0.1 * extraLines
+  return { ...figures, score: Math.round(score * 10) / 10 }
+}
+
+function linesOf(root: Node): number {
+  const rows = new Set<number>()
+  for (const node of walk(root, (each) => !isDocstring(each)).slice(1)) {
+    const isToken = STRINGS.includes(node.type) || (node.children.length === 0 && node.text.trim() !== '')
+    if (isToken) for (let row = node.row; row <= node.lastRow; row++) rows.add(row)
+  }
+  return rows.size
+}

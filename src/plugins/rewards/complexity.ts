@@ -1,0 +1,34 @@
+/**
+ * Pays for simple code. It never runs the code, and the simplest function is a wrong one, so it is meant to be
+ * combined with `tests`: there it tells apart the answers that pass.
+ */
+import { z } from 'zod'
+import { analyseIfParses, LOWEST_SCORE } from '../../core/code/complexity/index.ts'
+import { type Code, codeOf } from '../../core/code/extract.ts'
+import type { Plugin, Reward } from '../../core/contracts/index.ts'
+
+const options = z.object({
+  half: z.number().gt(LOWEST_SCORE).default(20).describe('The complexity score that earns 0.5'),
+})
+type Options = z.infer<typeof options>
+
+const complexity: Reward<Options> = {
+  name: 'complexity',
+  description: 'Simpler code is nearer 1; 0 if it does not parse or defines nothing. Combine it with tests',
+  options,
+  score: (group, { role, options }) =>
+    Promise.all(
+      group.map((episode) => {
+        const code = codeOf(episode, role)
+        return code ? simplicity(code, options) : null
+      }),
+    ),
+}
+
+async function simplicity(code: Code, { half }: Options): Promise<number> {
+  const found = await analyseIfParses(code)
+  if (!found || found.functions.every(({ stub }) => stub)) return 0
+  return 1 / (1 + (found.score - LOWEST_SCORE) / (half - LOWEST_SCORE))
+}
+
+export default { name: 'complexity', rewards: [complexity] } satisfies Plugin

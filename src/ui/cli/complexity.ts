@@ -1,0 +1,54 @@
+import { extname } from 'node:path'
+import { Option } from 'commander'
+import type { Complexity, Figures } from '../../core/code/complexity/index.ts'
+import { LANGUAGES, type Language } from '../../core/code/language.ts'
+import { readText } from '../../core/datasets/read/text.ts'
+import { UserError } from '../../core/errors.ts'
+import { table } from '../drawing/table.ts'
+import type { Cli } from './command.ts'
+
+type Report = Complexity & { file: string; language: Language }
+
+const FIGURES: (keyof Figures)[] = ['cyclomatic', 'cognitive', 'nesting', 'lines', 'score']
+const EXTENSIONS: Record<string, Language | undefined> = {
+  '.py': 'python',
+  '.js': 'javascript',
+  '.mjs': 'javascript',
+  '.cjs': 'javascript',
+}
+
+export function addComplexityCommand(cli: Cli): void {
+  cli
+    .command('complexity <files...>', 'Measure Python or JavaScript files, function by function')
+    .addOption(new Option('--language <language>', "instead of going by each file's extension").choices(LANGUAGES))
+    .action(
+      cli.actionBeforeOpening(async (_, files: string[], flags: { language?: Language }) => {
+        const { analyse } = await import('../../core/code/complexity/index.ts')
+        const reports: Report[] = []
+        for (const file of files) {
+          const code = readText(file, 'Name a Python or JavaScript file.')
+          const language = flags.language ?? languageOf(file)
+          reports.push({ file, language, ...(await analyse(code, language)) })
+        }
+        return { json: reports, text: describe(reports), exitCode: reports.every(({ parses }) => parses) ? 0 : 1 }
+      }),
+    )
+}
+
+function languageOf(file: string): Language {
+  const language = EXTENSIONS[extname(file).toLowerCase()]
+  if (!language) throw new UserError(`Cannot tell the language of ${file}. Add --language ${LANGUAGES.join(' or ')}.`)
+  return language
+}
+
+function describe(reports: Report[]): string {
+  const row = (label: string, figures: Figures) => [label, ...FIGURES.map((name) => String(figures[name]))]
+  const rows = reports.flatMap((report) => [
+    row(report.file, report),
+    ...report.functions.map((each) => row(`  ${each.name}:${each.line}`, each)),
+  ])
+  const warnings = reports
+    .filter(({ parses }) => !parses)
+    .map(({ file, language }) => `${file} does not parse as ${language}, so its figures are rough.`)
+  return [table([['file', ...FIGURES], ...rows]), ...warnings].join('\n')
+}
