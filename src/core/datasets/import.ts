@@ -3,8 +3,15 @@ import { UserError } from '../errors.ts'
 import { checkName, type Workspace } from '../store/workspace.ts'
 import { FEEDBACK } from './catalog.ts'
 import type { ColumnMap } from './columns.ts'
+import type { Scale } from './formats/format.ts'
 import { type FileRows, readRows } from './recognise.ts'
 import { openStored } from './stored.ts'
+
+export interface ImportRequest {
+  name: string
+  map?: ColumnMap
+  scale?: Scale
+}
 
 export interface ImportReport extends Omit<FileRows, 'rows'> {
   name: string
@@ -18,13 +25,9 @@ export interface ImportReport extends Omit<FileRows, 'rows'> {
 }
 
 /** Adds a file's rows to a dataset, which is made if it is new. */
-export function importDataset(
-  workspace: Workspace,
-  file: string,
-  { name, map }: { name: string; map?: ColumnMap },
-): ImportReport {
+export function importDataset(workspace: Workspace, file: string, { name, map, scale }: ImportRequest): ImportReport {
   checkDatasetName(workspace, name)
-  const { rows, ...found } = readRows(file, map)
+  const { rows, ...found } = readRows(file, map, scale)
   const counts = addRows(workspace, name, rows)
   return {
     name,

@@ -1,7 +1,7 @@
 import type { Row } from '../contracts/index.ts'
 import { UserError } from '../errors.ts'
 import { type ColumnMap, Columns } from './columns.ts'
-import { BadRow, type Format } from './formats/format.ts'
+import { type AnyFormat, BadRow, type Scale } from './formats/format.ts'
 import { FORMATS } from './formats/index.ts'
 import { columnKey, type Fields, type Problem } from './read/fields.ts'
 import { readRecords } from './read/records.ts'
@@ -18,7 +18,7 @@ export interface FileRows {
 }
 
 /** Reads a file as rows, in the format that most of its records have. */
-export function readRows(file: string, map: ColumnMap = {}): FileRows {
+export function readRows(file: string, map: ColumnMap = {}, scale?: Scale): FileRows {
   const columns = new Columns(map)
   const records = readRecords(file, columns.isKnown)
   const sound = records.filter((record) => 'fields' in record)
@@ -29,18 +29,24 @@ export function readRows(file: string, map: ColumnMap = {}): FileRows {
   const absent = Object.values(map).find((column) => !names.map(columnKey).includes(columnKey(column)))
   if (absent) throw new UserError(`${file} has no column "${absent}". It has ${listed(names)}.`)
 
-  const named = sound.map(({ line, fields }) => ({ line, fields: columns.fieldsOf(fields) }))
+  const named = sound.map(({ line, fields }) => ({ line, record: fields, fields: columns.fieldsOf(fields) }))
   const format = commonestFormat(named.map(({ fields }) => fields))
   if (!format) {
     throw new UserError(`${file} has the columns ${listed(names)}. Say which is which, as in ${MAP_EXAMPLE}.`)
   }
-  const unusedColumns = columns.leftOver(names, [...format.needs, ...(format.optional ?? [])])
+  if (scale && !format.takesScale)
+    throw new UserError(`--scale is for scored code, and ${file} reads as ${format.name}.`)
+  const known = [...format.needs, ...(format.optional ?? [])]
+  const othersOf = (record: Fields) =>
+    Object.fromEntries(columns.leftOver(Object.keys(record), known).map((column) => [column, record[column]]))
+  const unusedColumns = format.takesOtherColumns ? [] : columns.leftOver(names, known)
   if (Object.keys(map).length === 0) refuseGuessing(file, format, unusedColumns)
 
   const rows: Row[] = []
-  for (const { line, fields } of named) {
+  for (const { line, record, fields } of named) {
     try {
-      rows.push(format.read(fields))
+      const others = format.takesOtherColumns ? othersOf(record) : undefined
+      rows.push(...[format.read(fields, { others, scale })].flat())
     } catch (error) {
       if (!(error instanceof BadRow)) throw error
       problems.push({ line, problem: error.message })
@@ -56,7 +62,7 @@ export function readRows(file: string, map: ColumnMap = {}): FileRows {
 }
 
 /** Going by the majority makes a pair that lacks a side a bad row, not a prompt. */
-function commonestFormat(records: Fields[]): Format | undefined {
+function commonestFormat(records: Fields[]): AnyFormat | undefined {
   const counts = FORMATS.map(() => 0)
   for (const fields of records) {
     const index = FORMATS.findIndex(
@@ -68,7 +74,7 @@ function commonestFormat(records: Fields[]): Format | undefined {
   return most > 0 ? FORMATS[counts.indexOf(most)] : undefined
 }
 
-function refuseGuessing(file: string, { name, needs, suspects }: Format, unusedColumns: string[]): void {
+function refuseGuessing(file: string, { name, needs, suspects }: AnyFormat, unusedColumns: string[]): void {
   const doubtful = unusedColumns.filter((column) => suspects?.test(columnKey(column)))
   if (doubtful.length === 0) return
   throw new UserError(

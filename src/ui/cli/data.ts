@@ -3,8 +3,9 @@ import type { Message, Row } from '../../core/contracts/index.ts'
 import { type DatasetSummary, listDatasets, loadRows, summarise } from '../../core/datasets/catalog.ts'
 import type { ColumnMap } from '../../core/datasets/columns.ts'
 import { type ExportRequest, exportDataset } from '../../core/datasets/export.ts'
+import type { Scale } from '../../core/datasets/formats/format.ts'
 import { WRITERS } from '../../core/datasets/formats/index.ts'
-import { type ImportReport, importDataset } from '../../core/datasets/import.ts'
+import { type ImportReport, type ImportRequest, importDataset } from '../../core/datasets/import.ts'
 import { describeProblems } from '../../core/datasets/recognise.ts'
 import { table } from '../drawing/table.ts'
 import { printable } from '../text.ts'
@@ -18,8 +19,9 @@ export function addDataCommands(cli: Cli): void {
     .command('data import <file>', 'Add the rows of a JSON, JSON Lines, CSV or TSV file to a dataset')
     .requiredOption('--name <name>', 'the dataset, new or existing')
     .option('--map <field=column>', 'which column fills a field, such as chosen=better (repeatable)', addMapping)
+    .option('--scale <worst..best>', 'what the scores of scored code run between, such as 0..10', toScale)
     .action(
-      cli.action(async ({ workbench }, file: string, flags: { name: string; map?: ColumnMap }) => {
+      cli.action(async ({ workbench }, file: string, flags: ImportRequest) => {
         const report = importDataset(workbench.workspace, file, flags)
         describeProblems(file, report.problems).forEach(note)
         return { json: report, text: describeImport(report) }
@@ -67,6 +69,13 @@ function addMapping(text: string, earlier: ColumnMap = {}): ColumnMap {
   const [, field, column] = /^([^=]+)=(.+)$/.exec(text) ?? []
   if (!field) throw new InvalidArgumentError('Write it as field=column, such as chosen=better.')
   return { ...earlier, [field.trim().toLowerCase()]: column }
+}
+
+function toScale(text: string): Scale {
+  const [, worst, best] = (/^(-?\d+(?:\.\d+)?)(?:\.\.|-)(-?\d+(?:\.\d+)?)$/.exec(text) ?? []).map(Number)
+  // Both are undefined where the text is not a range.
+  if (worst === best) throw new InvalidArgumentError('Give the worst and the best possible score, such as 0..10.')
+  return { worst, best }
 }
 
 function toCount(text: string): number {

@@ -1,8 +1,14 @@
 import type { Row } from '../../contracts/index.ts'
 import type { Fields } from '../read/fields.ts'
 
+/** The ends of the range that a file's scores are on. */
+export interface Scale {
+  worst: number
+  best: number
+}
+
 /** One shape of record that can be imported. Its fields arrive under the names that it lists. */
-export interface Format {
+export interface Format<Read extends Row | Row[] = Row> {
   name: string
   /** A record with all of these fields is of this format. */
   needs: string[]
@@ -13,9 +19,16 @@ export interface Format {
   suspects?: RegExp
   /** Some rows of another kind of file would fit by chance, so the file is refused unless most of it fits. */
   needsMajority?: boolean
+  /** Its columns' names are data too, so `read` is given those that fill no field, as `others`. */
+  takesOtherColumns?: boolean
+  /** Its scores can be on any scale, so `read` is given the one that the user states. */
+  takesScale?: boolean
   /** Throws `BadRow` for a record that cannot be used. */
-  read(fields: Fields): Row
+  read(fields: Fields, more?: { others?: Fields; scale?: Scale }): Read
 }
+
+/** Some formats make several rows of one record. */
+export type AnyFormat = Format<Row | Row[]>
 
 /** Writes a row as one line of a file, or gives nothing if the format has no way to say it. */
 export type Writer = (row: Row) => object | undefined

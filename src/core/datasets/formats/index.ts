@@ -1,17 +1,23 @@
+import { abLog, scoredCode, thumbs } from './agent-feedback.ts'
 import { llmBar, pandaLm } from './benchmarks.ts'
-import type { Format, Writer } from './format.ts'
+import type { AnyFormat, Writer } from './format.ts'
 import { hhRlhf, writeHhRlhf } from './hh-rlhf.ts'
 import { conversation, openAiPreference, unansweredConversation, writeOpenAi } from './openai.ts'
+import { teacherSet } from './teacher-set.ts'
 import { prompts, trlCompletion, trlImplicitPreference, trlPreference, trlRating, trlText, writeTrl } from './trl.ts'
 
 /** A record is of the first format that it fits, so the more particular ones come first. */
-export const FORMATS: Format[] = [
+export const FORMATS: AnyFormat[] = [
   pandaLm,
   llmBar,
   openAiPreference,
   hhRlhf,
   trlPreference,
   trlImplicitPreference,
+  abLog,
+  teacherSet,
+  scoredCode,
+  thumbs,
   trlRating,
   trlCompletion,
   unansweredConversation,

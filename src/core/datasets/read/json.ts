@@ -2,10 +2,14 @@ import { countNewlines, type FileRecord, isFields } from './fields.ts'
 
 /** An object that only wraps the list of rows, as in `{"version": 1, "data": [...]}`. */
 const WRAPPER_KEYS = ['data', 'rows', 'records', 'items', 'examples']
+/** A key of a log that is an object of rows by their time, as in `{"1700000000.5": {...}}`. */
+const TIME_KEY = /"\d+(\.\d+)?"\s*:(?=\s*\{)/g
+const KEYED_BY_TIME = new RegExp(`^\\s*\\{\\s*${TIME_KEY.source}`)
 
 /** Reads JSON Lines, a JSON list, or indented objects one after another. A broken record costs only itself. */
 export function readJson(text: string): FileRecord[] {
   if (/^\s*\[/.test(text)) return readSequence(text, text.indexOf('[') + 1)
+  if (KEYED_BY_TIME.test(text)) return readLog(text)
   const whole = parse(text)
   if (isFields(whole)) {
     const key = WRAPPER_KEYS.find((name) => Array.isArray(whole[name]) && isFields(whole[name][0]))
@@ -16,12 +20,19 @@ export function readJson(text: string): FileRecord[] {
   return text.split('\n').flatMap((line, index) => (line.trim() ? toRecord(line, index + 1) : []))
 }
 
+/** Without its keys, a log is a list. The braces around it, or around each of several logs, are gaps in that list. */
+function readLog(text: string): FileRecord[] {
+  const opening = new RegExp(`\\{(?=\\s*${TIME_KEY.source})`, 'g')
+  const list = text.replace(opening, '').replace(TIME_KEY, (key) => '\n'.repeat(countNewlines(key)))
+  return readSequence(list, 0, undefined, /[\s,}]/)
+}
+
 /** Cuts out each value from `from` on, up to `closer`, because `JSON.parse` tells neither lines nor what is sound. */
-function readSequence(text: string, from: number, closer?: string): FileRecord[] {
+function readSequence(text: string, from: number, closer?: string, gap = /[\s,\]]/): FileRecord[] {
   const records: FileRecord[] = []
   let line = 1 + countNewlines(text.slice(0, from))
   for (let start = from; start < text.length && text[start] !== closer; ) {
-    const isGap = /[\s,\]]/.test(text[start])
+    const isGap = gap.test(text[start])
     const source = isGap ? text[start] : text.slice(start, endOfValue(text, start))
     if (!isGap) records.push(toRecord(source, line))
     line += countNewlines(source)

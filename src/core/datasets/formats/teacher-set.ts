@@ -1,0 +1,92 @@
+/** A teacher's work on a problem. Each part becomes a row for one role, under the prompt that the role really gets. */
+import { codeIn } from '../../code/extract.ts'
+import { LANGUAGES, type Language } from '../../code/language.ts'
+import { type Agent, type Board, fenced, PROMPTS } from '../../code/prompts.ts'
+import type { Row } from '../../contracts/index.ts'
+import type { Fields } from '../read/fields.ts'
+import { BadRow, type Format } from './format.ts'
+
+export const teacherSet: Format<Row[]> = {
+  name: 'teacher set',
+  needs: ['problem', 'solution_code'],
+  optional: ['test_case', 'solution_cot', 'code', 'debugged', 'explanation', 'language'],
+  read(fields) {
+    const problem = required(fields, 'problem')
+    const { code: solution, language: tagged } = codeIn(required(fields, 'solution_code'))
+    const language = tagged ?? languageOf(fields, solution)
+    const tests = testsOf(fields)
+    const request = namingFunction(problem, solution, tests)
+    const plan = written(fields, 'solution_cot')
+    const [draft, debugged] = ['code', 'debugged'].map((name) => codeIn(written(fields, name) ?? '').code || undefined)
+    // A draft that had to be mended is nothing to imitate.
+    const sound = draft && (debugged ?? draft) === draft ? draft : solution
+
+    const block = (code?: string) => code && fenced(code, language)
+    const lessons: [Agent, Partial<Board>, string | undefined][] = [
+      ['planner', {}, plan],
+      ['coder', { plan }, block(sound)],
+      ['tester', {}, block(tests)],
+      ['debugger', { code: draft ?? solution }, block(debugged)],
+      ['explainer', { code: debugged ?? sound }, written(fields, 'explanation')],
+    ]
+    return lessons.flatMap(([role, board, reply]) =>
+      reply ? lesson(role, { request, language, ...board }, reply) : [],
+    )
+  },
+}
+
+function lesson(role: Agent, board: Board, reply: string): Row {
+  const { system, ask } = PROMPTS[role]
+  return {
+    kind: 'completion',
+    prompt: [
+      { role: 'system', content: system },
+      { role: 'user', content: ask(board) },
+    ],
+    completion: [{ role: 'assistant', content: reply }],
+    role,
+  }
+}
+
+/** A student cannot guess the name that the tests call. */
+function namingFunction(problem: string, solution: string, tests: string): string {
+  const defined = Array.from(solution.matchAll(/^(?:async )?(?:def|function|class|const) (\w+)/gm), ([, name]) => name)
+  const called = defined.find((name) => new RegExp(`\\b${name}\\(`).test(tests))
+  const isNamed = !called || new RegExp(`\\b${called}\\b`).test(problem)
+  return isNamed ? problem : `${problem}\n\nThe function is called ${called}.`
+}
+
+function languageOf(fields: Fields, solution: string): Language {
+  const stated = written(fields, 'language')?.toLowerCase()
+  if (!stated) return /^(export |async )*(function\b|(const|let|var) )/m.test(solution) ? 'javascript' : 'python'
+  const language = LANGUAGES.find((each) => each === stated)
+  if (!language) throw new BadRow(`"language" is not ${LANGUAGES.join(' or ')}`)
+  return language
+}
+
+function testsOf({ test_case: cases }: Fields): string {
+  const tests = [(typeof cases === 'string' ? listIn(cases) : cases) ?? []].flat()
+  if (tests.some((each) => typeof each !== 'string')) throw new BadRow('"test_case" is not a list of assertions')
+  return tests.join('\n').trim()
+}
+
+/** In a table, a list is JSON in a cell. */
+function listIn(cell: string): unknown {
+  try {
+    return cell.trimStart().startsWith('[') ? JSON.parse(cell) : cell
+  } catch {
+    throw new BadRow('"test_case" is not a JSON list')
+  }
+}
+
+function written(fields: Fields, name: string): string | undefined {
+  const value = fields[name] ?? ''
+  if (typeof value !== 'string') throw new BadRow(`"${name}" is not text`)
+  return value.replace(/\r\n?/g, '\n').trim() || undefined
+}
+
+function required(fields: Fields, name: string): string {
+  const text = written(fields, name)
+  if (!text) throw new BadRow(`"${name}" is missing or empty`)
+  return text
+}
