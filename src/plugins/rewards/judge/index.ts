@@ -3,11 +3,13 @@
  * that contradicts itself gives a tie. An answer that cannot be read is no verdict, never a score.
  */
 import { z } from 'zod'
+import { analyseIfParses } from '../../../core/code/complexity/index.ts'
+import { codeIn } from '../../../core/code/extract.ts'
 import type { Episode, Plugin, Reward, ScoreContext } from '../../../core/contracts/index.ts'
 import { contextOf, turnsOf } from '../../../core/episodes/journal.ts'
 import { mean } from '../../../core/evaluation/statistics.ts'
 import { type Bench, benchFor } from './bench.ts'
-import { type Case, checklistQuestion, pairQuestion } from './questions.ts'
+import { type Case, CHECKLISTS, checklistQuestion, pairQuestion } from './questions.ts'
 
 const options = z.object({
   model: z.string().min(1).describe('Who judges: any name that --model takes'),
@@ -15,16 +17,15 @@ const options = z.object({
     .enum(['checklist', 'pairwise'])
     .default('checklist')
     .describe('Mark each reply alone, or compare those of a group'),
+  preset: z
+    .enum(['general', 'code'])
+    .default('general')
+    .describe('Which checklist; with code, a reply whose code does not parse scores 0 unasked'),
   checklist: z
     .array(z.string().min(1))
     .min(1)
-    .default([
-      'Does it do what was asked?',
-      'Is everything in it correct?',
-      'Is it clear, with no padding or repetition?',
-      'Is it complete?',
-    ])
-    .describe('Questions to which yes is good; the score is the share of yeses'),
+    .optional()
+    .describe("Questions to which yes is good, instead of the preset's; the score is the share of yeses"),
   criteria: z
     .string()
     .default('more helpful, more correct and clearer')
@@ -40,16 +41,28 @@ const judge: Reward<Options> = {
 
   async score(group, context) {
     const bench = benchFor(context)
+    const { mode, preset, checklist = CHECKLISTS[preset] } = context.options
     const cases = group.map((episode) => caseOf(episode, context))
-    if (context.options.mode === 'pairwise') return shareBeaten(cases, bench, context.options)
+    const broken = await Promise.all(group.map((episode) => preset === 'code' && isBroken(episode, context.role)))
+    if (mode === 'pairwise') return shareBeaten(cases, broken, bench, context.options)
     return Promise.all(
-      cases.map((each) => (each ? bench.ask(checklistQuestion(each, context.options.checklist)) : null)),
+      cases.map((each, index) => {
+        if (!each) return null
+        return broken[index] ? 0 : bench.ask(checklistQuestion(each, checklist))
+      }),
     )
   },
 }
 
+/** Judges give full marks to code that does not even parse, so a parser is asked first. */
+async function isBroken(episode: Episode, role: string): Promise<boolean> {
+  const reply = turnsOf(episode, role).at(-1)
+  return reply !== undefined && !(await analyseIfParses(codeIn(reply.message.content)))?.lines
+}
+
 async function shareBeaten(
   cases: (Case | undefined)[],
+  broken: boolean[],
   bench: Bench,
   { criteria }: Options,
 ): Promise<(number | null)[]> {
@@ -58,6 +71,10 @@ async function shareBeaten(
   async function settle(first: number, second: number): Promise<void> {
     const [a, b] = [cases[first], cases[second]]
     if (!a || !b) return
+    if (broken[first] || broken[second]) {
+      for (const side of [first, second]) outcomes[side].push(broken[side] ? 0 : 1)
+      return
+    }
     const same = JSON.stringify(a.answer) === JSON.stringify(b.answer)
     const [forward, backward] = same
       ? [0.5, 0.5]
