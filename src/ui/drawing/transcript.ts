@@ -5,6 +5,7 @@ import type { SessionRecord } from '../../core/store/sessions.ts'
 import { shortNumber } from '../charts/series.ts'
 import type { Layout } from '../state/transcript.ts'
 import { shortName } from './format.ts'
+import { highlight, highlightFences } from './highlight.ts'
 import { fit, oneLine, widthOf } from './lines.ts'
 import { advice, keyName, styledLines } from './prose.ts'
 import { accent, bad, bold, dim, good, plain, speaker, warning } from './style.ts'
@@ -75,7 +76,7 @@ export function messageLines(message: Message, width: number): string[] {
 function bodyLines({ content, reasoning, toolCalls = [] }: Omit<Message, 'role'>, width: number): string[] {
   return [
     ...(reasoning ? [...styledLines(reasoning.trim(), width - 2, (line) => dim(`┊ ${line}`)), ''] : []),
-    ...(content.trim() ? styledLines(content.replace(/^\n+/, '').trimEnd(), width) : []),
+    ...(content.trim() ? highlightFences(content.replace(/^\n+/, '').trimEnd(), width) : []),
     ...toolCalls.flatMap((call) => styledLines(`→ ${call.name} ${call.arguments}`, width, warning)),
   ]
 }
@@ -119,7 +120,8 @@ function entryLines(entry: Exclude<Entry, Turn>, width: number): string[] {
 function blockLines(block: Block, width: number): string[] {
   const title = block.title ? styledLines(block.title, width, bold) : []
   if (block.kind === 'text') return [...title, ...styledLines(block.text, width)]
-  if (block.kind === 'code') return [...title, ...styledLines(block.text, width - 2, (line) => `${dim('│')} ${line}`)]
+  if (block.kind === 'code')
+    return [...title, ...highlight(block.text, block.language, width - 2).map((line) => `${dim('│')} ${line}`)]
   const rows = [block.columns, ...block.rows].map((row) => row.map((cell) => oneLine(String(cell))))
   const widths = block.columns.map((_, column) => Math.max(...rows.map((row) => widthOf(row[column] ?? ''))))
   const line = (row: string[]) => widths.map((size, column) => fit(row[column] ?? '', size)).join('  ')
