@@ -35,6 +35,8 @@ export interface PromptRow extends RowBase {
   kind: 'prompt'
   /** The right answer, for rewards such as `exact-match`. */
   reference?: string
+  /** Whatever else an environment needs to make a task of it, such as hidden tests. */
+  data?: Json
 }
 
 /** A reply to imitate. Unprompted text has an empty `prompt`; in a dialogue, `completion` starts at the first reply. */

@@ -1,0 +1,48 @@
+/** The line between the tests and the code. Only plain data crosses it, so no behaviour of the code's can. */
+import { readSync, writeSync } from 'node:fs'
+import { deserialize, serialize } from 'node:v8'
+
+const RELAY = 3
+const NEWLINE = 10
+const PLAIN = [Object, Array, Map, Set, Date, RegExp].map((kind) => kind.prototype)
+let unread = Buffer.alloc(0)
+
+export function writeLine(descriptor, message) {
+  const bytes = Buffer.from(`${JSON.stringify(message)}\n`)
+  for (let sent = 0; sent < bytes.length; ) sent += orLeave(() => writeSync(descriptor, bytes, sent))
+}
+
+export const send = (message) => writeLine(RELAY, message)
+
+export function receive() {
+  const chunks = [unread]
+  while (!chunks.at(-1).includes(NEWLINE)) {
+    const chunk = Buffer.allocUnsafe(65536)
+    const length = orLeave(() => readSync(RELAY, chunk))
+    chunks.push(chunk.subarray(0, length))
+  }
+  const bytes = Buffer.concat(chunks)
+  const end = bytes.indexOf(NEWLINE)
+  unread = bytes.subarray(end + 1)
+  return JSON.parse(bytes.subarray(0, end))
+}
+
+/** Leaves at once if the other side has gone, where no test can mistake that for an exception it expects. */
+function orLeave(transfer) {
+  try {
+    return transfer() || process.exit(0)
+  } catch {
+    process.exit(0)
+  }
+}
+
+export function encode(value) {
+  if (value instanceof Object && !PLAIN.includes(Object.getPrototypeOf(value)) && !ArrayBuffer.isView(value)) {
+    throw new TypeError(`a value of type ${value.constructor?.name} is not plain data`)
+  }
+  return serialize(value).toString('base64')
+}
+
+export const decode = (text) => deserialize(Buffer.from(text, 'base64'))
+
+export const describe = (error) => String(error).slice(0, 300)

@@ -1,0 +1,52 @@
+import { createHash } from 'node:crypto'
+import { z } from 'zod'
+import type { Row, Split, Task } from '../contracts/index.ts'
+import { readRows } from '../datasets/recognise.ts'
+import { inSplit } from '../datasets/split.ts'
+import { UserError } from '../errors.ts'
+import { packagePath } from '../package.ts'
+import { LANGUAGES, type Language } from './language.ts'
+import { runTests, type TestOptions, type TestReport } from './run-tests.ts'
+
+export type CodeTask = {
+  language: Language
+  entryPoint: string
+  tests: string
+  solution?: string
+  /** Given code that goes before an answer, such as HumanEval's imports and helpers. */
+  preamble?: string
+}
+
+const schema = z.object({
+  language: z.enum(LANGUAGES),
+  entryPoint: z.string(),
+  tests: z.string(),
+  solution: z.string().optional(),
+  preamble: z.string().optional(),
+})
+
+export function codeTaskOf(task: Task): CodeTask | undefined {
+  return schema.safeParse(task.data).data
+}
+
+/** The starter tasks of a split, or `rows`, which are already those of the split. */
+export function codingTasks(split: Split, rows?: Row[]): Task[] {
+  const tasks = (rows ?? inSplit(readRows(packagePath('data', 'coding-tasks.jsonl')).rows, split)).map(taskOf)
+  return [...new Map(tasks.map((task) => [task.id, task])).values()]
+}
+
+function taskOf(row: Row): Task {
+  const data = row.kind === 'prompt' ? schema.safeParse(row.data).data : undefined
+  const prompt = row.prompt.at(-1)?.content
+  if (!data || !prompt) {
+    throw new UserError(
+      'This data has rows with no tests. Use HumanEval, MBPP, or a file with prompt, language, entry_point and tests.',
+    )
+  }
+  return { id: createHash('sha256').update(prompt).update(data.tests).digest('hex').slice(0, 12), prompt, data }
+}
+
+export function runHiddenTests(task: CodeTask, code: string, options: TestOptions = {}): Promise<TestReport> {
+  const { language, entryPoint, tests, preamble } = task
+  return runTests({ language, code, tests, entryPoint, preamble }, options)
+}

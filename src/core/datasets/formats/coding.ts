@@ -1,0 +1,97 @@
+/** Coding tasks: a prompt row whose `data` holds the hidden tests. */
+import { LANGUAGES, type Language } from '../../code/language.ts'
+import type { CodeTask } from '../../code/tasks.ts'
+import type { Row } from '../../contracts/index.ts'
+import type { Fields } from '../read/fields.ts'
+import { BadRow, type Format } from './format.ts'
+import { promptOf, textOf } from './values.ts'
+
+const TITLES: Record<Language, string> = { python: 'Python', javascript: 'JavaScript' }
+
+const humanEval: Format = {
+  name: 'HumanEval',
+  needs: ['prompt', 'entry_point', 'test'],
+  optional: ['canonical_solution'],
+  read(fields) {
+    const [given, entryPoint] = [textOf(fields, 'prompt'), entryPointOf(fields)]
+    const start = given.lastIndexOf(`def ${entryPoint}(`)
+    if (start < 0) throw new BadRow('"prompt" does not define the "entry_point"')
+    return rowOf(`Complete the Python function \`${entryPoint}\`.\n\n\`\`\`python\n${given.trim()}\n\`\`\``, {
+      language: 'python',
+      entryPoint,
+      tests: sourceOf(fields, 'test'),
+      preamble: given.slice(0, start),
+      ...(fields.canonical_solution ? { solution: given.trimStart() + textOf(fields, 'canonical_solution') } : {}),
+    })
+  },
+}
+
+const mbpp: Format = {
+  name: 'MBPP',
+  needs: ['code', 'test_list'],
+  optional: ['prompt', 'text', 'test_imports', 'test_setup_code'],
+  read(fields) {
+    const [solution, asserts] = [textOf(fields, 'code'), sourceOf(fields, 'test_list')]
+    const used = (pattern: RegExp, then: string) =>
+      Array.from(solution.matchAll(pattern)).filter(([, name]) => new RegExp(`\\b${name}\\s*\\${then}`).test(asserts))
+    const [definition] = used(/^def\s+(\w+)\s*\([^)]*\)/gm, '(')
+    if (!definition) throw new BadRow('its tests call no function of its "code"')
+    // Some tests count on a module that only the solution imports.
+    const imports = used(/^import (\w+)/gm, '.').map(([statement]) => statement)
+    const setup = ['test_imports', 'test_setup_code']
+      .filter((name) => fields[name])
+      .map((name) => linesOf(fields, name))
+    const request = textOf(fields, fields.prompt ? 'prompt' : 'text').trim()
+    // The wording alone seldom says what the arguments are.
+    return rowOf(`${request}\n\nWrite it in Python, starting with \`${definition[0]}:\`.`, {
+      language: 'python',
+      entryPoint: definition[1],
+      tests: [...imports, ...setup, asserts].join('\n').trim(),
+      solution,
+    })
+  },
+}
+
+const ownTasks: Format = {
+  name: 'coding tasks',
+  needs: ['prompt', 'entry_point', 'tests'],
+  optional: ['language', 'solution'],
+  read(fields) {
+    const language = LANGUAGES.find((name) => name === textOf(fields, 'language').trim().toLowerCase())
+    if (!language) throw new BadRow(`"language" is not one of ${LANGUAGES.join(', ')}`)
+    const entryPoint = entryPointOf(fields)
+    const request = promptOf(fields).at(-1)?.content ?? ''
+    const namesBoth =
+      request.includes(TITLES[language]) &&
+      [`\`${entryPoint}\``, `${entryPoint}(`].some((name) => request.includes(name))
+    return rowOf(namesBoth ? request : `${request}\n\nWrite it in ${TITLES[language]}, as \`${entryPoint}\`.`, {
+      language,
+      entryPoint,
+      tests: sourceOf(fields, 'tests'),
+      ...(fields.solution ? { solution: textOf(fields, 'solution') } : {}),
+    })
+  },
+}
+
+export const CODING_TASKS = [humanEval, mbpp, ownTasks]
+
+function rowOf(content: string, data: CodeTask): Row {
+  return { kind: 'prompt', prompt: [{ role: 'user', content }], plain: true, data }
+}
+
+function entryPointOf(fields: Fields): string {
+  const name = textOf(fields, 'entry_point').trim()
+  if (!/^[\p{L}_$][\p{L}\p{N}_$]*$/u.test(name)) throw new BadRow('"entry_point" is not the name of a function')
+  return name
+}
+
+function linesOf(fields: Fields, name: string): string {
+  const value = fields[name]
+  return Array.isArray(value) ? value.join('\n') : textOf(fields, name)
+}
+
+function sourceOf(fields: Fields, name: string): string {
+  const source = linesOf(fields, name)
+  if (!source.includes('assert')) throw new BadRow(`"${name}" asserts nothing`)
+  return source
+}
