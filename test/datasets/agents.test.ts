@@ -36,7 +36,7 @@ test('scored code is read on the scale that the user or the score states, and on
     fileWith(jsonLines(...scores.map((score) => ({ prompt: 'Add', code: `f = ${score}`, score }))))
   expect(() => readRows(scored(1, 1))).toThrow('--scale')
   expect(readRows(scored('8/10')).rows).toMatchObject([{ score: 0.8, role: 'coder' }])
-  expect(readRows(scored(1, '4,0', 5, 7, 'good'), {}, { worst: 1, best: 5 })).toMatchObject({
+  expect(readRows(scored('１', '4,0', '5.0E+00', 7, 'good'), {}, { worst: 1, best: 5 })).toMatchObject({
     rows: [{ score: 0 }, { score: 0.75 }, { score: 1 }],
     problems: [{ line: 4 }, { line: 5 }],
   })

@@ -15,7 +15,7 @@ const ROLES = Object.entries({
   router: /^rout(er|ing)$/,
 })
 const BOOKKEEPING = /^(id|time|timestamp|date)$/
-const NUMBER = String.raw`-?\d+(?:[.,]\d+)?`
+const NUMBER = String.raw`-?\d+(?:[.,]\d+)?(?:[eE][+-]?\d+)?`
 const SCORE = new RegExp(String.raw`^(${NUMBER})(?:\s*/\s*(${NUMBER}))?$`)
 
 export const thumbs: Format = {
@@ -59,7 +59,7 @@ export const scoredCode: Format = {
     kind: 'rating',
     prompt: promptOf(fields),
     completion: replyOf(fields, 'code'),
-    score: scaled(textOf(fields, 'score').trim(), scale),
+    score: scaled(textOf(fields, 'score').normalize('NFKC').trim(), scale),
     ...plainness(fields, 'prompt', 'code'),
     role: knownRole(String(fields.model)) ?? 'coder',
   }),
