@@ -29,7 +29,7 @@ export function converse(
   speak: Speak,
 ): (text: string) => Promise<string> {
   const { system, history = [], tools = [], maxToolRounds = DEFAULT_TOOL_ROUNDS } = setup
-  const thread = journal.nextId(`chat.${role}`)
+  const thread = journal.nextId('chat', role)
   const specs = tools.length > 0 ? tools.map(specOf) : undefined
   const messages: Message[] = system ? [{ role: 'system', content: system }, ...history] : [...history]
   let recorded = 0
@@ -54,7 +54,7 @@ export function converse(
   }
 
   async function answerCall(call: ToolCall, run: () => Json | Promise<Json>): Promise<void> {
-    const id = journal.nextId(`${thread}.tool`)
+    const id = journal.nextId(thread, 'tool')
     const { result } = journal.recall('tool', id) ?? journal.add({ kind: 'tool', id, role, call, result: await run() })
     messages.push({
       role: 'tool',

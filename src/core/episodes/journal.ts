@@ -29,25 +29,28 @@ export function withoutTokens(episode: Episode): Episode {
  */
 export class Journal {
   readonly entries: Entry[]
-  private readonly earlier: Map<string, Entry>
-  private readonly counts = new Map<string, number>()
+  /** Absent when there is nothing to replay, which spares a fast simulator the hashing of every id. */
+  private readonly earlier?: Map<string, Entry>
+  private readonly counts = new Map<string, Map<string | undefined, number>>()
 
   constructor(
     earlier: Entry[] = [],
     private readonly onEntry?: (entry: Entry) => void,
   ) {
     this.entries = [...earlier]
-    this.earlier = new Map(earlier.map((entry) => [entry.id, entry]))
+    if (earlier.length > 0) this.earlier = new Map(earlier.map((entry) => [entry.id, entry]))
   }
 
-  nextId(channel: string): string {
-    const count = (this.counts.get(channel) ?? 0) + 1
-    this.counts.set(channel, count)
-    return `${channel}.${count}`
+  /** The next id in the channel of a `kind` of entry, such as `act`, and the role or the name that it is for. */
+  nextId(kind: string, owner?: string): string {
+    const counts = this.counts.get(kind) ?? new Map()
+    const count = (counts.get(owner) ?? 0) + 1
+    this.counts.set(kind, counts.set(owner, count))
+    return owner === undefined ? `${kind}.${count}` : `${kind}.${owner}.${count}`
   }
 
   recall<Kind extends Entry['kind']>(kind: Kind, id: string): Extract<Entry, { kind: Kind }> | undefined {
-    const entry = this.earlier.get(id)
+    const entry = this.earlier?.get(id)
     return entry?.kind === kind ? (entry as Extract<Entry, { kind: Kind }>) : undefined
   }
 

@@ -68,7 +68,7 @@ export async function playEpisode(play: Play): Promise<Episode> {
 
 function makeStage(play: Play, journal: Journal): Stage {
   const { environment, task, decoding, seed, signal = NEVER_ABORTED, onText } = play
-  const policyRandom = new Random(seedFrom(seed, 'policy'))
+  const policyRandom = new Random(~seed)
 
   function requireRole(role: string, kind?: Role['kind']): void {
     const found = environment.roles[role]
@@ -86,15 +86,18 @@ function makeStage(play: Play, journal: Journal): Stage {
 
     async act(role, observation, allowed) {
       requireRole(role, 'numeric')
-      const id = journal.nextId(`act.${role}`)
+      const id = journal.nextId('act', role)
       const earlier = journal.recall('action', id)
       if (earlier) return earlier.action
       signal.throwIfAborted()
-      const policy = await play.cast(role, task)
+      // Waiting on a value that is already there slows a fast simulator.
+      const cast = play.cast(role, task)
+      const policy = cast instanceof Promise ? await cast : cast
       if (!policy.act)
         throw new UserError(`${policy.name} cannot fill the numeric role "${role}". Choose another policy.`)
-      const action = await policy.act({ observation, allowed, random: policyRandom.next })
-      return journal.add({ kind: 'action', id, role, observation: [...observation], allowed, action }).action
+      const chosen = policy.act({ observation, allowed, random: policyRandom.next })
+      const action = chosen instanceof Promise ? await chosen : chosen
+      return journal.add({ kind: 'action', id, role, observation: observation.slice(), allowed, action }).action
     },
 
     chat(role, setup = {}) {
@@ -126,7 +129,7 @@ function makeStage(play: Play, journal: Journal): Stage {
     },
 
     async effect(name, run) {
-      const id = journal.nextId(`effect.${name}`)
+      const id = journal.nextId('effect', name)
       const { value } = journal.recall('effect', id) ?? journal.add({ kind: 'effect', id, name, value: await run() })
       return value as Awaited<ReturnType<typeof run>>
     },
@@ -135,7 +138,7 @@ function makeStage(play: Play, journal: Journal): Stage {
       requireRole(role)
       if (!Number.isFinite(value))
         throw new UserError(`The ${environment.name} environment paid ${value}, which is not a number.`)
-      const id = journal.nextId(`reward.${role}`)
+      const id = journal.nextId('reward', role)
       if (!journal.recall('reward', id)) journal.add({ kind: 'reward', id, role, value })
     },
 

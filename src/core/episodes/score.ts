@@ -1,7 +1,6 @@
 import type { Credit, Episode, Reward, Score, ScoreContext, ScoredEpisode } from '../contracts/index.ts'
 import { loadRows } from '../datasets/catalog.ts'
 import { Failure, messageOf, UserError } from '../errors.ts'
-import { sum } from '../evaluation/statistics.ts'
 import type { Settings } from '../options.ts'
 import { readCheckpoint } from '../runs/checkpoints.ts'
 import { findResult, listResults } from '../runs/folder.ts'
@@ -14,10 +13,7 @@ import { optionsOf } from './scene.ts'
 /** What the environment itself paid. */
 const PAID: Reward = {
   name: 'environment',
-  score: (group) =>
-    group.map(({ journal }) =>
-      journal.flatMap((entry) => (entry.kind === 'reward' ? [{ value: entry.value, role: entry.role }] : [])),
-    ),
+  score: (group) => group.map(({ journal }) => journal.filter((entry) => entry.kind === 'reward')),
 }
 
 /** A plugin's reward, or a run that trained one, which is loaded when it is first asked for a score. */
@@ -101,7 +97,7 @@ export class Scorer {
       const scored: ScoredEpisode = { episode, reward: 0, parts: {}, turns: {} }
       this.parts.forEach(({ reward, weight }, index) => {
         const credits = this.creditsIn(scores[index][ended.indexOf(episode)] ?? null, episode)
-        const value = credits && sum(credits.map((credit) => credit.value))
+        const value = credits && credits.reduce((total, credit) => total + credit.value, 0)
         scored.parts[reward.name] = value
         scored.reward = value === null || scored.reward === null ? null : scored.reward + weight * value
         for (const { turn, value } of credits ?? [])
@@ -114,8 +110,8 @@ export class Scorer {
   /** The part of a score that concerns the role. */
   private creditsIn(score: Score, episode: Episode): Credit[] | null {
     if (!Array.isArray(score)) return score === null ? null : [{ value: score }]
-    const own = new Set(turnsOf(episode, this.role).map(({ id }) => id))
-    return score.filter(({ role = this.role, turn }) => role === this.role && (turn === undefined || own.has(turn)))
+    const isOwn = (turn: string) => turnsOf(episode, this.role).some(({ id }) => id === turn)
+    return score.filter(({ role = this.role, turn }) => role === this.role && (turn === undefined || isOwn(turn)))
   }
 }
 
@@ -132,11 +128,12 @@ async function scoreWith({ reward, context }: Part, group: Episode[]): Promise<S
       `The reward ${reward.name} gave ${scores?.length} scores for ${group.length} episodes. It must give one each.`,
     )
   }
-  const values = scores.flatMap((score) =>
-    Array.isArray(score) ? score.map(({ value }) => value) : score === null ? [] : [score],
-  )
-  const bad = values.findIndex((value) => !Number.isFinite(value))
-  if (bad >= 0)
-    throw new Failure(`The reward ${reward.name} gave ${values[bad]}. It must give a number, or null for no verdict.`)
+  for (const score of scores) {
+    const bad = (Array.isArray(score) ? score : [{ value: score === null ? 0 : score }]).find(
+      ({ value }) => !Number.isFinite(value),
+    )
+    if (bad)
+      throw new Failure(`The reward ${reward.name} gave ${bad.value}. It must give a number, or null for no verdict.`)
+  }
   return scores
 }

@@ -10,7 +10,7 @@ import { averageByTask, differences, type Measured, outcome, paired, shareOf, su
 import { divergences, referenceOf } from './divergence.ts'
 import { frontierOf, type Point } from './frontier.ts'
 import { leakWarnings } from './leaks.ts'
-import { measureReplies, measureResult } from './measures.ts'
+import { measureCost, measureReplies, measureResult } from './measures.ts'
 import type { Interval } from './statistics.ts'
 
 export interface EvaluationRequest extends TrialRequest {
@@ -27,6 +27,8 @@ export interface Result {
   n: number
   failed: number
   unscored: number
+  /** For a team, the time that all its episodes took, played side by side. */
+  seconds?: number
   metrics: Record<string, Interval>
   /** Against the first policy, task by task. */
   differences?: Record<string, Interval>
@@ -79,7 +81,12 @@ export async function evaluate(
   if (judge) await checkPolicy(workbench, judge)
 
   const played: Episode[][] = []
-  for (const policy of policies) played.push((await trial.play(policy)).flat())
+  const seconds: number[] = []
+  for (const policy of policies) {
+    const began = performance.now()
+    played.push((await trial.play(policy)).flat())
+    if (isTeam(scene)) seconds.push((performance.now() - began) / 1000)
+  }
   const scored = await scoreTogether(scorer, played, trial.samples)
 
   const results: Result[] = []
@@ -90,7 +97,14 @@ export async function evaluate(
     const measured = measure(trial, scored[index], kl, index > 0 ? played[0] : undefined)
     const failed = played[index].filter(({ ending }) => ending.status === 'failed').length
     const unscored = scored[index].filter(({ reward }) => reward === null).length - failed
-    const result: Result = { policy, n: played[index].length, failed, unscored, metrics: summarise(measured) }
+    const result: Result = {
+      policy,
+      n: played[index].length,
+      failed,
+      unscored,
+      seconds: seconds[index],
+      metrics: summarise(measured),
+    }
     if (first) {
       const { wins, losses, winRate } = tallyIn(workbench.workspace, policy, policies[0])
       result.differences = differences(measured, first)
@@ -151,10 +165,16 @@ function measure(
     reward,
     ...(scorer.names.length > 1 && parts),
     ...measureResult(episode, scene.environment.metrics),
+    ...(isTeam(scene) && measureCost(episode)),
     kl: kl[index],
     ...replies[index],
   }))
   return averageByTask(rows, samples)
+}
+
+/** Where several roles are played by models, how much they are called is a result too. */
+function isTeam({ environment }: Trial['scene']): boolean {
+  return Object.values(environment.roles).filter(({ kind }) => kind === 'chat').length > 1
 }
 
 /** The judge's verdict on each task where it gave one. */

@@ -33,6 +33,12 @@ export function measureReplies(episodes: Episode[], role: string, baseline?: Epi
   })
 }
 
+/** What an episode cost over all its roles. */
+export function measureCost(episode: Episode): Record<string, number> {
+  const turns = turnsOf(episode)
+  return { model_calls: turns.length, tokens: sum(turns.map(({ usage }) => (usage ? usage.input + usage.output : 0))) }
+}
+
 /** The numbers that the environment's result has under the names of its metrics. */
 export function measureResult({ ending }: Episode, names: string[] = []): Record<string, number> {
   const result = ending.status === 'done' && typeof ending.result === 'object' ? ending.result : null

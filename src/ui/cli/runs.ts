@@ -3,6 +3,7 @@ import { figure } from '../../core/evaluation/figures.ts'
 import { deleteRun, resumeRun, startRun, stopRun } from '../../core/runs/manage.ts'
 import { listRuns, type RunView, RunWatcher } from '../../core/runs/watch.ts'
 import { duration } from '../drawing/format.ts'
+import { heatMapLines } from '../drawing/heat-map.ts'
 import { table } from '../drawing/table.ts'
 import { type Cli, type Context, type Output, repeated, wholeNumber } from './command.ts'
 import { followRun, problemOf } from './follow.ts'
@@ -169,6 +170,8 @@ async function describe(view: RunView): Promise<string> {
   ])
   const lines = [`${name}: ${status}, step ${step} of ${total}${left}`, table(rows)]
   if (status === 'failed' || status === 'lost') lines.push(problemOf(view))
+  if (view.picture)
+    lines.push(`\n${view.picture.title ?? ''}`, ...heatMapLines(view.picture, process.stdout.columns || 80))
   if (status === 'stopped') lines.push(`Go on with: reins runs resume ${name}`)
   return lines.filter(Boolean).join('\n')
 }

@@ -44,6 +44,22 @@ export const message: Command[] = [
   editing(['down'], 'Move down a line', (editor) => editor.moveTo(editor.below)),
 ]
 
+export const choice: Command[] = [
+  {
+    keys: [...'123456789'],
+    label: '1-9',
+    hint: 'choose',
+    help: 'Take the action with that number',
+    run: (app, { name }) => {
+      const offered = app.sessions.current?.live?.choice
+      if (!offered?.options[Number(name) - 1]?.allowed) return
+      leaveMode(app)
+      offered.choose(Number(name) - 1)
+    },
+  },
+  { keys: CANCEL, hint: 'later', help: 'Choose later, to read or rate first', run: leaveMode },
+]
+
 export const score: Command[] = [
   {
     keys: ['1', '2', '3', '4', '5'],

@@ -1,6 +1,6 @@
 import type { Place, Section } from './command.ts'
 import { everywhere, help, results } from './everywhere.ts'
-import { filter, form, message, question, score, text } from './modes.ts'
+import { choice, filter, form, message, question, score, text } from './modes.ts'
 import { models, review, runs, sessions } from './tabs.ts'
 
 /** Every key. The keyboard, the last row, the `?` help and docs/keys.md are all made from this table. */
@@ -9,6 +9,7 @@ export const COMMANDS: Record<Place, Section> = {
   sessions: { title: 'Sessions', commands: sessions },
   message: { title: 'Typing a message', commands: message },
   score: { title: 'Scoring a reply', commands: score },
+  choice: { title: 'Choosing an action', commands: choice },
   review: { title: 'Review', commands: review },
   runs: { title: 'Runs', commands: runs },
   models: { title: 'Models', commands: models },

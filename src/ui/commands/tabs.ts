@@ -24,6 +24,13 @@ export const sessions: Command[] = [
     when: ({ sessions }) => Boolean(sessions.current?.live?.error),
     run: ({ sessions }) => sessions.current?.live?.retry(),
   },
+  {
+    keys: ['c'],
+    hint: 'choose',
+    help: 'Choose the next action, in a role that you fill yourself: then press its number',
+    when: ({ sessions }) => Boolean(sessions.current?.live?.choice),
+    run: (app) => (app.mode = { kind: 'choice' }),
+  },
   { keys: ['n'], hint: 'new', help: 'Start a session', run: ({ sessions }) => sessions.openForm() },
   {
     keys: ['i', 'paste'],
@@ -132,7 +139,7 @@ function needsPolicy(run: RunView, { runs }: App): string | undefined {
 }
 
 export const runs: Command[] = [
-  onRun(CHAT, needsPolicy, ({ sessions }, { name, spec }) => sessions.start(name, spec.environment)),
+  onRun(CHAT, needsPolicy, ({ sessions }, { name, spec }) => sessions.startWith(name, spec)),
   onRun(
     VOTE,
     (run, app) => needsPolicy(run, app) ?? unless(run.spec.model, `${run.name} did not train a language model.`),
@@ -148,6 +155,13 @@ export const runs: Command[] = [
     () => undefined,
     ({ runs }, run) => runs.showEvaluation(run),
   ),
+  {
+    keys: ['H'],
+    hint: 'heat map',
+    help: 'Switch between the curves and the heat map, for a run that has one',
+    when: ({ runs }) => Boolean(runs.list.selected?.picture),
+    run: ({ runs }) => (runs.showsPicture = !runs.showsPicture),
+  },
   {
     keys: ['left', 'right', 'h', 'l'],
     label: '← →',

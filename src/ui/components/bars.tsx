@@ -52,6 +52,7 @@ function hintOf(app: App, { keys, label = keyLabel(keys[0]), hint, blocked }: Co
 /** What goes above the hints: a question, news or slow work. It is one line unless a message needs more. */
 export function statusLines({ mode, notice, activity }: App, width: number): string[] {
   if (mode?.kind === 'question') return styledLines(mode.text, width, (line) => bold(warning(line)))
+  if (mode?.kind === 'choice') return [bold(warning('Press the number of the next action.'))]
   if (mode?.kind === 'score') return [bold(warning('Score this reply from 1 (worst) to 5 (best).'))]
   if (mode?.kind === 'filter') return [`${accent('/')}${editorLines(mode.editor, width - 1, 1, true)[0]}`]
   if (notice) return styledLines(notice.text, width, notice.isError ? bad : plain).slice(0, MOST_STATUS_LINES)

@@ -4,7 +4,7 @@ import { figure, interval, methodOf, percent } from '../../core/evaluation/figur
 import type { Point } from '../../core/evaluation/frontier.ts'
 import { SHARES } from '../../core/evaluation/measures.ts'
 import type { SavedEvaluation } from '../../core/evaluation/saved.ts'
-import { shortName } from './format.ts'
+import { duration, shortName } from './format.ts'
 import { wrap } from './lines.ts'
 import { table } from './table.ts'
 
@@ -13,7 +13,7 @@ const PLOT = { width: 56, height: 12 }
 
 export function evaluationText(evaluation: SavedEvaluation, width: number): string {
   const { results, frontier, report, warnings = [] } = evaluation
-  const isMany = results.length > 3
+  const isMany = results.length > 4
   const parts = [
     wrap(methodOf(evaluation), width).join('\n'),
     ...warnings.map((warning) => wrap(`Warning: ${warning}`, width).join('\n')),
@@ -25,8 +25,12 @@ export function evaluationText(evaluation: SavedEvaluation, width: number): stri
 }
 
 function inDetail(result: Result, first: string): string {
-  const { policy, n, failed, unscored, metrics, differences, winRates = {} } = result
-  const counts = [`${n} episodes`, failed > 0 && `${failed} failed`, unscored > 0 && `${unscored} with no verdict`]
+  const { policy, n, failed, unscored, seconds, metrics, differences, winRates = {} } = result
+  const counts = [
+    `${n} episodes${seconds === undefined ? '' : ` in ${duration(seconds)}`}`,
+    failed > 0 && `${failed} failed`,
+    unscored > 0 && `${unscored} with no verdict`,
+  ]
   const rows = Object.entries(metrics)
     .filter(([name]) => !SHARES.includes(name))
     .map(([name, value]) => [
@@ -62,6 +66,9 @@ function failureModes({ metrics }: Result, least = 0): string[] {
 
 function overview(results: Result[]): string {
   const judges = (['reward', 'judge', 'votes'] as const).filter((by) => results.some(({ winRates }) => winRates?.[by]))
+  const names = [...new Set(results.flatMap(({ metrics }) => Object.keys(metrics)))].filter(
+    (name) => name !== 'reward' && !SHARES.includes(name),
+  )
   const rows = results.map((result) => {
     const { policy, metrics, differences, winRates, failed } = result
     const plain = (name: string) => (metrics[name] ? figure(metrics[name].mean) : '')
@@ -71,13 +78,12 @@ function overview(results: Result[]): string {
       plain('reward'),
       differences ? interval(differences.reward, true) : '',
       ...judges.map((by) => (winRates?.[by] ? percent(winRates[by].mean) : '')),
-      plain('kl'),
-      plain('length'),
+      ...names.map(plain),
       problems.join(', '),
     ]
   })
   const wins = judges.map((by) => (by === 'reward' ? 'wins' : `by ${by}`))
-  return table([['policy', 'reward', 'difference', ...wins, 'kl', 'length', 'failure modes of 5% or more'], ...rows])
+  return table([['policy', 'reward', 'difference', ...wins, ...names, 'failure modes of 5% or more'], ...rows])
 }
 
 /** Each policy is a letter, and a capital one if it is on the Pareto frontier. */

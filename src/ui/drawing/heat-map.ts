@@ -6,15 +6,15 @@ import { accent, bold, dim } from './style.ts'
 
 /** Shades, and not only colours, so that it reads under NO_COLOR. */
 const SHADES = [...'·░▒▓█']
-const VALUE_WIDTH = 7
-const WIDEST_CELL = 16
+const VALUE_WIDTH = 8
+const WIDEST_CELL = 11
 
 /** The best of each row has a star. */
 export function heatMapLines(map: HeatMap, width: number): string[] {
   const labels = map.rows.map(({ label }) => oneLine(label))
   const labelWidth = Math.min(Math.floor(width / 3), Math.max(0, ...labels.map(widthOf)))
   const cellWidth = Math.max(
-    VALUE_WIDTH + 2,
+    VALUE_WIDTH + 1,
     Math.min(WIDEST_CELL, Math.floor((width - labelWidth - 1) / map.columns.length)),
   )
   const rows = cellsOf(map).map((cells) =>

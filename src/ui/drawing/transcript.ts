@@ -1,10 +1,11 @@
-import type { Block, Entry, Message, Turn } from '../../core/contracts/index.ts'
+import type { Block, Entry, Message, Role, Turn } from '../../core/contracts/index.ts'
 import type { LiveSession } from '../../core/sessions/live.ts'
 import type { Rating } from '../../core/store/feedback.ts'
 import type { SessionRecord } from '../../core/store/sessions.ts'
 import { shortNumber } from '../charts/series.ts'
 import type { Layout } from '../state/transcript.ts'
 import { shortName } from './format.ts'
+import { heatMapLines } from './heat-map.ts'
 import { highlight, highlightFences } from './highlight.ts'
 import { fit, oneLine, widthOf } from './lines.ts'
 import { advice, keyName, styledLines } from './prose.ts'
@@ -13,6 +14,8 @@ import { accent, bad, bold, dim, good, plain, speaker, warning } from './style.t
 export interface Transcript {
   record: SessionRecord
   live?: Pick<LiveSession, 'state' | 'partial' | 'blocks' | 'error'>
+  /** For the names of actions. */
+  roles?: Record<string, Role>
   selected?: string
   /** The keys are going into the message box. */
   typing: boolean
@@ -22,7 +25,10 @@ export interface Transcript {
 const FINISHES = { stop: '', length: 'cut off at the length limit', cancelled: 'cancelled' }
 const GUTTER = 2
 
-export function layOutTranscript({ record, live, selected, typing, ratingOf }: Transcript, fullWidth: number): Layout {
+export function layOutTranscript(
+  { record, live, roles, selected, typing, ratingOf }: Transcript,
+  fullWidth: number,
+): Layout {
   const width = fullWidth - GUTTER
   const layout: Layout = { lines: [], replies: [] }
   const { lines } = layout
@@ -39,7 +45,7 @@ export function layOutTranscript({ record, live, selected, typing, ratingOf }: T
   for (const entry of record.journal) {
     if (entry.kind === 'input') typed = entry.text
     if (entry.kind !== 'turn') {
-      add(entryLines(entry, width))
+      add(entryLines(entry, width, roles))
       continue
     }
     // What was typed, and what tools returned, have entries of their own.
@@ -52,7 +58,11 @@ export function layOutTranscript({ record, live, selected, typing, ratingOf }: T
 
   if (live?.state === 'working') {
     const { role, ...partial } = live.partial ?? { content: '' }
-    add([heading(role ?? shortName(record.policy), role && record.policy), ...bodyLines(partial, width), dim('…')])
+    add([
+      heading(role ?? shortName(record.policy), role && role === Object.keys(roles ?? {})[0] ? record.policy : ''),
+      ...bodyLines(partial, width),
+      dim('…'),
+    ])
   }
   for (const block of live?.blocks ?? []) add(blockLines(block, width))
   const { ending } = record
@@ -100,7 +110,7 @@ function ratingLabel({ scale, value }: Rating): string {
   return warning(`${'●'.repeat(value)}${'○'.repeat(5 - value)} ${value} of 5`)
 }
 
-function entryLines(entry: Exclude<Entry, Turn>, width: number): string[] {
+function entryLines(entry: Exclude<Entry, Turn>, width: number, roles: Transcript['roles']): string[] {
   switch (entry.kind) {
     case 'input':
       return [bold('you'), ...styledLines(entry.text, width)]
@@ -108,8 +118,11 @@ function entryLines(entry: Exclude<Entry, Turn>, width: number): string[] {
       const result = typeof entry.result === 'string' ? entry.result : JSON.stringify(entry.result)
       return styledLines(`← ${entry.call.name} ${result}`, width, dim)
     }
-    case 'action':
-      return styledLines(`${entry.role} chose ${entry.action.map(shortNumber).join(' ')}`, width)
+    case 'action': {
+      const role = roles?.[entry.role]
+      const label = role?.kind === 'numeric' && role.action.kind === 'discrete' && role.action.labels?.[entry.action[0]]
+      return styledLines(`${entry.role} chose ${label || entry.action.map(shortNumber).join(' ')}`, width)
+    }
     case 'reward':
       return styledLines(`${entry.role} earned ${shortNumber(entry.value)}`, width, dim)
     case 'effect':
@@ -122,6 +135,7 @@ function blockLines(block: Block, width: number): string[] {
   if (block.kind === 'text') return [...title, ...styledLines(block.text, width)]
   if (block.kind === 'code')
     return [...title, ...highlight(block.text, block.language, width - 2).map((line) => `${dim('│')} ${line}`)]
+  if (block.kind === 'heatmap') return [...title, ...heatMapLines(block, width)]
   const rows = [block.columns, ...block.rows].map((row) => row.map((cell) => oneLine(String(cell))))
   const widths = block.columns.map((_, column) => Math.max(...rows.map((row) => widthOf(row[column] ?? ''))))
   const line = (row: string[]) => widths.map((size, column) => fit(row[column] ?? '', size)).join('  ')

@@ -5,6 +5,7 @@ import { lineChart } from '../charts/line-chart.ts'
 import { ListPane, listWidth } from '../components/list-pane.tsx'
 import { inside, Pane } from '../components/pane.tsx'
 import { duration, progressBar, shortName } from '../drawing/format.ts'
+import { heatMapLines } from '../drawing/heat-map.ts'
 import { oneLine, widthOf } from '../drawing/lines.ts'
 import { metricGrid } from '../drawing/metrics.ts'
 import { advice, styledLines } from '../drawing/prose.ts'
@@ -59,13 +60,16 @@ function RunDetail({ app: { runs }, run, ...area }: ScreenProps & { run: RunView
   const gap = roomy ? [''] : []
   const lines = [progressLine(run, width), ...newsLines(runs, run, width, roomy ? 4 : 1), ...gap]
 
-  if (metric !== undefined && curve) {
+  const picture = run.picture ? [heading(run.picture.title ?? '', width), ...heatMapLines(run.picture, width)] : []
+
+  if (runs.showsPicture && picture.length > 0) lines.push(...picture.slice(0, height - lines.length))
+  else if (metric !== undefined && curve) {
     const room = Math.max(1, height - lines.length - gap.length - 1 - SHORTEST_CHART)
     const grid = metricGrid(run.curves, metric, width, Math.min(room, Math.ceil(height / 2)))
     lines.push(...metricScroll.window(grid.lines, room, grid.selectedRow), ...gap)
-    const title = `${oneLine(metric)} ${metricScroll.more}`.trim()
-    lines.push(`${dim('──')} ${bold(title)} ${dim('─'.repeat(Math.max(0, width - widthOf(title) - 4)))}`)
-    lines.push(...lineChart(curve, width, height - lines.length, accent))
+    lines.push(heading(`${metric} ${metricScroll.more}`, width))
+    const below = height - lines.length - picture.length > 2 * SHORTEST_CHART ? picture : []
+    lines.push(...lineChart(curve, width, height - lines.length - below.length, accent), ...below)
   } else if (run.status === 'running') lines.push('', dim('Getting ready. Curves appear with the first step.'))
 
   return (
@@ -79,8 +83,17 @@ function RunDetail({ app: { runs }, run, ...area }: ScreenProps & { run: RunView
   )
 }
 
+function heading(text: string, width: number): string {
+  const title = oneLine(text)
+  return `${dim('──')} ${bold(title)} ${dim('─'.repeat(Math.max(0, width - widthOf(title) - 4)))}`
+}
+
 function recipe({ spec }: RunView): string {
-  const parts = [spec.trainer, spec.model && shortName(spec.model.name), spec.data && shortName(spec.data)]
+  const parts = [
+    spec.trainer,
+    spec.model ? shortName(spec.model.name) : spec.environment,
+    spec.data && shortName(spec.data),
+  ]
   return oneLine(parts.filter(Boolean).join(' · '))
 }
 

@@ -1,4 +1,5 @@
 import { Box } from 'ink'
+import type { Choice } from '../../core/sessions/choice.ts'
 import { ListPane, listWidth } from '../components/list-pane.tsx'
 import { inside, Pane } from '../components/pane.tsx'
 import { editorLines } from '../drawing/editor.ts'
@@ -50,14 +51,18 @@ function Conversation({ app, width, height }: ScreenProps) {
   const { record, live, draft, cursor } = current
   const typing = mode?.kind === 'message'
   const idle = sessions.canContinue ? 'Press `i` to type.' : 'This session has ended. Press `n` for a new one.'
-  const box =
-    typing || draft.text ? editorLines(draft, room.width, Math.floor(height / 3), typing) : advice(idle, room.width)
+  const box = live?.choice
+    ? advice(offerOf(live.choice, mode?.kind === 'choice'), room.width)
+    : typing || draft.text
+      ? editorLines(draft, room.width, Math.floor(height / 3), typing)
+      : advice(idle, room.width)
   const boxHeight = box.length + 2
   const layout = layOutTranscript(
     {
       record,
       live,
       typing,
+      roles: workbench.plugins.environments.find(({ name }) => name === record.environment)?.roles,
       selected: typing || (sessions.isReplying && !cursor.reply) ? undefined : sessions.reply?.id,
       ratingOf: (turn) => workbench.workspace.feedback.ratingOf(record.id, turn.id),
     },
@@ -76,7 +81,7 @@ function Conversation({ app, width, height }: ScreenProps) {
         lines={lines.length > 0 ? lines : [dim('Say something, and the reply appears here.')]}
       />
       <Pane
-        title={draft.text && !typing ? 'Draft' : 'Message'}
+        title={live?.choice ? `You are the ${oneLine(live.choice.role)}` : draft.text && !typing ? 'Draft' : 'Message'}
         focused={typing}
         width={width}
         height={boxHeight}
@@ -84,4 +89,11 @@ function Conversation({ app, width, height }: ScreenProps) {
       />
     </Box>
   )
+}
+
+function offerOf({ options }: Choice, choosing: boolean): string {
+  const allowed = options.flatMap(({ label, allowed }, action) =>
+    allowed ? `\`${action + 1}\` ${oneLine(label)}` : [],
+  )
+  return `${choosing ? '' : 'Press `c`, then: '}${allowed.join('  ')}`
 }

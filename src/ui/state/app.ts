@@ -30,6 +30,7 @@ export type Mode =
   | Form
   | { kind: 'message' | 'filter'; editor: Editor }
   | { kind: 'score' }
+  | { kind: 'choice' }
   | { kind: 'question'; text: string; verb: string; onYes(): void }
   | { kind: 'help'; scroll: Scroll }
   | { kind: 'results'; scroll: Scroll; evaluation: SavedEvaluation }

@@ -18,6 +18,8 @@ export class RunsTab implements Tab {
   )
   readonly metricScroll = new Scroll()
   focus: Tab['focus'] = 'list'
+  /** The heat map has the pane to itself. */
+  showsPicture = false
   private chosenMetric?: string
   /** Kept until its run starts, so that going off to cast more votes loses nothing. */
   private form?: Form

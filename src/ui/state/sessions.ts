@@ -1,13 +1,18 @@
 import type { Turn } from '../../core/contracts/index.ts'
+import { understudy } from '../../core/episodes/cast.ts'
 import { turnsOf } from '../../core/episodes/journal.ts'
+import { CAST, defaultRole, openScene } from '../../core/episodes/scene.ts'
+import type { Settings } from '../../core/options.ts'
+import type { RunSpec } from '../../core/runs/folder.ts'
 import { LiveSession, rateTurn } from '../../core/sessions/live.ts'
 import type { Rating, Scale } from '../../core/store/feedback.ts'
 import type { SessionRecord } from '../../core/store/sessions.ts'
 import type { App, Tab } from './app.ts'
-import { defaultEnvironment, environmentField, environmentsOf, modelField, required } from './choices.ts'
+import { defaultEnvironment } from './choices.ts'
 import { Editor } from './editor.ts'
 import type { Move } from './scroll.ts'
 import { Selection } from './selection.ts'
+import { sessionForm } from './session-form.ts'
 import { TranscriptCursor } from './transcript.ts'
 
 /** What this window knows about a session that the store does not. */
@@ -77,20 +82,20 @@ export class SessionsTab implements Tab {
   }
 
   openForm(): void {
-    const { workbench } = this.app
-    const environment = defaultEnvironment(workbench)
-    const environments = environmentsOf(workbench)
-    const model = modelField(workbench)
-    this.app.openForm({
-      title: 'New session',
-      verb: 'start',
-      fields: (changed) => [model, environmentField(environments, changed.environment ?? environment)],
-      submit: (values) => this.start(required(values.model, 'a model'), values.environment),
-    })
+    this.app.openForm(sessionForm(this.app.workbench, (...start) => this.start(...start)))
   }
 
-  start(policy: string, environment = defaultEnvironment(this.app.workbench)): void {
-    const live = this.watch(LiveSession.start(this.app.workbench, { environment, policy }))
+  /** Puts a run's policy in the role that it was trained for. */
+  startWith(run: string, { environment = defaultEnvironment(this.app.workbench), role }: RunSpec): void {
+    const { workbench } = this.app
+    const scene = openScene(workbench, environment)
+    const main = defaultRole(scene.environment)
+    if (!role || role === main || !(role in scene.environment.roles)) this.start(run, environment)
+    else this.start(understudy(workbench, scene, main), environment, { [`${CAST}.${role}`]: run })
+  }
+
+  start(policy: string, environment = defaultEnvironment(this.app.workbench), settings?: Settings): void {
+    const live = this.watch(LiveSession.start(this.app.workbench, { environment, policy, settings }))
     this.app.show('sessions')
     this.list.select(live.record.id)
     this.focus = 'detail'

@@ -4,11 +4,21 @@ import type { Evaluation, Result } from '../evaluate.ts'
 import { figure, interval, methodOf, percent } from '../figures.ts'
 import { SHARES } from '../measures.ts'
 import type { Interval } from '../statistics.ts'
+import { heatMap } from './heat-map.ts'
 import { type Html, html } from './html.ts'
 import { colourClass, type Mark, type Pair, plot } from './plot.ts'
 import { STYLE } from './style.ts'
 
-const CURVES = ['reward', 'kl/episode', 'loss', 'eval_loss', 'completions/mean_length', 'entropy', 'rewards/accuracies']
+const CURVES = [
+  'success',
+  'reward',
+  'kl/episode',
+  'loss',
+  'eval_loss',
+  'completions/mean_length',
+  'entropy',
+  'rewards/accuracies',
+]
 const MOST_POINTS = 400
 const MOST_CASES = 200
 /** From this share on, a failure mode is marked. */
@@ -22,7 +32,7 @@ export function renderPage(evaluation: Evaluation, runs: RunView[]): string {
 <title>Evaluation in ${evaluation.environment}</title>${STYLE}
 <h1>Evaluation in ${evaluation.environment}</h1>
 <p>${methodOf(evaluation)}</p>${evaluation.warnings.map((warning) => html`<p class="worse">${warning}</p>`)}
-${scores(evaluation)}${failures(evaluation)}${frontier(evaluation, runs, legend)}${curves(runs, legend)}${cases(evaluation)}
+${scores(evaluation)}${failures(evaluation)}${frontier(evaluation, runs, legend)}${curves(runs, legend)}${runs.map(heatMap)}${cases(evaluation)}
 </html>`.text
 }
 
@@ -54,6 +64,7 @@ function scores({ results }: Evaluation): Html {
       (by): Column => [`wins by ${by}`, ({ winRates }) => estimate(winRates?.[by], percent, 0.5)],
     ),
     ...[...names].map((name): Column => [name, ({ metrics }) => estimate(metrics[name])]),
+    ['seconds', ({ seconds }) => seconds !== undefined && html`${figure(seconds)}`],
   ])}`
 }
 

@@ -19,6 +19,7 @@ export const STYLE = html`<style>
   .grid { stroke: var(--line) } .range { stroke: currentColor; opacity: .35; stroke-width: 2 }
   polyline { fill: none; stroke: currentColor; stroke-width: 1.6; stroke-linejoin: round } .dashed { stroke-dasharray: 3 5; opacity: .6 }
   circle { fill: currentColor; stroke: currentColor; stroke-width: 2 } .hollow { fill: var(--back) }
+  .heat { width: auto } .heat td { min-width: 80px; border: 2px solid var(--back) }
   .plain { color: var(--text) } .colour0 { color: #2f7ed8 } .colour1 { color: #e08214 } .colour2 { color: #1a9850 }
   .colour3 { color: #b455c8 } .colour4 { color: #d6452c } .colour5 { color: #12a5a5 }
 </style>`

@@ -9,7 +9,8 @@ import { turnsOf } from '../../../core/episodes/journal.ts'
 import { UserError } from '../../../core/errors.ts'
 import { languageOf, plainRoute, readRoute } from './route.ts'
 import { simulator } from './simulator.ts'
-import { RealTeam, resultsOf, stepsOf } from './team.ts'
+import { stepsOf } from './steps.ts'
+import { RealTeam, resultsOf } from './team.ts'
 import { ORCHESTRATOR, ORCHESTRATORS, orchestrate, workflowOptions } from './workflow.ts'
 
 const options = z.object({

@@ -4,15 +4,9 @@ import { codeIn } from '../../../core/code/extract.ts'
 import { type Agent, type Board, PROMPTS } from '../../../core/code/prompts.ts'
 import { runTests, type TestReport } from '../../../core/code/run-tests.ts'
 import { type CodeTask, runHiddenTests } from '../../../core/code/tasks.ts'
-import type { Block, Episode, Stage } from '../../../core/contracts/index.ts'
+import type { Block, Stage } from '../../../core/contracts/index.ts'
+import type { Step } from './steps.ts'
 import type { Team, Verdict } from './workflow.ts'
-
-/** What stood after an agent's work. `correct` is by the hidden tests, or `null` where there are none. */
-export type Step = { agent: Agent; hasPlan: boolean; showsError: boolean; passed: boolean; correct: boolean | null }
-
-export function stepsOf({ ending }: Episode): Step[] {
-  return (ending.status === 'done' && (ending.result as { steps?: Step[] } | null)?.steps) || []
-}
 
 const FAILURES_SHOWN = 3
 
@@ -61,7 +55,8 @@ export class RealTeam implements Team {
     const run = {
       language,
       entryPoint,
-      code: [task?.preamble, code].filter(Boolean).join('\n'),
+      code,
+      preamble: task?.preamble,
       tests: this.tests ?? '',
     }
     const report = await stage.effect('tests', () => runTests(run, { ...stage.options, signal: stage.signal }))

@@ -71,7 +71,7 @@ export async function orchestrate(
     const state =
       Number(plan) + 2 * Number(code) + 4 * Number(error) + (Math.floor((step * BUCKETS) / steps) << FLAGS.length)
     const allowed = [true, true, code, code && error]
-    const [action] = await stage.act('orchestrator', [state], mask ? allowed : undefined)
+    const action = (await stage.act('orchestrator', [state], mask ? allowed : undefined))[0]
 
     let reward = REWARDS.step
     if (!allowed[action]) reward += REWARDS.invalid

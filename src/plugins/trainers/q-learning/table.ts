@@ -28,7 +28,9 @@ export class QTable {
     for (let action = 0; action < this.actions; action++) {
       if (allowed && !allowed[action]) continue
       const value = worth(action)
-      if (best < 0 || value > highest) [best, highest] = [action, value]
+      if (best >= 0 && value <= highest) continue
+      best = action
+      highest = value
     }
     return best
   }
