@@ -9,6 +9,7 @@ export default defineConfig({
     'reins/classifier',
     'reins/human',
     'reins/judge',
+    'reins/tests',
     'reins/complexity',
     'reins/dpo',
     'reins/sft',

@@ -1,5 +1,6 @@
 import { accessSync, constants, existsSync, statSync } from 'node:fs'
 import { dirname, isAbsolute } from 'node:path'
+import { sandboxStatus } from './code/sandbox.ts'
 import { listEngines } from './compute/engines.ts'
 import { oneLine } from './config/problems.ts'
 import { Failure } from './errors.ts'
@@ -35,6 +36,7 @@ export async function diagnose(open: () => Promise<Workbench>): Promise<Diagnosi
     ...checkPlugins(workbench),
     await examine('workspace', () => checkWorkspace(workspace)),
     ...(await checkEngines(workbench)),
+    await checkSandbox(),
     ...(await checkModels(workbench)),
   ]
 }
@@ -82,6 +84,11 @@ async function checkEngines({ engine }: Workbench): Promise<Diagnosis[]> {
     const detail = name === engine ? `in use: ${reason}` : reason
     return { name: `engine ${name}`, status: available ? 'ok' : otherwise, detail }
   })
+}
+
+async function checkSandbox(): Promise<Diagnosis> {
+  const { available, reason } = await sandboxStatus()
+  return { name: 'sandbox', status: available ? 'ok' : 'warning', detail: reason }
 }
 
 function checkModels({ config: { models, defaultModel }, workspace }: Workbench): Promise<Diagnosis[]> {

@@ -8,6 +8,7 @@ export const builtIns: BuiltIns = {
   classifier: () => import('./rewards/classifier.ts'),
   human: () => import('./rewards/human.ts'),
   judge: () => import('./rewards/judge/index.ts'),
+  tests: () => import('./rewards/tests.ts'),
   complexity: () => import('./rewards/complexity.ts'),
   dpo: () => import('./trainers/dpo.ts'),
   sft: () => import('./trainers/sft.ts'),

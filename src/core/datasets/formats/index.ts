@@ -1,5 +1,6 @@
 import { abLog, scoredCode, thumbs } from './agent-feedback.ts'
 import { llmBar, pandaLm } from './benchmarks.ts'
+import { CODING_TASKS } from './coding.ts'
 import type { AnyFormat, Writer } from './format.ts'
 import { hhRlhf, writeHhRlhf } from './hh-rlhf.ts'
 import { conversation, openAiPreference, unansweredConversation, writeOpenAi } from './openai.ts'
@@ -8,6 +9,7 @@ import { prompts, trlCompletion, trlImplicitPreference, trlPreference, trlRating
 
 /** A record is of the first format that it fits, so the more particular ones come first. */
 export const FORMATS: AnyFormat[] = [
+  ...CODING_TASKS,
   pandaLm,
   llmBar,
   openAiPreference,
