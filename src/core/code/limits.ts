@@ -37,7 +37,7 @@ const OUTPUT_BYTES = 2 ** 20
 const OUT_OF_MEMORY = /MemoryError|out of memory|allocation failed|bad_alloc|\bOOM\b/i
 
 export function startLimited({ command, filter }: Launch, seconds = DEFAULT_SECONDS): Limited {
-  const limits = ['-c 0', '-n 256', `-S -t ${Math.ceil(seconds)}`]
+  const limits = ['-c 0', '-n 256', `-t ${Math.ceil(seconds) * CLOCK_FACTOR}`, `-S -t ${Math.ceil(seconds)}`]
   if (process.platform === 'linux') limits.push(`-d ${MEMORY_KIB}`, `-v ${ADDRESSES_KIB}`)
   const script = `${limits.map((limit) => `ulimit ${limit}; `).join('')}exec "$@"`
   const child = spawn('/bin/sh', ['-c', script, 'sh', ...command], {
@@ -57,7 +57,7 @@ export function startLimited({ command, filter }: Launch, seconds = DEFAULT_SECO
   let written = 0
   const stop = (why?: string) => {
     problem ??= why
-    if (child.pid && child.exitCode === null && child.signalCode === null) process.kill(-child.pid, 'SIGKILL')
+    if (child.pid && child.exitCode === null && child.signalCode === null) killGroup(child.pid)
     for (const pipe of pipes) pipe?.destroy()
   }
   const clock = setTimeout(() => stop('timed out'), seconds * CLOCK_FACTOR * 1000)
@@ -77,6 +77,14 @@ export function startLimited({ command, filter }: Launch, seconds = DEFAULT_SECO
     })
   }).finally(() => clearTimeout(clock))
   return { relay, reports, ended, stop: () => stop() }
+}
+
+function killGroup(leader: number): void {
+  try {
+    process.kill(-leader, 'SIGKILL')
+  } catch {
+    // It has ended by itself, and the news is on its way.
+  }
 }
 
 function limitBehind(status: number | null, lastWords: string): string | undefined {
