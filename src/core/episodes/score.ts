@@ -97,7 +97,7 @@ export class Scorer {
       const scored: ScoredEpisode = { episode, reward: 0, parts: {}, turns: {} }
       this.parts.forEach(({ reward, weight }, index) => {
         const credits = this.creditsIn(scores[index][ended.indexOf(episode)] ?? null, episode)
-        const value = credits && credits.reduce((total, credit) => total + credit.value, 0)
+        const value = credits?.reduce((total, credit) => total + credit.value, 0) ?? null
         scored.parts[reward.name] = value
         scored.reward = value === null || scored.reward === null ? null : scored.reward + weight * value
         for (const { turn, value } of credits ?? [])

@@ -160,7 +160,7 @@ export const runs: Command[] = [
     hint: 'heat map',
     help: 'Switch between the curves and the heat map, for a run that has one',
     when: ({ runs }) => Boolean(runs.list.selected?.picture),
-    run: ({ runs }) => (runs.showsPicture = !runs.showsPicture),
+    run: ({ runs }) => runs.togglePicture(),
   },
   {
     keys: ['left', 'right', 'h', 'l'],

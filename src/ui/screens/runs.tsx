@@ -62,7 +62,8 @@ function RunDetail({ app: { runs }, run, ...area }: ScreenProps & { run: RunView
 
   const picture = run.picture ? [heading(run.picture.title ?? '', width), ...heatMapLines(run.picture, width)] : []
 
-  if (runs.showsPicture && picture.length > 0) lines.push(...picture.slice(0, height - lines.length))
+  const pictured = runs.pictureScroll && picture.length > 0 ? runs.pictureScroll : undefined
+  if (pictured) lines.push(...picture.slice(0, 2), ...pictured.window(picture.slice(2), height - lines.length - 2))
   else if (metric !== undefined && curve) {
     const room = Math.max(1, height - lines.length - gap.length - 1 - SHORTEST_CHART)
     const grid = metricGrid(run.curves, metric, width, Math.min(room, Math.ceil(height / 2)))
@@ -76,6 +77,7 @@ function RunDetail({ app: { runs }, run, ...area }: ScreenProps & { run: RunView
     <Pane
       title={oneLine(run.name)}
       corner={dim(recipe(run))}
+      footer={dim(pictured?.more ?? '')}
       focused={runs.focus === 'detail'}
       {...area}
       lines={lines}

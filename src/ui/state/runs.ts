@@ -18,8 +18,8 @@ export class RunsTab implements Tab {
   )
   readonly metricScroll = new Scroll()
   focus: Tab['focus'] = 'list'
-  /** The heat map has the pane to itself. */
-  showsPicture = false
+  /** There while the heat map has the pane to itself. */
+  pictureScroll?: Scroll
   private chosenMetric?: string
   /** Kept until its run starts, so that going off to cast more votes loses nothing. */
   private form?: Form
@@ -57,7 +57,13 @@ export class RunsTab implements Tab {
 
   move(move: Move): void {
     if (this.focus === 'list') this.list.move(move)
+    else if (this.pictureScroll && this.list.selected?.picture) this.pictureScroll.move(move)
     else this.stepMetric(distanceOf(move, this.metricScroll.height))
+  }
+
+  togglePicture(): void {
+    this.pictureScroll = this.pictureScroll ? undefined : new Scroll()
+    this.focus = this.pictureScroll ? 'detail' : 'list'
   }
 
   stepMetric(by: number): void {
