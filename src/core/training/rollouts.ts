@@ -1,6 +1,6 @@
 /** Plays tasks with the model in training, and keeps the tokens that it sampled and no others. */
 
-import type { Job, ScoredEpisode, Task } from '../contracts/index.ts'
+import type { Job, Progress, ScoredEpisode, Task } from '../contracts/index.ts'
 import { turnsOf } from '../episodes/journal.ts'
 import { Failure, UserError } from '../errors.ts'
 import { deviation, mean, sum } from '../evaluation/statistics.ts'
@@ -24,7 +24,8 @@ export interface Round {
   /** The trajectories of each task. Episodes that failed or got no verdict are left out, and counted. */
   groups: Trajectory[][]
   metrics: Record<string, number>
-  samples: ScoredEpisode[]
+  /** What the round adds to a step's progress. */
+  progress: Pick<Progress, 'merit' | 'samples'>
 }
 
 /** Refuses a job that has nothing to sample. */
@@ -63,7 +64,8 @@ export async function openRollouts(
       )
     }
     if (error) job.note(`An episode failed and was left out: ${error}`)
-    return { groups, metrics: metricsOf(groups, all, job.role.name), samples: all }
+    const metrics = metricsOf(groups, all, job.role.name)
+    return { groups, metrics, progress: { merit: metrics.reward, samples: all } }
   }
 }
 

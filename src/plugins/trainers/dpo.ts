@@ -105,14 +105,7 @@ const dpo: Trainer<Options> = {
         ...(pairs.length > 0 && (await backward(pairs))),
         ...learner.update(step, total),
       }
-      yield {
-        step,
-        total,
-        metrics,
-        merit: round?.metrics.reward,
-        samples: round?.samples,
-        checkpoint: () => learner.checkpoint({ arrays }),
-      }
+      yield { ...round?.progress, step, total, metrics, checkpoint: () => learner.checkpoint({ arrays }) }
     }
   },
 }

@@ -129,14 +129,7 @@ const grpo: Trainer<Options> = {
         ...(batch.length > 0 && (await backward(batch))),
         ...learner.update(step, total),
       }
-      yield {
-        step,
-        total,
-        metrics,
-        merit: round?.metrics.reward,
-        samples: round?.samples,
-        checkpoint: () => learner.checkpoint({ state: batch }),
-      }
+      yield { ...round?.progress, step, total, metrics, checkpoint: () => learner.checkpoint({ state: batch }) }
     }
   },
 }

@@ -171,14 +171,7 @@ const ppo: Trainer<Options> = {
         ...(state.batch.length > 0 && (await backward(state.batch))),
         ...learner.update(step, total),
       }
-      yield {
-        step,
-        total,
-        metrics,
-        merit: round?.metrics.reward,
-        samples: round?.samples,
-        checkpoint: () => learner.checkpoint({ state }),
-      }
+      yield { ...round?.progress, step, total, metrics, checkpoint: () => learner.checkpoint({ state }) }
     }
   },
 }
