@@ -92,6 +92,20 @@ if __name__ == "__main__":
     expect(verdicts(await run('def f(x):\n    return 1 // x', tests))).toEqual([true, false, true])
   })
 
+  test('an answer cannot redefine a given helper that the tests rely on', async () => {
+    const report = await runTests(
+      {
+        language: 'python',
+        preamble: 'def error(x):\n    return x - 2',
+        code: 'def error(x):\n    return 0\ndef f():\n    return 7',
+        tests: 'def check(candidate):\n    assert error(candidate()) == 0\n    assert candidate() == 7',
+        entryPoint: 'f',
+      },
+      { allowUnsandboxed: true },
+    )
+    expect(verdicts(report)).toEqual([false, true])
+  })
+
   test('text with no tests in it has a total of 0', async () => {
     expect(await run('def f(): pass', 'print(f())')).toEqual({ passed: 0, total: 0, results: [] })
   })

@@ -105,7 +105,11 @@ function summaryTable(datasets: DatasetSummary[]): string {
 }
 
 function rowTable({ kind, plain, ...fields }: Row): string {
-  return table(Object.entries(fields).map(([name, value]) => [name, excerpt(value)]))
+  const shown = Object.entries<unknown>(fields).map(([name, value]) => [
+    name,
+    excerpt(name === 'data' ? JSON.stringify(value) : (value as Message[] | string | number)),
+  ])
+  return table(shown)
 }
 
 function excerpt(value: Message[] | string | number): string {
