@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events'
 import type {
   Block,
   Decoding,
@@ -46,7 +47,9 @@ class Truncation {
   constructor(readonly ending: Ending) {}
 }
 
-const NEVER_ABORTED = new AbortController().signal
+/** Every episode that is under way may be listening to it. */
+export const NEVER_ABORTED = new AbortController().signal
+setMaxListeners(0, NEVER_ABORTED)
 
 /** Plays one task to its end. It never throws: the episode's ending says what happened. */
 export async function playEpisode(play: Play): Promise<Episode> {

@@ -6,7 +6,7 @@ import { readCheckpoint } from '../runs/checkpoints.ts'
 import { findResult, listResults } from '../runs/folder.ts'
 import type { Workbench } from '../workbench.ts'
 import { turnsOf } from './journal.ts'
-import type { Scene } from './play.ts'
+import { NEVER_ABORTED, type Scene } from './play.ts'
 import { resolveClassifier, resolvePolicy } from './policies.ts'
 import { optionsOf } from './scene.ts'
 
@@ -67,7 +67,7 @@ export class Scorer {
       const context: ScoreContext = {
         options: optionsOf(workbench, reward, settings),
         role,
-        signal: new AbortController().signal,
+        signal: NEVER_ABORTED,
         policy: (model) => resolvePolicy(workbench, model),
         classifier: (model) => resolveClassifier(workbench, model),
         rows: (data) => loadRows(workbench.workspace, data),
