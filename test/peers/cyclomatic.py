@@ -7,7 +7,7 @@ import sys
 from radon.visitors import ComplexityVisitor
 
 
-def measure(source):
+def measure(source: str) -> list[list[str | int]]:
     functions = [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.FunctionDef)]
     return sorted(
         [node.lineno, node.name, ComplexityVisitor.from_ast(node).functions[0].complexity] for node in functions
