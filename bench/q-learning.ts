@@ -1,26 +1,25 @@
-/** Trains Q-learning on coding-sim with its defaults over five seeds, through the job that a run gets: npm run bench:q */
+/** Runs `reins train q-learning --env coding-sim` with its defaults on five seeds: npm run bench:q */
+import { execFileSync } from 'node:child_process'
+import { mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import { makeJob } from '../src/core/runs/job.ts'
-import { planRun } from '../src/core/runs/plan.ts'
-import { openWorkbench } from '../src/core/workbench.ts'
-import { builtIns } from '../src/plugins/built-in.ts'
+import { packagePath } from '../src/core/package.ts'
+import { type RunEvent, RunFolder } from '../src/core/runs/folder.ts'
+import { LineTail } from '../src/core/store/json-lines.ts'
 import { table } from '../src/ui/drawing/table.ts'
 import { OPTIMUM } from '../test/coding/optimum.ts'
 
+const root = mkdtempSync(join(tmpdir(), 'reins-bench-'))
 const rows = [['seed', 'success', 'episodes a second']]
-for (const seed of [0, 1, 2, 3, 4]) {
-  const workbench = await openWorkbench({ workspace: join(tmpdir(), 'never-written'), seed }, builtIns)
-  const { spec } = await planRun(workbench, { trainer: 'q-learning', environment: 'coding-sim' })
-  const trainer = workbench.plugins.trainer(spec.trainer)
-  const began = performance.now()
-  let last = { step: 0, success: 0 }
-  for await (const { step, metrics } of trainer.train(
-    makeJob(workbench, trainer, spec, undefined, { note: () => {} }),
-  )) {
-    last = { step, success: metrics.success }
-  }
-  // The time includes the episodes that measure the table, and the count does not.
-  rows.push([String(seed), last.success.toFixed(4), (last.step / ((performance.now() - began) / 1000)).toFixed(0)])
+for (const seed of ['0', '1', '2', '3', '4']) {
+  const args = ['train', 'q-learning', '--env', 'coding-sim', '--seed', seed, '--name', seed, '--workspace', root]
+  execFileSync(process.execPath, [packagePath('dist', 'reins.js'), ...args], { stdio: 'ignore' })
+  const events = new LineTail(new RunFolder({ root }, seed).events).read() as (RunEvent & { at: number })[]
+  const reports = events.filter((event) => event.type === 'progress')
+  // The last report is left out of the timing, since most of its time goes on measuring the finished table.
+  const [first, beforeLast, last] = [reports[0], ...reports.slice(-2)]
+  const rate = (beforeLast.step - first.step) / ((beforeLast.at - first.at) / 1000)
+  rows.push([seed, last.metrics.success.toFixed(4), rate.toFixed(0)])
 }
+rmSync(root, { recursive: true })
 console.log(`${table(rows)}\nThe optimum by value iteration is ${OPTIMUM.toFixed(4)}.`)

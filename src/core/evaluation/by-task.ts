@@ -18,10 +18,13 @@ export function averageByTask(rows: Record<string, number | null | undefined>[],
   )
 }
 
-export function summarise(measured: Measured): Record<string, Interval> {
+/** Those of the `outcomes` that are only ever 0 or 1 are shares too. Ten failures out of ten still leave doubt. */
+export function summarise(measured: Measured, outcomes: string[] = []): Record<string, Interval> {
   const intervals = [...measured].map(([name, byTask]) => {
     const values = byTask.filter((value) => value !== undefined)
-    return [name, SHARES.includes(name) ? shareOf(values) : meanInterval(values)]
+    const isShare =
+      SHARES.includes(name) || (outcomes.includes(name) && values.every((value) => value === 0 || value === 1))
+    return [name, isShare ? shareOf(values) : meanInterval(values)]
   })
   return Object.fromEntries(intervals)
 }

@@ -103,7 +103,7 @@ export async function evaluate(
       failed,
       unscored,
       seconds: seconds[index],
-      metrics: summarise(measured),
+      metrics: summarise(measured, scene.environment.metrics),
     }
     if (first) {
       const { wins, losses, winRate } = tallyIn(workbench.workspace, policy, policies[0])
@@ -200,18 +200,22 @@ function winRateOf(outcomes: number[]): WinRate {
   return { ...shareOf(outcomes), n: outcomes.length }
 }
 
+/** What the role said. For one that says nothing, what the others did, or else the episode's result. */
 function answerOf({ episode, reward }: ScoredEpisode, role: string): Case['answers'][number] {
   const { ending } = episode
-  const turns = turnsOf(episode, role)
-  const said = turns.flatMap(({ message: { content, toolCalls = [] } }) => [
-    content,
-    ...toolCalls.map((call) => `${call.name}(${call.arguments})`),
-  ])
-  const text = turns.length === 0 && ending.status === 'done' ? JSON.stringify(ending.result) : said.join('\n')
+  const own = turnsOf(episode, role)
+  const turns = own.length > 0 ? own : turnsOf(episode)
+  const said = turns.map(({ role: speaker, message: { content, toolCalls = [] } }) =>
+    [
+      ...(speaker === role ? [] : [`[${speaker}]`]),
+      content,
+      ...toolCalls.map((call) => `${call.name}(${call.arguments})`),
+    ].join('\n'),
+  )
   return {
-    text,
+    text: turns.length === 0 && ending.status === 'done' ? JSON.stringify(ending.result) : said.join('\n\n'),
     reward,
-    unfinished: turns.at(-1)?.finish === 'length',
+    unfinished: own.at(-1)?.finish === 'length',
     error: ending.status === 'failed' ? ending.error : undefined,
   }
 }

@@ -33,7 +33,7 @@ export function methodOf({
   const { temperature, topP, maxTokens } = decoding
   return [
     `${cases.length} tasks from ${split === 'all' ? 'all' : `the ${split} split`} of ${data ?? environment}, scored by ${rewards.join(' + ')}, with seed ${seed}.`,
-    ...(results.some(({ metrics }) => metrics.length)
+    ...(results.some(({ metrics }) => metrics.length ?? metrics.tokens)
       ? [`Temperature ${temperature}, top-p ${topP}, at most ${maxTokens} tokens.`]
       : []),
     ...(reference ? [`KL is from ${reference}, in nats an episode.`] : []),
