@@ -26,7 +26,7 @@ test('each problem comes with what mends it', async () => {
   expect(broken).toEqual({
     'plugin ./gone.ts': expect.stringContaining('Mend the path'),
     workspace: expect.stringContaining('--workspace'),
-    'model acme/tiny': expect.stringContaining('Unset HF_HUB_OFFLINE'),
+    'model acme/tiny': expect.stringContaining('unset HF_HUB_OFFLINE'),
     'model down': expect.stringContaining('503'),
     'model keyless': expect.stringContaining('export NO_SUCH_KEY='),
   })

@@ -100,7 +100,7 @@ test("a plugin's tool calls and blocks appear in the transcript", async () => {
     { sums: () => ({ name: 'sums', environments: [sums] }) },
   )
   const { see, screen } = openApp(workbench)
-  await see(/environment +sums/, `n${KEYS.down}\x1b[D`)
+  await see(/environment +sums/, `n${KEYS.down}\x1b[D\x1b[D`)
   expect(await see('The episode ended', enter)).toMatch(/→ add \{\}[\s\S]*← add 42[\s\S]*sum +right.*\n.*42 +yes/)
   expect(screen('i')).toContain('This session has ended')
 })
