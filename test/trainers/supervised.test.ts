@@ -116,6 +116,17 @@ describe('dpo', () => {
     expect(await margin(tuning)).toBeGreaterThan((await margin(undefined)) + 3)
   })
 
+  test("learns one agent's ratings alone, with no need to name its environment", async () => {
+    const rows = promptsIn('train', 8).flatMap((prompt) => [
+      ...[rated(prompt, 'The sky is blue.', 1), rated(prompt, 'zzq xxk', 0)].map((row) => ({ ...row, role: 'coder' })),
+      ...[1, 2]
+        .flatMap(() => pairs([prompt], 'zzq xxk', 'The sky is blue.'))
+        .map((row) => ({ ...row, role: 'tester' })),
+    ])
+    const { tuning } = await train(workbench, { trainer: 'dpo', rows, role: 'coder', settings: { learningRate: 5e-3 } })
+    expect(await margin(tuning)).toBeGreaterThan((await margin(undefined)) + 3)
+  })
+
   test('the reference is the model that the run started from, its adapter included', async () => {
     const request = { trainer: 'dpo', rows: pairs(promptsIn('train', 4)), steps: 5, settings: { learningRate: 5e-3 } }
     const first = await train(workbench, request)

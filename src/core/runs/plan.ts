@@ -47,6 +47,7 @@ export async function planRun(workbench: Workbench, request: RunRequest): Promis
 
   const data = request.data ?? (rewards.length === 0 ? trainer.defaultData : undefined)
   const rows = request.rows ?? (data === undefined ? undefined : await loadRows(workspace, data))
+  const usualEnvironment = plugins.environments.find(({ roles }) => role && role in roles) ?? plugins.environments[0]
   const spec: RunSpec = {
     format: FORMAT_VERSION,
     name: request.name === undefined ? freeName(workbench, trainer.name) : checkRunName(workbench, request.name),
@@ -61,7 +62,7 @@ export async function planRun(workbench: Workbench, request: RunRequest): Promis
     model: uses('model') ? modelSource(workbench, request.model ?? config.defaultModel) : undefined,
     data,
     fingerprint: rows && fingerprintOf(rows),
-    environment: uses('environment') ? (request.environment ?? plugins.environments[0]?.name) : undefined,
+    environment: uses('environment') ? (request.environment ?? usualEnvironment?.name) : undefined,
     role,
     rewards,
     result: trainer.result ?? 'last',
