@@ -3,7 +3,7 @@ import { LANGUAGES, type Language } from '../../code/language.ts'
 import type { CodeTask } from '../../code/tasks.ts'
 import type { Row } from '../../contracts/index.ts'
 import type { Fields } from '../read/fields.ts'
-import { BadRow, type Format } from './format.ts'
+import { BadRow, type Format, type Writer } from './format.ts'
 import { promptOf, textOf } from './values.ts'
 
 const TITLES: Record<Language, string> = { python: 'Python', javascript: 'JavaScript' }
@@ -20,7 +20,7 @@ const humanEval: Format = {
       language: 'python',
       entryPoint,
       tests: sourceOf(fields, 'test'),
-      preamble: given.slice(0, start),
+      ...(given.slice(0, start).trim() ? { preamble: given.slice(0, start) } : {}),
       ...(fields.canonical_solution ? { solution: given.trimStart() + textOf(fields, 'canonical_solution') } : {}),
     })
   },
@@ -55,7 +55,7 @@ const mbpp: Format = {
 const ownTasks: Format = {
   name: 'coding tasks',
   needs: ['prompt', 'entry_point', 'tests'],
-  optional: ['language', 'solution'],
+  optional: ['language', 'preamble', 'solution'],
   read(fields) {
     const language = LANGUAGES.find((name) => name === textOf(fields, 'language').trim().toLowerCase())
     if (!language) throw new BadRow(`"language" is not one of ${LANGUAGES.join(', ')}`)
@@ -63,17 +63,27 @@ const ownTasks: Format = {
     const request = promptOf(fields).at(-1)?.content ?? ''
     const namesBoth =
       request.includes(TITLES[language]) &&
-      [`\`${entryPoint}\``, `${entryPoint}(`].some((name) => request.includes(name))
+      [`\`${entryPoint}\``, `${entryPoint}(`, `def ${entryPoint} `].some((name) => request.includes(name))
     return rowOf(namesBoth ? request : `${request}\n\nWrite it in ${TITLES[language]}, as \`${entryPoint}\`.`, {
       language,
       entryPoint,
       tests: sourceOf(fields, 'tests'),
+      ...(fields.preamble ? { preamble: textOf(fields, 'preamble') } : {}),
       ...(fields.solution ? { solution: textOf(fields, 'solution') } : {}),
     })
   },
 }
 
 export const CODING_TASKS = [humanEval, mbpp, ownTasks]
+
+/** No other tool's format has a place for the tests, so a task is written as one of the user's own. */
+export function keepingTasks(write: Writer): Writer {
+  return (row) => {
+    if (row.kind !== 'prompt' || !row.data) return write(row)
+    const { entryPoint, ...task } = row.data as CodeTask
+    return { prompt: row.prompt[0].content, entry_point: entryPoint, ...task }
+  }
+}
 
 function rowOf(content: string, data: CodeTask): Row {
   return { kind: 'prompt', prompt: [{ role: 'user', content }], plain: true, data }

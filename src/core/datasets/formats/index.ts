@@ -1,6 +1,6 @@
 import { abLog, scoredCode, thumbs } from './agent-feedback.ts'
 import { llmBar, pandaLm } from './benchmarks.ts'
-import { CODING_TASKS } from './coding.ts'
+import { CODING_TASKS, keepingTasks } from './coding.ts'
 import type { AnyFormat, Writer } from './format.ts'
 import { hhRlhf, writeHhRlhf } from './hh-rlhf.ts'
 import { conversation, openAiPreference, unansweredConversation, writeOpenAi } from './openai.ts'
@@ -37,7 +37,7 @@ export const ALIASES: Record<string, string[]> = {
 }
 
 export const WRITERS = new Map<string, Writer>([
-  ['trl', writeTrl],
+  ['trl', keepingTasks(writeTrl)],
   ['hh-rlhf', writeHhRlhf],
-  ['openai', writeOpenAi],
+  ['openai', keepingTasks(writeOpenAi)],
 ])
