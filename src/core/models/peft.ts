@@ -8,6 +8,7 @@ import type { ModelSource, Weights } from '../contracts/index.ts'
 import { UserError } from '../errors.ts'
 import type { Activity } from '../workbench.ts'
 import type { Architecture } from './architectures/architecture.ts'
+import { SCORE_HEAD } from './heads.ts'
 import { openRepository } from './hub/repository.ts'
 import { type Network, readJsonObject } from './network.ts'
 import { readSafetensors, writeSafetensors } from './safetensors.ts'
@@ -112,13 +113,13 @@ export function writeAdapter(
   const everywhere = architecture.linears.filter((layer) => kinds.includes(lastPart(layer))).length === adapted.length
   const config = {
     peft_type: 'LORA',
-    task_type: weights['score.weight'] ? 'SEQ_CLS' : 'CAUSAL_LM',
+    task_type: weights[SCORE_HEAD] ? 'SEQ_CLS' : 'CAUSAL_LM',
     base_model_name_or_path: base,
     revision: revision ?? null,
     r: rank,
     lora_alpha: alpha,
     target_modules: everywhere ? kinds : adapted,
-    modules_to_save: weights['score.weight'] ? ['score'] : null,
+    modules_to_save: weights[SCORE_HEAD] ? ['score'] : null,
     fan_in_fan_out: architecture.transposed ?? false,
     inference_mode: true,
   }

@@ -3,6 +3,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, wri
 import { join, resolve } from 'node:path'
 import type { Weights } from '../contracts/index.ts'
 import { UserError } from '../errors.ts'
+import { SCORE_HEAD } from '../models/heads.ts'
 import { inspectNetwork, loadNetwork } from '../models/network.ts'
 import { type TunedInfo, tuningOf } from '../models/overlay.ts'
 import { writeAdapter } from '../models/peft.ts'
@@ -23,7 +24,6 @@ export interface Exported {
   files: string[]
 }
 
-const HEAD = 'score.weight'
 const TOKENIZER_FILES = ['tokenizer.json', 'tokenizer_config.json', 'special_tokens_map.json', 'chat_template.jinja']
 
 /** `reference` is a run's name, perhaps with `@best`, `@last` or `@STEP`. */
@@ -41,7 +41,7 @@ export async function exportRun(
   refuseTaken(out)
 
   const tuning = tuningOf(readCheckpoint(saved.folder))
-  const head: Weights = info.kind === 'reward-model' ? { [HEAD]: tuning.weights[HEAD] } : {}
+  const head: Weights = info.kind === 'reward-model' ? { [SCORE_HEAD]: tuning.weights[SCORE_HEAD] } : {}
   const source = { base: info.base, revision: info.revision ?? undefined }
   const write = await (request.merged ? mergedWriter : adapterWriter)({ workbench, run, source, tuning, head })
 
@@ -89,7 +89,7 @@ async function adapterWriter({ workbench, run, source, tuning, head }: Trained):
 async function mergedWriter({ workbench, source, tuning, head }: Trained): Promise<Writer> {
   const { repository, config } = await inspectNetwork(source, workbench.onActivity)
   const weights = { ...merged(await loadNetwork(source, workbench.onActivity), tuning), ...head }
-  const scores = HEAD in head
+  const scores = SCORE_HEAD in head
   if (scores) delete weights['lm_head.weight']
 
   const copies = new Map<string, string>()

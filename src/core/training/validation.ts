@@ -1,5 +1,6 @@
 import { z } from 'zod'
 import type { Job } from '../contracts/index.ts'
+import { mean } from '../evaluation/statistics.ts'
 
 export const validationOptions = {
   validations: z
@@ -54,7 +55,7 @@ export class Validation {
     const now = {
       step,
       loss: metrics.eval_loss,
-      trainingLoss: losses.reduce((sum, loss) => sum + loss) / losses.length,
+      trainingLoss: mean(losses),
     }
     const { best } = state
     if (!best || now.loss < best.loss) Object.assign(state, { best: now, misses: 0 })

@@ -7,9 +7,12 @@ import type { Scale } from '../../core/datasets/formats/format.ts'
 import { WRITERS } from '../../core/datasets/formats/index.ts'
 import { type ImportReport, type ImportRequest, importDataset } from '../../core/datasets/import.ts'
 import { describeProblems } from '../../core/datasets/recognise.ts'
+import { SPLITS } from '../../core/episodes/scene.ts'
+import { counted } from '../drawing/format.ts'
+import { oneLine } from '../drawing/lines.ts'
 import { table } from '../drawing/table.ts'
 import { printable } from '../text.ts'
-import type { Cli } from './command.ts'
+import { type Cli, wholeNumber } from './command.ts'
 
 const KINDS: Row['kind'][] = ['preference', 'rating', 'completion', 'prompt']
 const SHOWN_CHARACTERS = 200
@@ -37,7 +40,7 @@ export function addDataCommands(cli: Cli): void {
 
   cli
     .command('data show <name>', 'Show the size and the first rows of a dataset or a file')
-    .option('--rows <count>', 'how many rows to show', toCount, 3)
+    .option('--rows <count>', 'how many rows to show', wholeNumber(0), 3)
     .action(
       cli.action(async ({ workbench }, name: string, flags: { rows: number }) => {
         const rows = await loadRows(workbench.workspace, name, note)
@@ -52,11 +55,11 @@ export function addDataCommands(cli: Cli): void {
     .addOption(new Option('--format <format>', 'whose layout to use').choices([...WRITERS.keys()]).default('trl'))
     .requiredOption('--out <file>', 'the file to write')
     .addOption(new Option('--kind <kind>', 'which rows, where there are several kinds').choices(KINDS))
-    .addOption(new Option('--split <split>', 'which part').choices(['train', 'validation', 'test', 'all']))
+    .addOption(new Option('--split <split>', 'which part').choices(SPLITS))
     .action(
       cli.action(async ({ workbench }, name: string, flags: ExportRequest) => {
         const report = await exportDataset(workbench.workspace, name, flags, note)
-        return { json: report, text: `Wrote ${counted(report.rows, report.kind)} to ${report.out}.` }
+        return { json: report, text: `Wrote ${counted(report.rows, `${report.kind} row`)} to ${report.out}.` }
       }),
     )
 }
@@ -78,18 +81,9 @@ function toScale(text: string): Scale {
   return { worst, best }
 }
 
-function toCount(text: string): number {
-  if (!/^\d+$/.test(text)) throw new InvalidArgumentError('Give a whole number.')
-  return Number(text)
-}
-
-function counted(count: number, kind: Row['kind']): string {
-  return `${count} ${kind} ${count === 1 ? 'row' : 'rows'}`
-}
-
 function describeImport({ name, kind, format, rows, added, duplicates, skipped, unusedColumns }: ImportReport): string {
   const sentences = [
-    `Added ${counted(added, kind)} to ${name}, which now has ${rows}. Format: ${format}.`,
+    `Added ${counted(added, `${kind} row`)} to ${name}, which now has ${rows}. Format: ${format}.`,
     duplicates > 0 && `Already there: ${duplicates}.`,
     skipped > 0 && `Skipped: ${skipped}.`,
     unusedColumns.length > 0 && `Columns not used: ${unusedColumns.join(', ')}.`,
@@ -116,6 +110,6 @@ function excerpt(value: Message[] | string | number): string {
   const text = Array.isArray(value)
     ? value.map(({ role, content }) => (value.length > 1 ? `[${role}] ${content}` : content)).join(' ')
     : String(value)
-  const characters = [...printable(text).replace(/\s+/g, ' ').trim()]
+  const characters = [...oneLine(text)]
   return characters.slice(0, SHOWN_CHARACTERS).join('') + (characters.length > SHOWN_CHARACTERS ? '…' : '')
 }
