@@ -9,7 +9,7 @@ export default defineConfig({
         test: {
           name: 'quick',
           include: ['test/**/*.test.{ts,tsx}'],
-          exclude: ['test/full/**'],
+          exclude: ['test/full/**', 'test/box/**'],
           // Loading TensorFlow.js and Ink anew for each file would take longer than the tests do.
           isolate: false,
           setupFiles: 'test/support/tidy.ts',
@@ -21,8 +21,17 @@ export default defineConfig({
       {
         test: {
           name: 'full',
-          include: ['test/full/**/*.test.ts'],
+          include: ['test/full/**/*.test.ts', 'test/box/**/*.quick.test.ts'],
           // Two files at a thread each get more done than one file with two.
+          env: { REINS_THREADS: '1', OMP_NUM_THREADS: '1' },
+          testTimeout: 1_200_000,
+          hookTimeout: 1_200_000,
+        },
+      },
+      {
+        test: {
+          name: 'box',
+          include: ['test/box/**/*.test.ts'],
           env: { REINS_THREADS: '1', OMP_NUM_THREADS: '1' },
           testTimeout: 1_200_000,
           hookTimeout: 1_200_000,

@@ -7,5 +7,6 @@ export default function setup() {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), 'reins-tests-')))
   process.env.TMPDIR = folder
   process.env.REINS_CACHE = join(folder, 'cache')
+  process.env.REINS_HOME ??= join(folder, 'home')
   return () => rmSync(folder, { recursive: true, force: true, maxRetries: 3 })
 }

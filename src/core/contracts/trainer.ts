@@ -88,8 +88,26 @@ export interface Progress {
 /** What a run can be given. Forms ask for these and no others. */
 export type Input = 'model' | 'data' | 'environment' | 'rewards'
 
+/** What a user asks of `reins engine install`. */
+export interface Installation {
+  /** `--from`: something that the user already has, to be used in place of a download. */
+  from?: string
+  /** Tells the user of a step that is about to take a while. */
+  say(text: string): void
+}
+
+/** Software outside Reins that trainers hand their jobs to. `reins engine` lists and installs it. */
+export interface Backend {
+  name: string
+  /** `reason` says what it is or, where it is not available, what mends that. */
+  status(): Promise<{ available: boolean; reason: string }>
+  install(installation: Installation): Promise<void>
+}
+
 export interface Trainer<Options = unknown> {
   name: string
+  /** With this, the trainer takes the place of its namesake when `--backend` names it. */
+  backend?: Backend
   description?: string
   options?: ZodType<Options>
   uses: Input[]

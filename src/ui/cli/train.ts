@@ -17,6 +17,7 @@ interface TrainFlags extends PlacementRequest {
   model?: string
   reward?: string[]
   role?: string
+  backend?: string
   name?: string
   steps?: number
   /** How many, or which. */
@@ -39,6 +40,7 @@ export function addTrainCommand(cli: Cli): void {
     .option('--model <model>', 'a name from the config, a Hugging Face id, a folder or a run')
     .option('--reward <reward>', 'a reward, or reward:weight (repeatable)', repeated)
     .option('--role <role>', 'the role to train, where there are several')
+    .option('--backend <name>', 'hand the job to other software, such as trl')
     .option('--name <name>', "the run's name, or the stem of several (default: the trainer's)")
     .option('--steps <n>', 'how many updates, environment steps or episodes, as the trainer counts', wholeNumber(1))
     .option('--seeds <n>', 'train each with this many seeds, counting from --seed, or with a list: 1,2,5', seedsIn)
