@@ -1,5 +1,5 @@
 import { describeOptions } from '../src/core/options.ts'
-import { KINDS, Registry } from '../src/core/registry/registry.ts'
+import { KINDS, labelOf, Registry } from '../src/core/registry/registry.ts'
 import { builtIns } from '../src/plugins/built-in.ts'
 
 /** docs/options.md, from the schemas of the built-in plugins. */
@@ -11,14 +11,27 @@ export async function optionsDocument(): Promise<string> {
   const trainers = registry.trainers.flatMap((trainer) =>
     trainer.numeric ? [trainer, { ...trainer.numeric, name: `${trainer.name} for numeric roles` }] : [trainer],
   )
-  const offered = { environment: registry.environments, reward: registry.rewards, trainer: trainers }
+  // A backend's trainer lists only what its namesake lacks.
+  const handedOn = registry.backendTrainers.map((trainer) => {
+    const shared = describeOptions(registry.trainer(trainer.name).options).map(({ name }) => name)
+    const own = describeOptions(trainer.options).map(({ name }) => name)
+    const lacking = shared.filter((name) => !own.includes(name)).map((name) => `\`${name}\``)
+    const but = lacking.length > 0 ? ` except ${lacking.join(', ')}` : ''
+    const description = `${trainer.description}. It has the options of ${trainer.name}${but}, and these`
+    return { ...trainer, name: labelOf(trainer), description, shared }
+  })
+  const offered = { environment: registry.environments, reward: registry.rewards, trainer: [...trainers, ...handedOn] }
   const sections = KINDS.flatMap((kind) =>
-    offered[kind].map(({ name, description, options }) => {
-      const rows = describeOptions(options).map((option) => {
-        const choices = option.choices ? ` (${option.choices.join(', ')})` : ''
-        const value = Array.isArray(option.default) ? option.default.join(', ') : (option.default ?? '')
-        return `| \`${option.name}\` | ${value} | ${option.description}${choices} |`
-      })
+    offered[kind].map((part) => {
+      const { name, description, options } = part
+      const shared = 'shared' in part ? part.shared : []
+      const rows = describeOptions(options)
+        .filter((option) => !shared.includes(option.name))
+        .map((option) => {
+          const choices = option.choices ? ` (${option.choices.join(', ')})` : ''
+          const value = Array.isArray(option.default) ? option.default.join(', ') : (option.default ?? '')
+          return `| \`${option.name}\` | ${value} | ${option.description}${choices} |`
+        })
       return [
         `## ${name} (${kind})`,
         '',

@@ -73,6 +73,17 @@ export function settingsFor(name: string, settings: Settings, main = false): Set
   return Object.fromEntries(own)
 }
 
+/** Namesakes share an entry in the config, where each passes over what only the others know. */
+export function shareOf(
+  shared: Settings = {},
+  own: z.ZodType | undefined,
+  others: (z.ZodType | undefined)[],
+): Settings {
+  const namesIn = (schema?: z.ZodType) => describeOptions(schema).map(({ name }) => name)
+  const [known, theirs] = [namesIn(own), others.flatMap(namesIn)]
+  return Object.fromEntries(Object.entries(shared).filter(([key]) => known.includes(key) || !theirs.includes(key)))
+}
+
 /** All but the `name.key` settings of these plugins. */
 export function withoutSettingsOf(names: string[], settings: Settings): Settings {
   return Object.fromEntries(

@@ -81,6 +81,8 @@ export interface Progress {
   samples?: ScoredEpisode[]
   /** A picture of what has been learned, shown beside the curves. */
   show?(): HeatMap
+  /** Awaited just before `checkpoint`, for a trainer whose weights are in another process. */
+  gather?(): Promise<void>
   /** Called before training goes on, whenever the run wants a checkpoint of this step. */
   checkpoint(): Checkpoint
 }
@@ -96,12 +98,23 @@ export interface Installation {
   say(text: string): void
 }
 
+/** What a user asks of `reins join`. */
+export interface Guest {
+  /** The backend's own file that describes the hosts. */
+  file: string
+  /** This host's number. The one that started the run is 0. */
+  host: number
+  say(text: string): void
+}
+
 /** Software outside Reins that trainers hand their jobs to. `reins engine` lists and installs it. */
 export interface Backend {
   name: string
   /** `reason` says what it is or, where it is not available, what mends that. */
   status(): Promise<{ available: boolean; reason: string }>
   install(installation: Installation): Promise<void>
+  /** Lends this machine to a run that another has started, until that run ends. */
+  join?(guest: Guest): Promise<void>
 }
 
 export interface Trainer<Options = unknown> {

@@ -1,10 +1,11 @@
 /** Turns the names that users give (from the config, a run's, a folder, a hub id) into policies. */
 import { existsSync } from 'node:fs'
 import { resolvePath } from '../config/paths.ts'
-import type { ModelSource, Policy } from '../contracts/index.ts'
+import type { ModelSource, Policy, Trainer } from '../contracts/index.ts'
 import { UserError } from '../errors.ts'
 import { endpointPolicy } from '../models/endpoint/policy.ts'
 import type { TunedInfo } from '../models/overlay.ts'
+import { refuseTooLarge } from '../models/size-limit.ts'
 import { readCheckpoint } from '../runs/checkpoints.ts'
 import { findResult, listResults, type RunResult } from '../runs/folder.ts'
 import type { Workbench } from '../workbench.ts'
@@ -17,8 +18,15 @@ function kindOf(result?: RunResult): string | undefined {
   return (result?.info as TunedInfo | null | undefined)?.kind
 }
 
-/** Where a local model's weights are. A run has to have trained one of this `kind`. */
-export function modelSource(
+/** Where a local model's weights are. A run has to have trained one of this `kind`, and one that Reins can hold. */
+export function modelSource(workbench: Workbench, name: string, kind?: TunedInfo['kind']): ModelSource {
+  const source = sourceOfAnySize(workbench, name, kind)
+  if (source.overlay) refuseTooLarge(findResult(workbench.workspace, name)?.info, name)
+  return source
+}
+
+/** The same for a backend, which loads the model itself. */
+export function sourceOfAnySize(
   { config, workspace }: Workbench,
   name: string,
   kind: TunedInfo['kind'] = 'language-model',
@@ -55,11 +63,18 @@ export async function checkPolicy(workbench: Workbench, name: string): Promise<v
 }
 
 /** Fixes the model's revision, and refuses a wrong name or an unsupported model, without reading its weights. */
-export async function pinModel({ onActivity }: Workbench, model: ModelSource, mayEncode = false): Promise<ModelSource> {
+export async function pinModel({ onActivity }: Workbench, model: ModelSource, trainer?: Trainer): Promise<ModelSource> {
   const { inspectBody, inspectNetwork } = await import('../models/network.ts')
   const { overBase } = await import('../models/peft.ts')
   const source = await overBase(model, onActivity)
-  const { repository } = await (mayEncode ? inspectBody : inspectNetwork)(source, onActivity)
+  if (trainer?.backend) {
+    // Which families it can train is for the backend to say.
+    const { openRepository } = await import('../models/hub/repository.ts')
+    const repository = await openRepository(source.base, { revision: source.revision, onActivity })
+    await repository.file('config.json')
+    return { ...source, revision: repository.revision }
+  }
+  const { repository } = await (trainer?.encoder ? inspectBody : inspectNetwork)(source, onActivity)
   return { ...source, revision: repository.revision }
 }
 

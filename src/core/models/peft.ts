@@ -100,17 +100,17 @@ function readConfig(folder: string): z.infer<typeof Config> {
   )
 }
 
-/** `weights` are LoRA matrices and, for a reward model, its `score` head. */
+/** `weights` are LoRA matrices and, for a reward model, its `score` head. With no architecture, each layer is named in full. */
 export function writeAdapter(
   folder: string,
-  { base, revision, architecture }: Pick<ModelSource, 'base' | 'revision'> & { architecture: Architecture },
+  { base, revision, architecture }: Pick<ModelSource, 'base' | 'revision'> & { architecture?: Architecture },
   weights: Weights,
   { rank, alpha }: Lora,
 ): void {
-  const adapted = architecture.linears.filter((layer) => weights[`${layer}.lora_A.weight`])
+  const adapted = Object.keys(weights).flatMap((name) => /^(.+)\.lora_A\.weight$/.exec(name)?.[1] ?? [])
   const lastPart = (layer: string) => layer.slice(layer.lastIndexOf('.') + 1)
   const kinds = [...new Set(adapted.map(lastPart))]
-  const everywhere = architecture.linears.filter((layer) => kinds.includes(lastPart(layer))).length === adapted.length
+  const everywhere = architecture?.linears.filter((layer) => kinds.includes(lastPart(layer))).length === adapted.length
   const config = {
     peft_type: 'LORA',
     task_type: weights[SCORE_HEAD] ? 'SEQ_CLS' : 'CAUSAL_LM',
@@ -120,7 +120,7 @@ export function writeAdapter(
     lora_alpha: alpha,
     target_modules: everywhere ? kinds : adapted,
     modules_to_save: weights[SCORE_HEAD] ? ['score'] : null,
-    fan_in_fan_out: architecture.transposed ?? false,
+    fan_in_fan_out: architecture?.transposed ?? false,
     inference_mode: true,
   }
   writeSafetensors(join(folder, WEIGHTS), prefixed(PREFIX, weights))

@@ -1,4 +1,4 @@
-import { refuseStraySettings, type Settings, settingsFor } from '../options.ts'
+import { refuseStraySettings, type Settings, settingsFor, shareOf } from '../options.ts'
 import type { Workbench } from '../workbench.ts'
 import { checkPlugin, type Finding } from './conformance.ts'
 import { KINDS, namesIn } from './registry.ts'
@@ -15,8 +15,12 @@ export async function checkAllPlugins({ config, plugins }: Workbench, settings: 
 
   const findings: PluginFinding[] = []
   for (const { source, plugin, error } of plugins.loaded) {
+    const shares = (plugin?.trainers ?? []).map(({ name, options: own }) => [
+      name,
+      shareOf(options[name], own, plugins.namesakeOptions(name)),
+    ])
     const found = plugin
-      ? await checkPlugin(plugin, { options })
+      ? await checkPlugin(plugin, { options: { ...options, ...Object.fromEntries(shares) } })
       : [{ subject: 'plugin', check: 'loads', problem: error }]
     findings.push(...found.map((finding) => ({ source, ...finding })))
   }

@@ -4,7 +4,7 @@ import { Checklist, type Finding } from './checks/checklist.ts'
 import { checkEnvironment } from './checks/environment.ts'
 import { checkReward } from './checks/reward.ts'
 import { checkTrainer } from './checks/trainer.ts'
-import type { Kind } from './registry.ts'
+import { type Kind, labelOf } from './registry.ts'
 import { shapeProblem } from './shape.ts'
 
 export type { Finding }
@@ -30,7 +30,7 @@ export async function checkPlugin(plugin: Plugin, setup: CheckSetup = {}): Promi
     suffix = '',
   ): Promise<void> {
     for (const subject of offered) {
-      const list = new Checklist(`${kind} ${subject.name}${suffix}`, timeoutSeconds)
+      const list = new Checklist(`${kind} ${labelOf(subject)}${suffix}`, timeoutSeconds)
       await check(subject, list, options[subject.name] ?? {})
       findings.push(...list.findings)
     }

@@ -4,7 +4,7 @@ import { ALL_BUILT_INS, type Config, configFolder } from '../config/load.ts'
 import { looksLikePath, resolvePath } from '../config/paths.ts'
 import { oneLine } from '../config/problems.ts'
 import type { Plugin } from '../contracts/index.ts'
-import { KINDS, type Loaded, namesIn, Registry } from './registry.ts'
+import { KINDS, type Loaded, labelOf, Registry } from './registry.ts'
 import { shapeProblem } from './shape.ts'
 
 export { Registry }
@@ -54,9 +54,10 @@ function clash(plugin: Plugin, earlier: Loaded[]): string | undefined {
   const namesake = earlier.find((other) => other.plugin?.name === plugin.name)
   if (namesake) return `${namesake.source} is also named "${plugin.name}". Rename one, or take it out of the config.`
   for (const kind of KINDS) {
-    for (const [index, name] of namesIn(plugin, kind).entries()) {
-      if (namesIn(plugin, kind).indexOf(name) < index) return `It has two ${kind}s named "${name}". Rename one.`
-      const owner = earlier.find((other) => namesIn(other.plugin, kind).includes(name))
+    const labelsIn = (owner?: Plugin) => owner?.[`${kind}s`]?.map(labelOf) ?? []
+    for (const [index, name] of labelsIn(plugin).entries()) {
+      if (labelsIn(plugin).indexOf(name) < index) return `It has two ${kind}s named "${name}". Rename one.`
+      const owner = earlier.find((other) => labelsIn(other.plugin).includes(name))
       if (owner) return `The ${kind} "${name}" is already in ${owner.source}. Rename one, or take it out of the config.`
     }
   }

@@ -40,6 +40,7 @@ const environment = z.object({
 const trainer = z.object({
   ...common,
   uses: z.array(z.enum(['model', 'data', 'environment', 'rewards'])),
+  backend: z.object({ name: common.name, status: method, install: method, join: method.optional() }).optional(),
   check: method.optional(),
   train: method,
   policy: method.optional(),

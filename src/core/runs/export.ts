@@ -8,6 +8,7 @@ import { inspectNetwork, loadNetwork } from '../models/network.ts'
 import { type TunedInfo, tuningOf } from '../models/overlay.ts'
 import { writeAdapter } from '../models/peft.ts'
 import { writeSafetensors } from '../models/safetensors.ts'
+import { refuseTooLarge } from '../models/size-limit.ts'
 import { isLoraWeight, merged, type Tuning } from '../models/tuning.ts'
 import { writing } from '../store/files.ts'
 import type { Workbench } from '../workbench.ts'
@@ -40,6 +41,7 @@ export async function exportRun(
   const out = resolve(request.out)
   refuseTaken(out)
 
+  if (request.merged) refuseTooLarge(saved.info, reference)
   const tuning = tuningOf(readCheckpoint(saved.folder))
   const head: Weights = info.kind === 'reward-model' ? { [SCORE_HEAD]: tuning.weights[SCORE_HEAD] } : {}
   const source = { base: info.base, revision: info.revision ?? undefined }
@@ -81,7 +83,11 @@ async function adapterWriter({ workbench, run, source, tuning, head }: Trained):
   const learned = Object.entries(tuning.weights).filter(([name]) => !head[name] && !name.startsWith('value_head.'))
   if (!lora || !learned.every(([name]) => isLoraWeight(name)))
     throw new UserError(`${run} changed the model's own weights, which an adapter cannot hold. Add --merged.`)
-  const { architecture } = await inspectNetwork(source, workbench.onActivity)
+  // A backend can train families that Reins cannot run.
+  const { architecture } = await inspectNetwork(source, workbench.onActivity).catch((error) => {
+    if (!openRun(workbench.workspace, run).spec().backend) throw error
+    return { architecture: undefined }
+  })
   return (folder) =>
     writeAdapter(folder, { ...source, architecture }, { ...Object.fromEntries(learned), ...head }, lora)
 }

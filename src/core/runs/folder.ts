@@ -17,6 +17,8 @@ export interface RunSpec extends Placement {
   name: string
   createdAt: string
   trainer: string
+  /** The software that the job is handed to, if Reins does not train it itself. */
+  backend?: string
   /** The trainer's options, with every default filled in. */
   options: Settings
   /** The options of the environment and the rewards, as `name.key`. */

@@ -27,7 +27,7 @@ export interface TrainerResult {
 
 /** Checks every run, then makes them all and queues them. Returns the group's name. */
 export async function startGroup(workbench: Workbench, { trainers, seeds, ...request }: GroupRequest): Promise<string> {
-  for (const trainer of trainers) workbench.plugins.trainer(trainer)
+  for (const trainer of trainers) workbench.plugins.trainer(trainer, false, request.backend)
   refuseRepeats('trainer', trainers)
   refuseRepeats('seed', seeds)
   ratesOf(workbench.config)

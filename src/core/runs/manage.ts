@@ -39,7 +39,7 @@ export async function startRun(workbench: Workbench, request: RunRequest & Place
 export async function pinned(workbench: Workbench, spec: RunSpec): Promise<RunSpec> {
   return {
     ...spec,
-    model: spec.model && (await pinModel(workbench, spec.model, Boolean(workbench.plugins.trainerOf(spec)?.encoder))),
+    model: spec.model && (await pinModel(workbench, spec.model, workbench.plugins.trainerOf(spec))),
   }
 }
 
@@ -98,7 +98,7 @@ async function resumable(workbench: Workbench, name: string): Promise<RunFolder>
   if (status === 'running') throw new UserError(`${name} is already running. Follow it with: reins runs watch ${name}`)
   if (status === 'done') {
     const further = isLanguageModel(folder.result())
-      ? `To train it further: reins train ${spec.trainer} --model ${name}`
+      ? `To train it further: reins train ${spec.trainer}${spec.backend ? ` --backend ${spec.backend}` : ''} --model ${name}`
       : 'For more steps, start a new run with --steps.'
     throw new UserError(`${name} is done. ${further}`)
   }

@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto'
 import { existsSync } from 'node:fs'
 import type { Input, Row, Trainer } from '../contracts/index.ts'
 import { FEEDBACK, loadRows } from '../datasets/catalog.ts'
-import { modelSource } from '../episodes/policies.ts'
+import { modelSource, sourceOfAnySize } from '../episodes/policies.ts'
 import { UserError } from '../errors.ts'
 import type { Settings } from '../options.ts'
 import { FORMAT_VERSION } from '../store/format.ts'
@@ -15,6 +15,7 @@ import { makeJob } from './job.ts'
 
 export interface RunRequest {
   trainer: string
+  backend?: string
   name?: string
   model?: string
   data?: string
@@ -51,18 +52,20 @@ export async function planRun(workbench: Workbench, request: RunRequest): Promis
   const data = ownFile ? undefined : given
   const settings = { ...request.settings, ...(ownFile && { [ownFile]: request.data }) }
   const rows = request.rows ?? (data === undefined ? undefined : await loadRows(workspace, data))
+  const model = request.model ?? trainer.encoder ?? config.defaultModel
   const spec: RunSpec = {
     format: FORMAT_VERSION,
     name: request.name === undefined ? freeName(workbench, trainer.name) : checkRunName(workbench, request.name),
     createdAt: new Date().toISOString(),
     trainer: trainer.name,
+    backend: request.backend,
     options: trainerOptions({ trainer, usual }, settings),
     settings: Object.fromEntries(Object.entries(settings).filter(([key]) => key.includes('.'))),
     steps,
     keep: request.keep,
     seed: workbench.seed,
     engine: workbench.engine,
-    model: uses('model') ? modelSource(workbench, request.model ?? trainer.encoder ?? config.defaultModel) : undefined,
+    model: uses('model') ? (trainer.backend ? sourceOfAnySize : modelSource)(workbench, model) : undefined,
     data,
     fingerprint: rows && fingerprintOf(rows),
     environment: environment?.name,

@@ -59,7 +59,7 @@ async function train(
     builtIns,
   )
   await energy.start(ratesOf(workbench.config))
-  const trainer = workbench.plugins.trainer(spec.trainer, spec.numeric)
+  const trainer = workbench.plugins.trainer(spec.trainer, spec.numeric, spec.backend)
   const earlier = listCheckpoints(folder.checkpoints)
   const last = earlier.at(-1)
   const model = folder.startingModel()
@@ -73,8 +73,9 @@ async function train(
   let nextCheckpointAt = 0
   let unsaved: Progress | undefined
 
-  function save({ step, merit, checkpoint }: Progress): void {
+  async function save({ step, merit, gather, checkpoint }: Progress): Promise<void> {
     const started = Date.now()
+    await gather?.()
     writeCheckpoint(folder.checkpoints, step, merit, checkpoint())
     pruneCheckpoints(folder.checkpoints, spec.keep)
     folder.record({ type: 'checkpoint', step })
@@ -107,10 +108,10 @@ async function train(
     // Signals are delivered only between turns of the event loop, which a trainer need never give.
     await new Promise(setImmediate)
     const stopping = step < total && (terminated || existsSync(folder.stopRequest))
-    const isWanted = spec.keep?.includes(step) || (merit ?? -Infinity) > bestMerit
-    if (stopping || isWanted || Date.now() >= nextCheckpointAt) save(progress)
+    const isWanted = step === total || spec.keep?.includes(step) || (merit ?? -Infinity) > bestMerit
+    if (stopping || isWanted || Date.now() >= nextCheckpointAt) await save(progress)
     if (stopping) return 'stopped'
   }
-  if (unsaved) save(unsaved)
+  if (unsaved) await save(unsaved)
   return 'done'
 }

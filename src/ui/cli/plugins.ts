@@ -1,8 +1,9 @@
 import { relative } from 'node:path'
 import type { ZodType } from 'zod'
+import type { Backend } from '../../core/contracts/index.ts'
 import { describeOptions } from '../../core/options.ts'
 import { checkAllPlugins, type PluginFinding } from '../../core/registry/check-all.ts'
-import { KINDS, type Loaded } from '../../core/registry/registry.ts'
+import { KINDS, type Loaded, labelOf } from '../../core/registry/registry.ts'
 import { createPlugin, type NewPlugin } from '../../core/registry/scaffold.ts'
 import { table } from '../drawing/table.ts'
 import type { Cli } from './command.ts'
@@ -38,8 +39,13 @@ export function addPluginCommands(cli: Cli): void {
 }
 
 function describePlugin({ source, plugin, error }: Loaded) {
-  const describe = (offered: { name: string; description?: string; options?: ZodType }[] = []) =>
-    offered.map(({ name, description, options }) => ({ name, description, options: describeOptions(options) }))
+  const describe = (offered: { name: string; description?: string; options?: ZodType; backend?: Backend }[] = []) =>
+    offered.map(({ name, backend, description, options }) => ({
+      name,
+      backend: backend?.name,
+      description,
+      options: describeOptions(options),
+    }))
   const { name, environments, rewards, trainers } = plugin ?? {}
   return {
     source,
@@ -54,7 +60,7 @@ function describePlugin({ source, plugin, error }: Loaded) {
 function pluginRows({ source, plugin, error }: Loaded): string[][] {
   if (!plugin) return [[source, 'failed', '', error ?? '']]
   return KINDS.flatMap((kind) =>
-    (plugin[`${kind}s`] ?? []).map(({ name, description = '' }) => [source, kind, name, description]),
+    (plugin[`${kind}s`] ?? []).map((part) => [source, kind, labelOf(part), part.description ?? '']),
   )
 }
 

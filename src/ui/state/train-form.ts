@@ -7,17 +7,28 @@ import type { Workbench } from '../../core/workbench.ts'
 import { inputFields, listIn, SETTINGS_FIELD, settingsIn } from './choices.ts'
 import type { Field, FormSpec, Values } from './form.ts'
 
+const NO_BACKEND = 'none'
+
 /** The form for any trainer: it asks for what the trainer `uses`, and then for its options. */
 export function trainForm(workbench: Workbench, onStarted: (name: string) => void): FormSpec {
   const { plugins } = workbench
   const usual = plugins.trainers.find(({ uses }) => uses.includes('data')) ?? plugins.trainers[0]
   const inputs = inputFields(workbench)
 
-  /** The environment and the role decide which trainer a name stands for, and its defaults. */
-  function chosen({ trainer = usual.name, environment, role }: Values): Chosen {
+  function backendsOf(trainer: string): string[] {
+    return plugins.backendTrainers.flatMap(({ name, backend }) => (backend && name === trainer ? backend.name : []))
+  }
+
+  /** The backend, the environment and the role decide which trainer a name stands for, and its defaults. */
+  function chosen({ trainer = usual.name, environment, role, backend }: Values): Chosen {
     const known = plugins.environments.find(({ name }) => name === (environment ?? inputs.environment.initial))
     const isRole = role !== undefined && Object.hasOwn(known?.roles ?? {}, role)
-    return chooseTrainer(workbench, { trainer, environment: known?.name, role: isRole ? role : undefined })
+    return chooseTrainer(workbench, {
+      trainer,
+      environment: known?.name,
+      role: isRole ? role : undefined,
+      backend: backendsOf(trainer).find((name) => name === backend),
+    })
   }
 
   function request(values: Values): RunRequest {
@@ -25,6 +36,7 @@ export function trainForm(workbench: Workbench, onStarted: (name: string) => voi
     if (!/^([1-9]\d*)?$/.test(values.steps)) throw new UserError('Steps must be a whole number above 0, or empty.')
     return {
       trainer: values.trainer,
+      backend: chosen(values).trainer.backend?.name,
       name: values.name || undefined,
       model: values.model || undefined,
       data: values.data || undefined,
@@ -58,12 +70,19 @@ export function trainForm(workbench: Workbench, onStarted: (name: string) => voi
           initial: '',
           placeholder: 'automatic',
         },
+        ...backendField(backendsOf(trainer.name)),
         ...optionFields(choice),
       ]
     },
     check: async (values) => checkRun(workbench, request(values)),
     submit: async (values) => onStarted(await startRun(workbench, request(values))),
   }
+}
+
+function backendField(backends: string[]): Field[] {
+  const help = 'What does the training: Reins itself, or other software for large models and many GPUs.'
+  const field = { name: 'backend', help, initial: NO_BACKEND, choices: [NO_BACKEND, ...backends], closed: true }
+  return backends.length > 0 ? [field] : []
 }
 
 /** A trainer with default data learns from that until it is given a reward, and then from its own samples. */
