@@ -9,6 +9,7 @@ await build({
   entryPoints: {
     reins: 'src/main.ts',
     worker: 'src/worker.ts',
+    'dry-worker': 'src/dry-worker.ts',
     usher: 'src/usher.ts',
     host: 'src/host.ts',
     evaluator: 'src/evaluator.ts',

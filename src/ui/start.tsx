@@ -36,6 +36,7 @@ export async function startTui(workbench: Workbench): Promise<void> {
   const app: App = new App(workbench, {
     quit,
     edit: (text) => terminal.lend(() => editOutside(text)),
+    copy: (text) => terminal.copy(text),
     changed: () => (nextFrame ??= setTimeout(draw, FRAME_MILLISECONDS)),
   })
   const terminal = openTerminal({

@@ -8,5 +8,7 @@ export default function setup() {
   process.env.TMPDIR = folder
   process.env.REINS_CACHE = join(folder, 'cache')
   process.env.REINS_HOME ??= join(folder, 'home')
+  // What the tests expect to be drawn must not depend on the locale of whoever runs them.
+  process.env.LC_ALL = 'C.UTF-8'
   return () => rmSync(folder, { recursive: true, force: true, maxRetries: 3 })
 }

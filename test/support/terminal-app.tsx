@@ -33,7 +33,8 @@ export async function scriptedWorkbench(
 
 /** The whole interface at 80x24, in this process. */
 export function openApp(workbench: Workbench, edit = (text: string) => text) {
-  const app = new App(workbench, { changed() {}, quit() {}, edit })
+  const copied: string[] = []
+  const app = new App(workbench, { changed() {}, quit() {}, edit, copy: (text) => copied.push(text) })
   const view = () => <Root app={app} width={80} height={24} />
   const ink = render(view())
   onTestFinished(() => {
@@ -57,5 +58,5 @@ export function openApp(workbench: Workbench, edit = (text: string) => text) {
     return screen()
   }
 
-  return { app, screen, styled, see }
+  return { app, screen, styled, see, copied }
 }

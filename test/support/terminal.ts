@@ -5,12 +5,16 @@ import { packagePath } from '../../src/core/package.ts'
 
 export const KEYS = { enter: '\r', escape: '\x1b', down: '\x1b[B', right: '\x1b[C', ctrlC: '\x03' }
 
+export const REINS = [process.execPath, packagePath('dist', 'reins.js')]
+
 export function pasted(text: string): string {
   return `\x1b[200~${text}\x1b[201~`
 }
 
 export interface Launch {
   cwd: string
+  /** What to run, if not Reins alone. */
+  command?: string[]
   columns?: number
   rows?: number
   env?: Record<string, string>
@@ -24,18 +28,24 @@ export class ReinsTerminal {
   readonly exited: Promise<{ exitCode: number; signal?: number }>
   /** Everything that the app has sent. */
   output = ''
+  /** What it last put on the clipboard. */
+  clipboard?: string
   private readonly pty: IPty
   private readonly patience: number
 
-  constructor({ cwd, columns = 80, rows = 24, env, patience = 30_000 }: Launch) {
+  constructor({ cwd, command = REINS, columns = 80, rows = 24, env, patience = 30_000 }: Launch) {
     this.patience = patience
     this.emulator = new xterm.Terminal({ cols: columns, rows, allowProposedApi: true })
-    this.pty = spawn(process.execPath, [packagePath('dist', 'reins.js')], {
+    this.emulator.parser.registerOscHandler(52, (data) => {
+      this.clipboard = Buffer.from(data.split(';')[1], 'base64').toString()
+      return true
+    })
+    this.pty = spawn(command[0], command.slice(1), {
       name: 'xterm-256color',
       cols: columns,
       rows,
       cwd,
-      env: { ...process.env, NO_COLOR: '', ...env },
+      env: { ...process.env, NO_COLOR: '', TMUX: '', STY: '', LC_ALL: 'C.UTF-8', ...env },
     })
     this.pty.onData((data) => {
       this.output += data
@@ -54,6 +64,16 @@ export class ReinsTerminal {
 
   get screen(): string {
     return this.lines.join('\n')
+  }
+
+  /** Each stretch of text that is in reverse video. */
+  get highlighted(): string[] {
+    const { buffer, rows, cols } = this.emulator
+    return Array.from({ length: rows }, (_, row) => {
+      const line = buffer.active.getLine(buffer.active.baseY + row)
+      const cells = Array.from({ length: cols }, (_, column) => line?.getCell(column))
+      return cells.map((cell) => (cell?.isInverse() ? cell.getChars() : '\n')).join('')
+    }).flatMap((row) => row.split('\n').flatMap((text) => text.trim() || []))
   }
 
   /** Sends keys, if there are any, and waits until the screen shows what is wanted. */

@@ -9,19 +9,24 @@ import type { Workspace } from '../store/workspace.ts'
 import { listCheckpoints } from './checkpoints.ts'
 import type { RunFolder } from './folder.ts'
 import type { Seat } from './placement.ts'
+import { beginAttempt } from './worker-log.ts'
 
-export function launchWorker(folder: RunFolder, { threads, gpus }: Seat): void {
-  const { cwd } = folder.spec()
-  const env = {
+export function environmentOf({ threads, gpus }: Seat): NodeJS.ProcessEnv {
+  return {
     ...process.env,
     ...(threads && { REINS_THREADS: String(threads) }),
     // Left alone, CUDA numbers the fastest card first, where nvidia-smi goes by the bus.
     ...(gpus && { CUDA_VISIBLE_DEVICES: gpus.join(','), CUDA_DEVICE_ORDER: 'PCI_BUS_ID' }),
   }
+}
+
+export function launchWorker(folder: RunFolder, { threads, gpus }: Seat): void {
+  const { cwd } = folder.spec()
+  beginAttempt(folder.log)
   const worker = withFile(folder.log, 'a', (log) =>
     spawn(process.execPath, [packagePath('dist', 'worker.js'), folder.root], {
       cwd: existsSync(cwd) ? cwd : undefined,
-      env,
+      env: environmentOf({ threads, gpus }),
       detached: true,
       stdio: ['ignore', log, log],
     }),

@@ -1,12 +1,15 @@
 import { existsSync, readFileSync, statSync } from 'node:fs'
-import { hostname } from 'node:os'
+import { hostname, uptime } from 'node:os'
 import type { HeatMap } from '../contracts/index.ts'
 import { codeOf } from '../errors.ts'
 import { LineTail } from '../store/json-lines.ts'
 import type { Workspace } from '../store/workspace.ts'
+import { listCheckpoints } from './checkpoints.ts'
 import { addUse, type Use } from './energy/report.ts'
 import { openRun, type RunEvent, type RunFolder, type RunSpec } from './folder.ts'
+import { checkpointAdvice, memoryAdvice, type Shortage, shortageIn } from './out-of-memory.ts'
 import type { Seat } from './placement.ts'
+import { countKills, lastAttempt } from './worker-log.ts'
 
 export { listRuns } from './folder.ts'
 
@@ -38,6 +41,9 @@ export interface RunView {
   secondsLeft?: number
   notes: string[]
   error?: string
+  /** There if it ended for lack of memory, and then `advice` says what to do and where it can go on from. */
+  shortage?: Shortage
+  advice?: string
   hasCheckpoint: boolean
 }
 
@@ -98,7 +104,22 @@ export class RunWatcher {
     }
     view.stopping = view.status === 'running' && existsSync(this.folder.stopRequest)
     if (view.status !== 'running') Object.assign(view, { secondsLeft: undefined, queued: undefined })
-    return events > 0 || before !== `${view.status} ${view.stopping}`
+    const changed = events > 0 || before !== `${view.status} ${view.stopping}`
+    if (changed) this.diagnose()
+    return changed
+  }
+
+  private diagnose(): void {
+    const { view, folder } = this
+    const { status, error, owner, spec } = view
+    const isThisBoot = owner?.host === hostname() && owner.at > Date.now() - uptime() * 1000
+    view.shortage =
+      status === 'failed' || status === 'lost'
+        ? shortageIn({ error, ...lastAttempt(folder.log), killsNow: isThisBoot ? countKills() : undefined })
+        : undefined
+    view.advice =
+      view.shortage &&
+      `${memoryAdvice(view.shortage, spec)} ${checkpointAdvice(spec, listCheckpoints(folder.checkpoints).at(-1)?.step)}`
   }
 
   private readEvents(): number {

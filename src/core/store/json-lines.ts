@@ -1,4 +1,4 @@
-import { fstatSync, fsyncSync, readSync, statSync, writeFileSync } from 'node:fs'
+import { fstatSync, fsyncSync, readSync, type Stats, statSync, writeFileSync } from 'node:fs'
 import { syncName, withFile, writing } from './files.ts'
 
 const NEWLINE = 0x0a
@@ -42,10 +42,15 @@ export class LineTail {
     private readonly isValid: (value: object) => boolean = () => true,
   ) {}
 
+  /** The file has changed since the last `read`. */
+  get isBehind(): boolean {
+    return stampOf(statSync(this.file, { throwIfNoEntry: false })) !== this.stamp
+  }
+
   /** The complete lines that are new since the last call. */
   read(): unknown[] {
     const stats = statSync(this.file, { throwIfNoEntry: false })
-    const stamp = stats ? `${stats.ino} ${stats.size} ${stats.mtimeMs}` : ''
+    const stamp = stampOf(stats)
     if (stamp === this.stamp) return []
     if (!stats) this.restart()
     const values = stats ? this.parse(this.unread(stats.size)) : []
@@ -99,6 +104,10 @@ export class LineTail {
     this.offset += start
     return values
   }
+}
+
+function stampOf(stats?: Stats): string {
+  return stats ? `${stats.ino} ${stats.size} ${stats.mtimeMs}` : ''
 }
 
 function parseObject(text: string): object | undefined {

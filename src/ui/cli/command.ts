@@ -3,6 +3,7 @@ import { type Command, InvalidArgumentError } from 'commander'
 import { parseSetting, type Settings } from '../../core/options.ts'
 import type { BuiltIns } from '../../core/registry/load.ts'
 import { type Flags, openWorkbench, type Workbench } from '../../core/workbench.ts'
+import { forLocale } from '../terminal/ascii.ts'
 import { printable } from '../text.ts'
 import { StatusLine } from './status-line.ts'
 
@@ -71,7 +72,7 @@ export class Cli {
       }
       const output = await run(open, ...args).finally(() => this.status.clear())
       if (!output) return
-      process.stdout.write(`${json ? JSON.stringify(output.json) : printable(output.text)}\n`)
+      process.stdout.write(`${json ? JSON.stringify(output.json) : forLocale(printable(output.text))}\n`)
       this.exitCode = output.exitCode ?? 0
     }
   }

@@ -61,7 +61,8 @@ export async function awaitDone(
   if (view.status !== 'done') throw new Failure(`Stopped. ${advice}`)
 }
 
-export function problemOf({ name, error }: RunView): string {
+export function problemOf({ name, error, advice }: RunView): string {
+  if (advice) return `${error ?? `The process of ${name} is gone.`}\n${advice}`
   return error ?? `The process of ${name} is gone. Go on with: reins runs resume ${name}`
 }
 

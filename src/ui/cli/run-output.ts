@@ -18,7 +18,7 @@ export async function outcomeOf(view: RunView, context?: Context): Promise<Outpu
 }
 
 export function summaryOf(view: RunView, withCurves = false): object {
-  const { name, status, queued, step, total, metrics, secondsLeft, notes, error, seat, spec } = view
+  const { name, status, queued, step, total, metrics, secondsLeft, notes, error, advice, seat, spec } = view
   const { trainer, model, data, environment, rewards, options, seed, engine, createdAt, group } = spec
   return {
     name,
@@ -30,6 +30,7 @@ export function summaryOf(view: RunView, withCurves = false): object {
     secondsLeft,
     notes,
     error,
+    advice,
     energy: energyOf(view),
     trainer,
     model,

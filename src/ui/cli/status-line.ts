@@ -1,4 +1,5 @@
 import type { Activity } from '../../core/workbench.ts'
+import { forLocale } from '../terminal/ascii.ts'
 import { printable } from '../text.ts'
 
 const BAR_WIDTH = 20
@@ -13,14 +14,14 @@ export class StatusLine {
   /** A line that stays. */
   say(text: string): void {
     this.clear()
-    process.stderr.write(`${printable(text)}\n`)
+    process.stderr.write(`${forLocale(printable(text), process.stderr)}\n`)
   }
 
   /** Lines that the next ones replace. */
   show(...lines: string[]): void {
     const { stderr } = process
     if (stderr.isTTY) {
-      const fitted = lines.map((line) => printable(line).slice(0, (stderr.columns || 80) - 1))
+      const fitted = lines.map((line) => forLocale(printable(line), stderr).slice(0, (stderr.columns || 80) - 1))
       stderr.write(`${this.eraser}${fitted.join('\n')}`)
       this.linesShown = lines.length
     } else if (Date.now() - this.loggedAt >= LOG_EVERY_MS) {

@@ -23,6 +23,7 @@ interface TrainFlags extends PlacementRequest {
   /** How many, or which. */
   seeds?: number | number[]
   detach?: boolean
+  dryRun?: boolean
 }
 
 export const DETACH = 'return at once and leave it training'
@@ -47,17 +48,22 @@ export function addTrainCommand(cli: Cli): void {
     .option('--jobs <n>', 'the most runs to train at once (default: one for each core or GPU)', wholeNumber(1))
     .option('--gpus <list>', 'the GPUs to use, such as 0,1, or "free" to wait for an idle one', gpusIn)
     .option('--detach', DETACH)
+    .option('--dry-run', 'estimate its memory and time from a few real steps, and save nothing')
     .action(cli.action(train))
 }
 
 async function train(context: Context, names: string, flags: TrainFlags): Promise<Output> {
   const { workbench, settings, status } = context
-  const { env: environment, reward: rewards, seeds, detach, ...rest } = flags
+  const { env: environment, reward: rewards, seeds, detach, dryRun, ...rest } = flags
   const request = { ...rest, environment, rewards, settings }
   const trainers = names.split(',').flatMap((name) => name.trim() || [])
   if (trainers.length === 0) throw new UserError('Name a trainer. See them all with: reins plugins list')
 
   const isAlone = trainers.length === 1 && seeds === undefined
+  if (dryRun) {
+    if (!isAlone) throw new UserError('--dry-run measures one run. Name one trainer, and leave out --seeds.')
+    return (await import('./dry-run.ts')).dryRun(context, { ...request, trainer: trainers[0] })
+  }
   const name = isAlone
     ? await startRun(workbench, { ...request, trainer: trainers[0] })
     : await startGroup(workbench, {

@@ -1,6 +1,7 @@
 import { type App, TABS } from '../state/app.ts'
 import { type Move, Scroll } from '../state/scroll.ts'
 import { type Command, unless } from './command.ts'
+import { copy } from './copy.ts'
 
 function move(keys: string[], help: string, where: Move): Command {
   return {
@@ -80,6 +81,7 @@ export const everywhere: Command[] = [
       app.mode = app.tab.list && { kind: 'filter', editor: app.tab.list.filter }
     },
   },
+  copy,
   {
     keys: ['?'],
     hint: 'help',
@@ -105,4 +107,5 @@ export const help: Command[] = [
 export const results: Command[] = [
   { keys: ['escape', 'q', 'ctrl+c'], hint: 'close', help: 'Close them', run: leaveMode },
   scroll,
+  { ...copy, hint: 'copy', help: 'Copy them' },
 ]

@@ -2,6 +2,7 @@ import { type RunView, stateOf } from '../../core/runs/watch.ts'
 import type { Verdict } from '../../core/store/feedback.ts'
 import type { App } from '../state/app.ts'
 import { type Command, unless } from './command.ts'
+import { commandOf, copyOut } from './copy.ts'
 import { cancelReply } from './modes.ts'
 
 const needsReply = ({ sessions }: App) =>
@@ -177,6 +178,11 @@ export const runs: Command[] = [
     { keys: ['V'], help: 'Show its latest evaluation' },
     () => undefined,
     ({ runs }, run) => runs.showEvaluation(run),
+  ),
+  onRun(
+    { keys: ['Y'], help: 'Copy the command that trains it again' },
+    () => undefined,
+    (app, { spec }) => copyOut(app, ['the command', commandOf(spec)]),
   ),
   {
     keys: ['H'],

@@ -1,6 +1,6 @@
 import { Text } from 'ink'
 import { clip, fit, widthOf } from '../drawing/lines.ts'
-import { accent, bold, dim, type Style } from '../drawing/style.ts'
+import { accent, dim, focus, type Style } from '../drawing/style.ts'
 
 export interface Area {
   width: number
@@ -29,7 +29,7 @@ export function Pane({ title, corner = '', footer = '', focused, lines, ...area 
   const paint = focused ? accent : dim
   const side = paint('│')
   const rows = [
-    paint('╭') + border(focused ? bold(accent(title)) : title, corner, width, paint) + paint('╮'),
+    paint('╭') + border(focused ? focus(title) : title, corner, width, paint) + paint('╮'),
     ...Array.from({ length: height }, (_, row) => `${side} ${fit(lines[row] ?? '', width)} ${side}`),
     paint('╰') + border('', footer, width, paint) + paint('╯'),
   ]

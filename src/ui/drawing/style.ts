@@ -22,5 +22,8 @@ export const warning = colour(33)
 export const speaker = colour(35)
 export const accent = colour(36)
 
+/** The title of the pane that has the keys. Bold alone is too faint a sign where there is no colour. */
+export const focus: Style = (text) => bold(process.env.NO_COLOR ? inverse(text) : accent(text))
+
 /** For telling curves apart. Red is last, since elsewhere it means a failure. */
 export const PALETTE = [accent, warning, speaker, good, colour(94), bad]

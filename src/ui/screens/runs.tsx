@@ -154,5 +154,7 @@ function newsLines(runs: RunsTab, run: RunView, width: number, mostNotes: number
     failed: 'Press `R` to try again.',
     lost: 'Its process is gone. Press `R` to resume it.',
   }[status]
-  return [...(error ? styledLines(error, width, bad).slice(0, 5) : noteLines), ...(next ? advice(next, width) : [])]
+  // An allocator's own words say less than the advice does.
+  const problem = run.advice ? styledLines(run.advice, width, bad) : error && styledLines(error, width, bad).slice(0, 5)
+  return [...(problem || noteLines), ...(next ? advice(next, width) : [])]
 }

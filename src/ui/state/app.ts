@@ -40,6 +40,8 @@ export interface Host {
   changed(): void
   /** Has the user change a text in their own editor. */
   edit(text: string): string
+  /** Puts a text on the user's clipboard. */
+  copy(text: string): void
   quit(): void
 }
 

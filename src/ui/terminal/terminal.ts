@@ -1,3 +1,5 @@
+import { forLocale } from './ascii.ts'
+import { copy } from './clipboard.ts'
 import { FrameStream, type Size } from './frames.ts'
 import { type Key, KeyDecoder } from './keys.ts'
 
@@ -15,6 +17,7 @@ export interface TerminalEvents {
 
 export interface Terminal {
   frames: FrameStream
+  copy(text: string): void
   /** Hands the terminal to another program for as long as `use` takes. */
   lend<T>(use: () => T): T
   /** Gives the terminal back as it was. It also happens by itself on an exit or a crash. */
@@ -31,7 +34,8 @@ export function openTerminal({ onKeys, onResize, onHangUp }: TerminalEvents): Te
   const write = stdout.write.bind(stdout)
   const decoder = new KeyDecoder()
   const undo: (() => void)[] = []
-  const frames = new FrameStream(terminalSize, (text) => undo.length > 0 && write(text))
+  const send = (text: string) => undo.length > 0 && write(forLocale(text))
+  const frames = new FrameStream(terminalSize, send)
   let timer: NodeJS.Timeout | undefined
 
   function listen(emitter: NodeJS.EventEmitter, event: string, listener: (chunk: Buffer) => void): void {
@@ -83,7 +87,7 @@ export function openTerminal({ onKeys, onResize, onHangUp }: TerminalEvents): Te
   for (const signal of ['SIGHUP', 'SIGINT', 'SIGTERM']) listen(process, signal, onHangUp)
   // The monitor runs before Node prints the stack, which the alternate screen would swallow.
   for (const ending of ['exit', 'uncaughtExceptionMonitor']) listen(process, ending, restore)
-  return { frames, lend, restore }
+  return { frames, lend, restore, copy: (text) => copy(text, send) }
 }
 
 /** Keeps what plugins and libraries print off the screen. The function that it returns prints it after all. */
