@@ -25,6 +25,7 @@ export default defineConfig({
     'reins/ddpg',
     'reins/sac',
     'reins/q-learning',
+    'reins/trl',
   ],
 
   models: {

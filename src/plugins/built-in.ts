@@ -24,4 +24,5 @@ export const builtIns: BuiltIns = {
   ddpg: () => import('./trainers/ddpg.ts'),
   sac: () => import('./trainers/sac.ts'),
   'q-learning': () => import('./trainers/q-learning/index.ts'),
+  trl: () => import('./trainers/trl/index.ts'),
 }

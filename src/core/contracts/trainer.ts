@@ -53,6 +53,8 @@ export interface Job<Options = unknown> {
   seed: number
   /** Where a resumed run left off. */
   resumed?: Checkpoint & { step: number }
+  /** Aborts if the run is stopped before its first step. A trainer that is slow to start may then throw. */
+  starting?: AbortSignal
   /** The model to start from, for trainers that use one. */
   model: ModelSource
   /** What `--data` and `--reward` named, if anything. */

@@ -19,7 +19,7 @@ export function makeJob(
   trainer: Trainer,
   spec: RunSpec,
   rows: Row[] | undefined,
-  extras: Pick<Job, 'note' | 'resumed'>,
+  extras: Pick<Job, 'note' | 'resumed' | 'starting'>,
 ): Job {
   const { settings } = spec
   const scene = spec.environment === undefined ? undefined : openScene(workbench, spec.environment, settings)

@@ -18,6 +18,7 @@ import { TensorBoardLog } from './tensorboard.ts'
 
 const CHECKPOINT_EVERY_MS = 30_000
 const SAMPLES_KEPT = 8
+const STOP_CHECK_MS = 250
 
 export async function work(runRoot: string, builtIns: BuiltIns): Promise<void> {
   const workspace = dirname(dirname(runRoot))
@@ -52,6 +53,8 @@ async function train(
   process.on('SIGTERM', () => {
     terminated = true
   })
+  const isStopWanted = () => terminated || existsSync(folder.stopRequest)
+  const starting = new AbortController()
   const spec = folder.spec()
   const note = (text: string) => folder.record({ type: 'note', text })
   const workbench = await openWorkbench(
@@ -65,6 +68,7 @@ async function train(
   const model = folder.startingModel()
   const job = makeJob(workbench, trainer, { ...spec, model }, await rowsOfRun(workbench, folder, note), {
     note,
+    starting: starting.signal,
     resumed: last && readCheckpoint(last.folder, true),
   })
 
@@ -85,7 +89,7 @@ async function train(
     unsaved = undefined
   }
 
-  for await (const progress of trainer.train(job)) {
+  for await (const progress of stoppable(trainer.train(job), starting, isStopWanted)) {
     const { step, total, metrics, merit, samples = [] } = progress
     const broken = Object.entries(metrics).find(([, value]) => !Number.isFinite(value))
     if (broken && typeof broken[1] !== 'number')
@@ -107,11 +111,32 @@ async function train(
     unsaved = progress
     // Signals are delivered only between turns of the event loop, which a trainer need never give.
     await new Promise(setImmediate)
-    const stopping = step < total && (terminated || existsSync(folder.stopRequest))
+    const stopping = step < total && isStopWanted()
     const isWanted = step === total || spec.keep?.includes(step) || (merit ?? -Infinity) > bestMerit
     if (stopping || isWanted || Date.now() >= nextCheckpointAt) await save(progress)
     if (stopping) return 'stopped'
   }
   if (unsaved) await save(unsaved)
-  return 'done'
+  return nextCheckpointAt === 0 && starting.signal.aborted ? 'stopped' : 'done'
+}
+
+/** Passes on a stop that is asked for before the first step, and ends quietly if the trainer heeds it. */
+async function* stoppable(
+  steps: AsyncIterable<Progress>,
+  starting: AbortController,
+  isStopWanted: () => boolean,
+): AsyncIterable<Progress> {
+  const timer = setInterval(() => isStopWanted() && starting.abort(), STOP_CHECK_MS)
+  let hasBegun = false
+  try {
+    for await (const progress of steps) {
+      clearInterval(timer)
+      hasBegun = true
+      yield progress
+    }
+  } catch (error) {
+    if (hasBegun || !starting.signal.aborted) throw error
+  } finally {
+    clearInterval(timer)
+  }
 }

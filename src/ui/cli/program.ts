@@ -14,6 +14,7 @@ import { addExportCommand } from './export.ts'
 import { addFitCommand } from './fit.ts'
 import { addGenerateCommand } from './generate.ts'
 import { openHome } from './home.ts'
+import { addJoinCommand } from './join.ts'
 import { addPlayCommand } from './play.ts'
 import { addPluginCommands } from './plugins.ts'
 import { addRecipeCommands } from './recipes.ts'
@@ -34,6 +35,7 @@ const COMMANDS = [
   addDemoCommand,
   addPlayCommand,
   addRunCommands,
+  addJoinCommand,
   addExportCommand,
   addEvalCommands,
   addScoreCommand,

@@ -1,0 +1,130 @@
+"""Completes the user's Accelerate config, and runs `accelerate launch` on it: launch.py FOLDER REQUEST"""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+from lifeline import Refusal, hold, tell
+
+Config = dict[str, Any]
+
+
+def read_config(file: str) -> Config:
+    import yaml
+
+    try:
+        config = yaml.safe_load(Path(file).read_text())
+    except (OSError, yaml.YAMLError) as error:
+        raise Refusal(f"{file} cannot be read ({error}). Mend it.") from error
+    if not isinstance(config, dict):
+        raise Refusal(f"{file} is not an Accelerate config. Make one with: accelerate config")
+    if config.get("distributed_type") == "FSDP" and config.get("fsdp_config", {}).get("fsdp_version") != 2:
+        raise Refusal(f"{file} asks for FSDP 1. Put fsdp_version: 2 in its fsdp_config.")
+    return config
+
+
+def complete(config: Config, request: Config) -> Config:
+    import torch
+
+    gpus = 0 if config.get("use_cpu") else torch.cuda.device_count()
+    hosts, host = config.get("num_machines", 1), request.get("host", 0)
+    # On a shared box, only GPUs that were given to the run are all its to take.
+    usual = hosts * (max(gpus, 1) if os.environ.get("CUDA_VISIBLE_DEVICES") else 1)
+    processes = request.get("processes") or config.get("num_processes") or usual
+    if host >= hosts:
+        raise Refusal(f"The config has num_machines: {hosts}, so there is no host {host}. Hosts count from 0.")
+    if processes % hosts:
+        raise Refusal(f"{processes} processes cannot be shared equally by {hosts} hosts. Change either number.")
+    if 0 < gpus < processes // hosts:
+        raise Refusal(f"{processes // hosts} processes need a GPU each, and {gpus} can be seen here. Ask for fewer.")
+    if hosts > 1 and not (config.get("main_process_ip") and config.get("main_process_port")):
+        raise Refusal("Several hosts need a place to meet. Put main_process_ip and main_process_port in the config.")
+
+    kind = config.get("distributed_type")
+    if kind not in ("FSDP", "DEEPSPEED"):
+        # Accelerate starts several CPU processes only through MPI, but its launcher for GPUs serves as well.
+        kind = "MULTI_GPU" if processes > 1 else "NO"
+    if kind == "DEEPSPEED":
+        # Each host starts its own processes, so none needs to log in to another.
+        own = {"deepspeed_multinode_launcher": "standard"}
+        config = config | {"deepspeed_config": config.get("deepspeed_config", {}) | own}
+    best = "bf16" if gpus and torch.cuda.is_bf16_supported(including_emulation=False) else "no"
+    precision = {"bf16": "bf16", "fp32": "no"}.get(request.get("precision", ""), config.get("mixed_precision", best))
+    if hosts == 1:
+        config = config | {"main_process_ip": "127.0.0.1", "main_process_port": free_port()}
+    if config["main_process_ip"] in ("127.0.0.1", "localhost"):
+        for library in ("GLOO", "NCCL"):
+            os.environ.setdefault(f"{library}_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
+    if not gpus:
+        os.environ["REINS_TRL_ON_CPU"] = "1"
+        os.environ.setdefault("OMP_NUM_THREADS", str(max(1, (os.cpu_count() or 1) * hosts // processes)))
+    return config | {
+        "compute_environment": "LOCAL_MACHINE",
+        "distributed_type": kind,
+        "num_processes": processes,
+        "num_machines": hosts,
+        "machine_rank": host,
+        # YAML reads a bare `no` as false.
+        "mixed_precision": precision or "no",
+        "use_cpu": False,
+    }
+
+
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
+
+
+def invitation(file: str, others: int) -> str:
+    if others == 1:
+        return f"Waiting for the other host. Copy {file} to it, and run there: reins join trl {file}"
+    return f"Waiting for hosts 1 to {others}. Copy {file} to each, and run there: reins join trl {file} --host N"
+
+
+def report_exit(rank: int, code: int) -> None:
+    """A rank that raised has said why itself."""
+    if code < 0:
+        name = signal.Signals(-code).name
+        hint = " The system does that when it is out of memory." if name == "SIGKILL" else ""
+        # The launcher itself ends the other ranks with SIGTERM.
+        tell("terminated" if name == "SIGTERM" else "killed", f"Rank {rank} was killed by {name}.{hint}")
+
+
+def main(private: Path, request: Config) -> None:
+    from accelerate.commands.launch import launch_command, launch_command_parser
+    from torch.distributed.elastic.multiprocessing.errors import ChildFailedError
+
+    file = request.get("file")
+    config = complete(read_config(file) if file else {}, request)
+    written = private / "accelerate.json"
+    written.write_text(json.dumps(config))
+    if config["num_machines"] > 1 and config["machine_rank"] == 0:
+        tell("note", invitation(Path(request["file"]).name, config["num_machines"] - 1))
+    arguments = ["--config_file", str(written), str(Path(__file__).with_name("rank.py")), str(private)]
+    try:
+        launch_command(launch_command_parser().parse_args(arguments))
+    except ChildFailedError as error:
+        for rank, failure in sorted(error.failures.items(), key=lambda each: each[1].timestamp):
+            report_exit(rank, failure.exitcode)
+        sys.exit(1)
+    except subprocess.CalledProcessError as error:
+        report_exit(0, error.returncode)
+        sys.exit(1)
+
+
+if __name__ == "__main__":
+    hold(sys.argv[1])
+    try:
+        main(Path(sys.argv[1]), json.loads(sys.argv[2]))
+    except Refusal as refusal:
+        tell("refused", str(refusal))
+        sys.exit(1)
+    except Exception as error:
+        tell("raised", f"Accelerate could not start: {type(error).__name__}: {error}")
+        raise

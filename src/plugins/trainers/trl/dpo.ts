@@ -1,0 +1,68 @@
+import type { Job } from '../../../core/contracts/index.ts'
+import type { Sequence } from '../../../core/models/tokenizer.ts'
+import { Encoder, type Pair, pairOf } from '../../../core/training/examples.ts'
+import { SAMPLING_STEPS } from '../../../core/training/options.ts'
+import { pairByScore } from '../../../core/training/pairing.ts'
+import type { Round } from '../../../core/training/rollouts.ts'
+import { batches, stepsFor } from '../../../core/training/schedule.ts'
+import native from '../dpo.ts'
+import { namesakeOf, type OnTrl } from './namesake.ts'
+import { preferencesOf } from './native.ts'
+import { type GenerationOptions, generationOptions } from './options.ts'
+import { onTrl, type Remote, type Side } from './remote.ts'
+import { openRounds } from './sampling.ts'
+
+type Options = OnTrl<typeof native, GenerationOptions>
+type Source = { total: number; batchAt(step: number): Promise<{ pairs: Pair[]; round?: Round }> }
+
+const METRICS = ['rewards/accuracies', 'rewards/margins', 'rewards/chosen', 'rewards/rejected']
+
+export const dpo = namesakeOf<Options>(native.trainers[0], {
+  description: "Learn from pairs, on TRL's DPOTrainer",
+  adds: generationOptions,
+
+  train(job) {
+    const metrics = Object.fromEntries(METRICS.map((name) => [name, name]))
+
+    return onTrl(job, { trainer: 'dpo', config: { beta: job.options.beta }, metrics }, async function* (remote) {
+      const { total, batchAt } = await (job.rewards.length > 0 ? sampledPairs : storedPairs)(job, remote)
+      for (let step = (job.resumed?.step ?? 0) + 1; step <= total; step++) {
+        const { pairs, round } = await batchAt(step)
+        const rows = pairs.map((pair) => ({
+          sides: [pair.chosen, pair.rejected].map(joined),
+          weight: 1 / pairs.length,
+        }))
+        const metrics = { ...round?.metrics, ...(await remote.step(step, total, rows)) }
+        yield { ...round?.progress, step, total, metrics, ...remote.saving() }
+      }
+    })
+  },
+})
+
+async function storedPairs(job: Job<Options>, { network }: Remote): Promise<Source> {
+  const pairs = new Encoder(network, job.options, job.note).pairs(await preferencesOf(job))
+  const pairsAt = batches(pairs, job.options.batchSize, job.seed)
+  return {
+    total: job.steps ?? stepsFor(pairs.length, job.options),
+    batchAt: async (step) => ({ pairs: pairsAt(step) }),
+  }
+}
+
+async function sampledPairs(job: Job<Options>, remote: Remote): Promise<Source> {
+  const playRound = await openRounds(job, remote)
+  const pairsIn = ({ groups }: Round) =>
+    groups
+      .flatMap((group) => pairByScore(group, ({ reward }) => reward, job.options))
+      .map(([better, worse]) => pairOf(better.sequences, worse.sequences))
+  return {
+    total: job.steps ?? SAMPLING_STEPS,
+    batchAt: (step) => playRound(step).then((round) => ({ round, pairs: pairsIn(round) })),
+  }
+}
+
+/** TRL takes a side as one sequence: the last turn's, with each earlier reply that it still holds token for token. */
+function joined(turns: Sequence[]): Side {
+  const { tokens } = turns[turns.length - 1]
+  const held = turns.filter((turn) => turn.tokens.every((token, index) => token === tokens[index]))
+  return { tokens, replies: held.map((turn) => [turn.start, turn.tokens.length]) }
+}

@@ -1,0 +1,100 @@
+/** The Python that has TRL: a virtual environment that Reins makes, or one that it has been shown. */
+import { existsSync, mkdirSync, readFileSync, statSync } from 'node:fs'
+import { dirname, join } from 'node:path'
+import { resolvePath } from '../../../core/config/paths.ts'
+import type { Backend, Installation } from '../../../core/contracts/index.ts'
+import { UserError } from '../../../core/errors.ts'
+import { homePath } from '../../../core/home.ts'
+import { packagePath } from '../../../core/package.ts'
+import { runProgram } from '../../../core/run-program.ts'
+import { writeWhole } from '../../../core/store/files.ts'
+
+const INSTALL = 'Run: reins engine install trl'
+const OLDEST_PYTHON = '3.11'
+
+/** Prints the version of each package that is named, or null. It imports none of them, so it is quick. */
+const LIST_VERSIONS = `import importlib.metadata as m, json, sys
+print(json.dumps({name: next((found.version for found in m.distributions(name=name)), None) for name in sys.argv[1:]}))`
+
+interface Installed {
+  python: string
+  versions: Record<string, string>
+}
+
+const recordFile = () => homePath('trl', 'installed.json')
+const requirementsFile = () => packagePath('data', 'trl', 'requirements.txt')
+
+function installed(): Installed | undefined {
+  try {
+    return JSON.parse(readFileSync(recordFile(), 'utf8'))
+  } catch {
+    return undefined
+  }
+}
+
+export async function status(): ReturnType<Backend['status']> {
+  const found = installed()
+  if (!found) return { available: false, reason: `TRL is not installed. ${INSTALL}` }
+  const { python, versions } = found
+  if (!existsSync(python)) return { available: false, reason: `TRL's Python, ${python}, is gone. ${INSTALL}` }
+  return { available: true, reason: `TRL ${versions.trl} on PyTorch ${versions.torch}, for --backend trl (${python})` }
+}
+
+export async function findPython(): Promise<string> {
+  const { available, reason } = await status()
+  const found = installed()
+  if (!available || !found) throw new UserError(reason)
+  return found.python
+}
+
+export async function install({ from, say }: Installation): Promise<void> {
+  const python = from === undefined ? await makeEnvironment(say) : pythonIn(resolvePath(from))
+  const pins = readFileSync(requirementsFile(), 'utf8')
+    .trim()
+    .split('\n')
+    .map((line) => line.split('=='))
+  const names = pins.map(([name]) => name)
+  const printed = await runProgram([python, '-c', LIST_VERSIONS, ...names], 'Give --from a Python or its environment.')
+  const versions = versionsIn(printed, python)
+  const mend = `${python} -m pip install -r ${requirementsFile()}`
+  const missing = names.filter((name) => !versions[name])
+  if (missing.length > 0) throw new UserError(`${python} lacks ${missing.join(', ')}. Run: ${mend}`)
+  // What follows a + names the build, such as cu128.
+  const others = pins.filter(([name, pin]) => versions[name].split('+')[0] !== pin)
+  if (others.length > 0) {
+    const listed = others.map(([name, pin]) => `${name} ${versions[name]} (not ${pin})`).join(', ')
+    say(`Warning: Reins was tested with other versions than ${listed}. If a run fails: ${mend}`)
+  }
+  mkdirSync(dirname(recordFile()), { recursive: true })
+  writeWhole(recordFile(), JSON.stringify({ python, versions } satisfies Installed))
+}
+
+function versionsIn(printed: string, python: string): Installed['versions'] {
+  try {
+    return JSON.parse(printed.trim().split('\n').at(-1) ?? '')
+  } catch {
+    throw new UserError(`${python} is not a Python. Give --from one, or a virtual environment.`)
+  }
+}
+
+async function makeEnvironment(say: Installation['say']): Promise<string> {
+  const folder = homePath('trl', 'venv')
+  const remedy = `It takes Python ${OLDEST_PYTHON} or later with venv, as python3. Or adopt an environment with --from.`
+  const check = `import sys; sys.exit(sys.version_info < (${OLDEST_PYTHON.split('.')}) and "it is " + sys.version.split()[0] + ".")`
+  await runProgram(['python3', '-c', check], remedy)
+  await runProgram(['python3', '-m', 'venv', folder], remedy)
+  const python = pythonIn(folder)
+  say(`Installing PyTorch and TRL into ${folder}. That is several gigabytes.`)
+  await runProgram(
+    [python, '-m', 'pip', 'install', '--quiet', '-r', requirementsFile()],
+    'Mend that, and run this again.',
+  )
+  return python
+}
+
+/** Links are not followed, since the Python that one points to is outside its virtual environment. */
+function pythonIn(path: string): string {
+  const python = statSync(path, { throwIfNoEntry: false })?.isDirectory() ? join(path, 'bin', 'python') : path
+  if (existsSync(python)) return python
+  throw new UserError(`There is no Python at ${python}. Give --from one, or a virtual environment.`)
+}

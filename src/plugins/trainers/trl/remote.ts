@@ -1,0 +1,166 @@
+/** A model in training in TRL's processes. Its weights never enter this one; its adapter does, for checkpoints. */
+import { join } from 'node:path'
+import { mapValues, prefixed } from '../../../core/compute/arrays.ts'
+import { resolvePath } from '../../../core/config/paths.ts'
+import type { Checkpoint, Job, Progress, Weights } from '../../../core/contracts/index.ts'
+import { UserError } from '../../../core/errors.ts'
+import type { Architecture } from '../../../core/models/architectures/architecture.ts'
+import { SCORE_HEAD } from '../../../core/models/heads.ts'
+import type { Network } from '../../../core/models/network.ts'
+import { type TunedInfo, tuningOf } from '../../../core/models/overlay.ts'
+import { isAdapter, readAdapter } from '../../../core/models/peft.ts'
+import { readSafetensors, writeSafetensors } from '../../../core/models/safetensors.ts'
+import type { Sequence, Tokenizer } from '../../../core/models/tokenizer.ts'
+import { isLoraWeight, type Tuning } from '../../../core/models/tuning.ts'
+import { seedFrom } from '../../../core/random.ts'
+import { readCheckpoint } from '../../../core/runs/checkpoints.ts'
+import type { LearnerOptions } from '../../../core/training/options.ts'
+import { learningRateAt } from '../../../core/training/schedule.ts'
+import { startingTuning } from '../../../core/training/setup.ts'
+import { Channel } from './channel.ts'
+import { findPython } from './environment.ts'
+import { Launch } from './launch.ts'
+import { tokenizerOf } from './native.ts'
+import type { LaunchOptions } from './options.ts'
+
+export type RemoteJob = Job<LearnerOptions & LaunchOptions>
+
+export interface RemoteSetup {
+  trainer: 'sft' | 'dpo' | 'grpo' | 'reward-model'
+  /** Fields of the TRL trainer's config. */
+  config?: Record<string, unknown>
+  /** Those of TRL's metrics to report, by their names in Reins. */
+  metrics: Record<string, string>
+  dropout?: number
+  /** Added to each checkpoint's. */
+  info?: object
+}
+
+/** `weight` is the row's share of its batch's loss. */
+export type RemoteRow = { sides: Side[]; weight: number }
+
+/** Tokens, and where each reply among them starts and ends. */
+export type Side = { tokens: number[]; replies: [number, number][] }
+
+type Outline = { layers: Record<string, number[]>; width: number; maxTokens: number; parameters: number }
+type Ready = { version: string; processes: number; device: string; precision: string; sharing: string | null }
+
+/** An adapter crosses as a file in the launch's folder. */
+const TENSORS = 'tensors.safetensors'
+const OPTIMISER = 'optimiser.'
+
+export function sideOf({ tokens, start }: Sequence): Side {
+  return { tokens, replies: [[start, tokens.length]] }
+}
+
+/** Starts TRL for `train`, and sees to it that no process outlasts that. */
+export async function* onTrl(
+  job: RemoteJob,
+  setup: RemoteSetup,
+  train: (remote: Remote) => AsyncIterable<Progress>,
+): AsyncIterable<Progress> {
+  const { accelerate, processes, precision } = job.options
+  const tokenizer = await tokenizerOf(job.model)
+  const request = { file: accelerate && resolvePath(accelerate), processes, precision }
+  const launch = new Launch(await findPython(), request, job.note)
+  const channel = new Channel(launch)
+  job.starting?.addEventListener('abort', () => launch.kill())
+  try {
+    job.starting?.throwIfAborted()
+    const { weightDecay, maxGradNorm, recompute } = job.options
+    const common = { weight_decay: weightDecay, max_grad_norm: maxGradNorm, gradient_checkpointing: recompute }
+    const { base, revision } = job.model
+    const config = { ...common, ...setup.config }
+    const outline = await channel.ask<Outline>({ do: 'open', trainer: setup.trainer, base, revision, config })
+    const remote = new Remote(job, setup, channel, join(launch.folder, TENSORS), outline, tokenizer)
+    await remote.adapt()
+    yield* train(remote)
+  } finally {
+    await channel.close()
+  }
+}
+
+export class Remote {
+  /** Has the tokenizer and the shapes of the layers, but no weights. */
+  readonly network: Network
+  private readonly start: Tuning
+  private readonly info: TunedInfo & { parameters: number }
+
+  constructor(
+    private readonly job: RemoteJob,
+    private readonly setup: RemoteSetup,
+    readonly channel: Channel,
+    private readonly file: string,
+    { layers, width, maxTokens, parameters }: Outline,
+    tokenizer: Tokenizer,
+  ) {
+    const { base, revision, overlay } = job.model
+    const shapes = Object.fromEntries(Object.entries(layers).map(([name, shape]) => [`${name}.weight`, shape]))
+    const network = {
+      name: base,
+      tokenizer,
+      architecture: { linears: Object.keys(layers), width, maxTokens } as Architecture,
+      weights: mapValues(shapes, (shape) => ({ shape, data: new Float32Array() })),
+    }
+    const scores = setup.trainer === 'reward-model'
+    const tuning = overlay === undefined ? undefined : adapterIn(overlay, network, job.model.name)
+    this.network = network
+    this.start = startingTuning(job, { head: scores ? SCORE_HEAD : undefined }, { network, tuning })
+    const kind = scores ? 'reward-model' : 'language-model'
+    this.info = { ...setup.info, kind, base, revision: revision ?? null, lora: this.start.lora ?? null, parameters }
+  }
+
+  async adapt(): Promise<void> {
+    const { resumed, note } = this.job
+    writeSafetensors(this.file, { ...prefixed('start.', this.start.weights), ...resumed?.weights, ...resumed?.arrays })
+    const order = { do: 'adapt', ...this.start.lora, dropout: this.setup.dropout ?? 0 }
+    const { version, processes, device, precision, sharing } = await this.channel.ask<Ready>(order)
+    const team = processes === 1 ? '1 process' : `${processes} processes`
+    note(`Training with TRL ${version}: ${team} on ${device}, in ${precision}${sharing ? `, with ${sharing}` : ''}.`)
+  }
+
+  /** One update. With no rows, nothing moves. */
+  async step(step: number, total: number, rows: RemoteRow[]): Promise<Record<string, number>> {
+    const { options, seed } = this.job
+    const learningRate = learningRateAt(step, total, options)
+    if (rows.length === 0) return { grad_norm: 0, learning_rate: learningRate }
+    const order = { do: 'step', rows, learningRate, most: options.microBatch, seed: seedFrom(seed, 'dropout', step) }
+    const logged = await this.channel.ask<Record<string, number>>(order)
+    const names = Object.entries({ loss: 'loss', ...this.setup.metrics, grad_norm: 'grad_norm' })
+    const kept = names.flatMap(([name, inTrl]) => (inTrl in logged ? [[name, logged[inTrl]]] : []))
+    return { ...Object.fromEntries(kept), learning_rate: learningRate }
+  }
+
+  /** The log-probability of each reply token, now or under the model that the run started from. */
+  logProbs(sequences: Sequence[], byReference = false): Promise<number[][]> {
+    return this.forEach(sequences, { do: 'read', byReference })
+  }
+
+  /** What a reward model makes of each whole sequence. */
+  scores(sequences: Sequence[]): Promise<number[]> {
+    return this.forEach(sequences, { do: 'score' })
+  }
+
+  /** The part of a step's progress that saves it, as a checkpoint like a native run's. */
+  saving(state?: Checkpoint['state']): Pick<Progress, 'gather' | 'checkpoint'> {
+    const read = (wanted: boolean): Weights =>
+      readSafetensors(this.file, (name) => name.startsWith(OPTIMISER) === wanted)
+    return {
+      gather: () => this.channel.ask({ do: 'save' }),
+      checkpoint: () => ({ weights: read(false), arrays: read(true), info: this.info, state }),
+    }
+  }
+
+  private forEach<Value>(sequences: Sequence[], order: { do: string; byReference?: boolean }): Promise<Value[]> {
+    const rows = sequences.map((sequence) => ({ sides: [sideOf(sequence)] }))
+    return this.channel.ask({ ...order, rows, most: this.job.options.microBatch })
+  }
+}
+
+function adapterIn(folder: string, network: Network, name: string): Tuning {
+  const tuning = isAdapter(folder) ? readAdapter(folder, network) : tuningOf(readCheckpoint(folder))
+  if (Object.keys(tuning.weights).every((each) => isLoraWeight(each) || each.startsWith('value_head.'))) return tuning
+  throw new UserError(
+    `${name} changed its model's own weights, and TRL is handed only adapters. Train on the folder from: reins runs export ${name} --merged --out DIR`,
+  )
+}
