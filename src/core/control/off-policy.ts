@@ -12,7 +12,7 @@ import { type Descent, startDescent } from './descent.ts'
 import { Lane, type LaneState, trainingTasks } from './lane.ts'
 import { Layout } from './network.ts'
 import { Replay, type Transitions } from './replay.ts'
-import { Reporter } from './reporter.ts'
+import { Reporter, reporterOptions } from './reporter.ts'
 import { decode, encode, MOST_AT_ONCE, matrix, rowOf, type Spaces, spacesOf } from './spaces.ts'
 
 type Tensor = tf.Tensor
@@ -28,6 +28,7 @@ export const offPolicyOptions = {
   bufferSize: z.int().positive().default(1_000_000).describe('How many transitions are remembered'),
   warmup: z.int().min(0).default(500).describe('Steps of random actions before learning starts'),
   updateEvery: z.int().positive().default(1).describe('Steps between updates'),
+  ...reporterOptions,
 }
 export type OffPolicyOptions = z.infer<z.ZodObject<typeof offPolicyOptions>>
 

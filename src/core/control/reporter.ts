@@ -1,4 +1,5 @@
 /** Decides when a numeric trainer reports, and measures its policy then. */
+import { z } from 'zod'
 import type { Job, Policy, Progress, ScoredEpisode, Weights } from '../contracts/index.ts'
 import { measureResult } from '../evaluation/measures.ts'
 import { mean } from '../evaluation/statistics.ts'
@@ -8,17 +9,30 @@ import { trainingTasks } from './lane.ts'
 const REPORTS = 25
 const HELD_OUT_EPISODES = 16
 
+export const reporterOptions = {
+  validations: z
+    .int()
+    .min(1)
+    .max(REPORTS)
+    .default(REPORTS)
+    .describe('How many times in the run to play the validation episodes; the last is at its end'),
+}
+type Options = z.infer<z.ZodObject<typeof reporterOptions>>
+
 export class Reporter {
   private seen: Record<string, number[]> = {}
+  private reportedAt: number
 
   constructor(
-    private readonly job: Job,
+    private readonly job: Job<Options>,
     private readonly total: number,
-  ) {}
+  ) {
+    this.reportedAt = job.resumed?.step ?? 0
+  }
 
   /** Whether a report falls in the `taken` steps that led to `step`. */
-  isDue(step: number, taken: number): boolean {
-    const period = Math.ceil(this.total / REPORTS)
+  isDue(step: number, taken: number, times = REPORTS): boolean {
+    const period = Math.ceil(this.total / times)
     return step >= this.total || Math.floor(step / period) > Math.floor((step - taken) / period)
   }
 
@@ -35,17 +49,11 @@ export class Reporter {
   /** `reward` and the environment's metrics are those of `policy` on validation tasks, or failing those, training ones. */
   async report(step: number, policy: Pick<Policy, 'act'>): Promise<Omit<Progress, 'checkpoint'>> {
     const { job, total } = this
-    const heldOut = await job.tasks('validation', HELD_OUT_EPISODES)
-    const tasks = heldOut.length > 0 ? heldOut : await trainingTasks(job, HELD_OUT_EPISODES)
-    const samples = Math.floor(HELD_OUT_EPISODES / tasks.length)
-    const played = await Promise.all(
-      tasks.map((task) =>
-        job.play(task, { name: 'greedy', ...policy }, { samples, seed: seedFrom(job.seed, task.id) }),
-      ),
-    )
+    const played = this.isDue(step, step - this.reportedAt, job.options.validations) ? await this.validate(policy) : []
+    this.reportedAt = step
     const learning = this.seen
     this.seen = {}
-    for (const { episode, reward } of played.flat()) {
+    for (const { episode, reward } of played) {
       if (reward !== null) this.add('reward', reward)
       for (const [name, value] of Object.entries(measureResult(episode, job.metrics))) this.add(name, value)
     }
@@ -60,6 +68,19 @@ export class Reporter {
       // Of two that did equally well, the later is the better.
       merit: 'reward' in metrics ? metrics.reward + (1e-9 * step) / total : undefined,
     }
+  }
+
+  private async validate(policy: Pick<Policy, 'act'>): Promise<ScoredEpisode[]> {
+    const { job } = this
+    const heldOut = await job.tasks('validation', HELD_OUT_EPISODES)
+    const tasks = heldOut.length > 0 ? heldOut : await trainingTasks(job, HELD_OUT_EPISODES)
+    const samples = Math.floor(HELD_OUT_EPISODES / tasks.length)
+    const played = await Promise.all(
+      tasks.map((task) =>
+        job.play(task, { name: 'greedy', ...policy }, { samples, seed: seedFrom(job.seed, task.id) }),
+      ),
+    )
+    return played.flat()
   }
 
   private add(name: string, value: number): void {

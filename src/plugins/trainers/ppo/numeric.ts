@@ -12,7 +12,7 @@ import type { NdArray, Trainer, Weights } from '../../../core/contracts/index.ts
 import { type Descent, descend, startDescent } from '../../../core/control/descent.ts'
 import { trainingTasks } from '../../../core/control/lane.ts'
 import { newMoments } from '../../../core/control/moments.ts'
-import { Reporter } from '../../../core/control/reporter.ts'
+import { Reporter, reporterOptions } from '../../../core/control/reporter.ts'
 import { matrix, spacesOf } from '../../../core/control/spaces.ts'
 import { Random, seedFrom } from '../../../core/random.ts'
 import { clippedSurrogate } from '../../../core/training/clipping.ts'
@@ -37,6 +37,7 @@ const options = z.object({
   valueWeight: z.number().min(0).default(0.5).describe("The weight of the critic's loss"),
   maxGradNorm: z.number().min(0).default(0.5).describe('The longest gradient; 0 for no limit'),
   normalise: z.boolean().default(true).describe('Standardise observations and rescale rewards as they come'),
+  ...reporterOptions,
 })
 const usually = (option: z.ZodDefault<z.ZodNumber>, value: number) =>
   option

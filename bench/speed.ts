@@ -1,0 +1,101 @@
+/**
+ * Times Reins beside TRL, transformers and stable-baselines3. Each side does the whole job in a process of its own,
+ * in turn, and the two are checked to have computed the same thing.
+ */
+import { mkdtempSync, rmSync } from 'node:fs'
+import { availableParallelism, cpus, tmpdir } from 'node:os'
+import { join } from 'node:path'
+import { Command, InvalidArgumentError } from 'commander'
+import { DEFAULT_ENGINE } from '../src/core/compute/engines.ts'
+import { messageOf } from '../src/core/errors.ts'
+import { table } from '../src/ui/drawing/table.ts'
+import { type Bench, type Case, type Figure, race, type Settings } from './speed/case.ts'
+import { ppoCartpole, sacPendulum } from './speed/control.ts'
+import { dpoLong, inBf16, matmulShare, scaling } from './speed/extras.ts'
+import { sample } from './speed/sample.ts'
+import { dpo, grpo, sft } from './speed/training.ts'
+
+const MAIN: Record<string, Case> = {
+  sft: race(sft),
+  dpo: race(dpo),
+  grpo: race(grpo),
+  sample: race(sample),
+  'ppo-cartpole': race(ppoCartpole),
+  'sac-pendulum': race(sacPendulum(256)),
+}
+const EXTRA: Record<string, Case> = {
+  'sft-bf16': inBf16(sft),
+  'dpo-bf16': inBf16(dpo),
+  'grpo-bf16': inBf16(grpo),
+  'sac-pendulum-64': race(sacPendulum(64)),
+  'matmul-share': matmulShare,
+  scaling,
+  'dpo-long': dpoLong,
+}
+const CASES = { ...MAIN, ...EXTRA }
+
+const ABOUT = `
+Cases:  ${Object.keys(MAIN).join(', ')}
+Extras: ${Object.keys(EXTRA).join(', ')} (only when named)
+
+In a race, ours and peer are the seconds of the whole job, with starting, loading and compiling, and ratio is
+peer / ours: above 1, Reins is faster. "step" leaves out the first steps. REINS_THREADS sets both sides' threads,
+and REINS_PEERS names the peers' virtual environment or its Python.`
+
+function positive(text: string): number {
+  if (Number(text) > 0) return Number(text)
+  throw new InvalidArgumentError('Give a number above 0.')
+}
+
+function setting(text: string, earlier: Settings): Settings {
+  const [, key, value] = /^(\w+)=(.+)$/.exec(text) ?? []
+  if (!key) throw new InvalidArgumentError('Give it as key=value.')
+  return { ...earlier, [key]: /^(true|false|[\d.]+)$/.test(value) ? JSON.parse(value) : value }
+}
+
+const program = new Command('npm run bench --')
+  .argument('[case...]', 'what to measure (default: all but the extras)')
+  .option('--json', 'print [{name, ours, peer, ratio}]')
+  .option('--repeats <n>', 'take medians over this many runs of each side', positive, 1)
+  .option('--scale <x>', 'multiply the length of each job: 0.3 is a quick trial', positive, 1)
+  .option('--only <side>', 'run only "reins" or only "peer", with no check')
+  .option('--unchecked', 'report a race even if the two sides disagree')
+  .option('--engine <name>', "Reins's engine; with a GPU engine the language peers use CUDA", DEFAULT_ENGINE)
+  .option('--model <model>', 'a Hugging Face id or a folder', 'HuggingFaceTB/SmolLM2-135M-Instruct')
+  .option('--seed <n>', 'for both sides', Number, 0)
+  .option('--peer <key=value>', "change one of the peer's settings in bench/speed/ (repeatable)", setting, {})
+  .addHelpText('after', ABOUT)
+  .parse()
+const flags = program.opts<Omit<Bench, 'threads' | 'folder'> & { json?: boolean }>()
+const names = program.args.length > 0 ? program.args : Object.keys(MAIN)
+const unknown = names.find((name) => !Object.hasOwn(CASES, name))
+if (unknown)
+  program.error(`There is no case "${unknown}". Choose from: ${Object.keys(CASES).join(', ')}.`, { exitCode: 2 })
+if (flags.only && !['reins', 'peer'].includes(flags.only)) program.error('--only takes reins or peer.', { exitCode: 2 })
+
+const bench: Bench = {
+  ...flags,
+  threads: Number(process.env.REINS_THREADS) || availableParallelism(),
+  folder: mkdtempSync(join(tmpdir(), 'reins-bench-')),
+}
+console.error(`${bench.model} on ${bench.engine}, with ${bench.threads} threads of ${cpus()[0]?.model}`)
+
+const figures: Figure[] = []
+for (const name of names) {
+  try {
+    figures.push(...(await CASES[name](bench, name)))
+  } catch (error) {
+    console.error(`${name} failed: ${messageOf(error)}`)
+    process.exitCode = 1
+  }
+}
+rmSync(bench.folder, { recursive: true, force: true })
+
+const shown = (value?: number | null) => (value == null ? '' : String(Number(value.toPrecision(3))))
+const rows = figures.flatMap(({ name, unit, against, step, memory, ...whole }) =>
+  [[name, unit, whole] as const, ['', step?.unit ?? '', step] as const, ['', 'peak GB', memory] as const].flatMap(
+    ([label, unit, pair]) =>
+      pair ? [[label, unit, shown(pair.ours), shown(pair.peer), shown(pair.ratio), label && against]] : [],
+  ),
+)
+console.log(flags.json ? JSON.stringify(figures) : table([['', '', 'Reins', 'peer', 'ratio', ''], ...rows]))

@@ -1,0 +1,91 @@
+/**
+ * Reins's numeric trainers beside stable-baselines3, with RL Baselines3 Zoo's hyperparameters for each task. Both play
+ * 16 episodes with their likeliest actions at the end, and none before.
+ */
+import { readCheckpoint } from '../../src/core/runs/checkpoints.ts'
+import { type Bench, type Entry, insist, type Race, type Settings, scaled } from './case.ts'
+import { peerScript, train } from './sides.ts'
+
+type Learned = { updates: number; reward: number }
+
+interface Job {
+  trainer: string
+  environment: string
+  steps: number
+  options: Settings
+  /** A return that only a policy that has learned the task gets. */
+  learned: number
+  /** The checkpoint's count of the optimiser's steps. */
+  counter: string
+  peer: Settings
+}
+
+function raceOf(bench: Bench, { trainer, environment, options, learned, counter, peer, ...job }: Job): Race<Learned> {
+  const steps = scaled(bench, job.steps, 1000)
+  return {
+    job: `${steps} steps, with hidden layers of ${options.hidden}`,
+    against: 'stable-baselines3',
+    step: { name: 'step', warm: steps / 5 },
+    async ours() {
+      const line = [trainer, '--env', environment, '--steps', String(steps)]
+      const run = await train(bench, line, { ...options, validations: 1 })
+      const { arrays = {} } = readCheckpoint(run.folder.result('last')?.folder ?? '', true)
+      return { ...run, updates: arrays[counter].data[0], reward: run.metrics[run.metrics.length - 1].reward }
+    },
+    peer: () => peerScript(bench, 'baselines.py', { trainer, steps, ...options }, { ...peer, device: 'cpu' }),
+    check(ours, theirs) {
+      insist(ours.updates === theirs.updates, `Reins made ${ours.updates} updates and the peer ${theirs.updates}.`)
+      const returns = `Reins's return is ${ours.reward.toFixed(0)} and the peer's ${theirs.reward.toFixed(0)}.`
+      // A trial is too short to learn in.
+      insist(bench.scale < 1 || Math.min(ours.reward, theirs.reward) > learned, `one did not learn. ${returns}`)
+      return `Both made ${ours.updates} updates. ${returns}`
+    },
+  }
+}
+
+export const ppoCartpole: Entry<Learned> = async (bench) =>
+  raceOf(bench, {
+    trainer: 'ppo',
+    environment: 'cartpole',
+    steps: 100_000,
+    options: {
+      hidden: '64,64',
+      lanes: 8,
+      horizon: 32,
+      batchSize: 256,
+      epochs: 20,
+      learningRate: 1e-3,
+      gamma: 0.98,
+      lambda: 0.8,
+      clip: 0.2,
+      entropy: 0,
+      valueWeight: 0.5,
+      maxGradNorm: 0.5,
+      normalise: false,
+    },
+    learned: 475,
+    counter: 'steps',
+    peer: { threads: 1, fused: true, subprocesses: false },
+  })
+
+/** The zoo's width is 256 and Reins's default is 64. The zoo takes 20,000 steps, but both have learned by 6,000. */
+export function sacPendulum(width: number): Entry<Learned> {
+  return async (bench) =>
+    raceOf(bench, {
+      trainer: 'sac',
+      environment: 'pendulum',
+      steps: 6000,
+      options: {
+        hidden: `${width},${width}`,
+        batchSize: 256,
+        learningRate: 1e-3,
+        gamma: 0.99,
+        tau: 0.005,
+        warmup: 100,
+        bufferSize: 1_000_000,
+      },
+      learned: -400,
+      counter: 'networks/actor/steps',
+      peer: { threads: width > 64 ? bench.threads : 1, fused: true },
+    })
+}

@@ -1,0 +1,71 @@
+/** Figures that are not a plain race. Where there is a limit to stay under, it stands in the peer's place. */
+import { execFileSync } from 'node:child_process'
+import { existsSync, readFileSync } from 'node:fs'
+import { packagePath } from '../../src/core/package.ts'
+import { isGpuEngine } from '../../src/core/runs/gpus.ts'
+import { type Case, type Entry, insist, median, pairOf, type Run, race, scaled, told } from './case.ts'
+import { peerScript, scratch } from './sides.ts'
+import { longComparisons } from './text.ts'
+import { sft, sftJob, sftSteps, sidesOf } from './training.ts'
+
+/** Reins stays in fp32, and TRL uses mixed precision. */
+export function inBf16<Outcome>(enter: Entry<Outcome>): Case {
+  return async (bench, name) => {
+    const hasBf16 = existsSync('/proc/cpuinfo') && /bf16/.test(readFileSync('/proc/cpuinfo', 'utf8'))
+    if (hasBf16 || isGpuEngine(bench.engine))
+      return race(enter)({ ...bench, peer: { bf16: true, ...bench.peer } }, name)
+    console.error(`${name}: skipped, since this CPU reports no bf16 instructions.`)
+    return []
+  }
+}
+
+/** The arithmetic that the sft case's steady steps need, over their time, as a share of the fastest matmul's rate. */
+export const matmulShare: Case = async (bench, name) => {
+  const { task } = await sidesOf(bench, sftJob(sftSteps(bench)))
+  const steady = { ...task, order: task.order.slice(1) }
+  const { peak, flops } = await peerScript<Record<'peak' | 'flops', number>>(bench, 'arithmetic.py', steady)
+  const [{ step, against }] = await race(sft)(bench, name)
+  const share = (milliseconds?: number | null) => (milliseconds ? (100 * flops) / (milliseconds / 1000) / peak : null)
+  const job = `${(flops / 1e9).toFixed(0)} GFLOP a step, and a peak of ${(peak / 1e9).toFixed(0)} GFLOPS`
+  console.error(`  ${job}`)
+  const [ours, peer] = [share(step?.ours), share(step?.peer)]
+  return [{ name, ours, peer, ratio: step?.ratio ?? null, unit: '% of peak', against, job }]
+}
+
+const TIMES = 10
+
+export const scaling: Case = async (bench, name) => {
+  const steps = scaled(bench, 4, 1)
+  const jobs = [sftJob(steps), sftJob(TIMES * steps)]
+  const job = `one epoch of sft on ${jobs[0].rows.length} rows and on ${jobs[1].rows.length}`
+  console.error(`${name}: ${job}`)
+  const [small, large] = [await sidesOf(bench, jobs[0]), await sidesOf(bench, jobs[1])]
+  const runs: Run[][] = []
+  while (runs.length < bench.repeats) runs.push([told('few', await small.ours()), told('many', await large.ours())])
+  const growth = (what: string, key: 'seconds' | 'peakBytes') => ({
+    name: `${name}/${what}`,
+    ...pairOf(median(runs.map(([few, many]) => many[key] / few[key])), TIMES),
+    unit: 'times as much',
+    against: 'growth of the rows',
+    job,
+  })
+  return [growth('time', 'seconds'), growth('memory', 'peakBytes')]
+}
+
+const MOST_GB = 12
+
+export const dpoLong: Case = async (bench, name) => {
+  const [batchSize, maxLength, steps] = [scaled(bench, 4, 1), 1024, 2]
+  const job = `${steps} steps of ${batchSize} pairs of ${maxLength} tokens, on random weights in Qwen2.5-0.5B's shape`
+  console.error(`${name}: ${job}`)
+  const model = scratch(bench)
+  const writer = packagePath('bench', 'speed', 'random-checkpoint.ts')
+  execFileSync(process.execPath, [...process.execArgv, writer, 'qwen2.5-0.5b', model, bench.model])
+  const rows = longComparisons(batchSize * steps)
+  const options = { batchSize, maxLength }
+  const { ours } = await sidesOf({ ...bench, model }, { trainer: 'dpo', rows, size: batchSize, steps, options })
+  const run = told('Reins', await ours())
+  const wereCut = readFileSync(run.folder.events, 'utf8').includes(`Cut ${rows.length} of ${rows.length} `)
+  insist(wereCut, `not every pair reached ${maxLength} tokens.`)
+  return [{ name, ...pairOf(run.peakBytes / 1e9, MOST_GB), unit: 'peak GB', against: 'the limit', job }]
+}

@@ -1,0 +1,36 @@
+/** What both sides start from. None of this is timed. */
+import { dirname, join } from 'node:path'
+import { openRepository } from '../../src/core/models/hub/repository.ts'
+import type { Bench } from './case.ts'
+import { reins, scratch, train, writeRows } from './sides.ts'
+import { comparisons } from './text.ts'
+
+export const LORA = { rank: 16, alpha: 32 }
+export const TOKENIZER_FILES = ['tokenizer.json', 'tokenizer_config.json', 'chat_template.jinja']
+
+/** Downloads the model if need be, so that neither side asks the hub anything. */
+export async function modelFolder(model: string): Promise<string> {
+  const repository = await openRepository(model)
+  for (const name of [...TOKENIZER_FILES, 'generation_config.json', 'model.safetensors'])
+    await repository.optionalFile(name)
+  return dirname(await repository.file('config.json'))
+}
+
+let adapter: Promise<string> | undefined
+
+/**
+ * The adapter that Reins draws from the seed, as a PEFT folder. B starts at 0, so the first update leaves A as it
+ * was drawn, and the peer takes only A.
+ */
+export function startingAdapter(bench: Bench): Promise<string> {
+  async function draw(): Promise<string> {
+    const data = writeRows(bench, [{ prompt: comparisons(1)[0].prompt, completion: 'Yes.' }])
+    const model = await modelFolder(bench.model)
+    const { workspace, folder } = await train(bench, ['sft', '--model', model, '--data', data, '--steps', '1'], LORA)
+    const out = join(scratch(bench), 'adapter')
+    await reins(bench, workspace, ['runs', 'export', folder.name, '--out', out])
+    return out
+  }
+  adapter ??= draw()
+  return adapter
+}
