@@ -31,8 +31,18 @@ export default defineConfig({
       {
         test: {
           name: 'box',
-          include: ['test/box/**/*.test.ts'],
+          include: ['test/box/*.test.ts'],
           env: { REINS_THREADS: '1', OMP_NUM_THREADS: '1' },
+          testTimeout: 1_200_000,
+          hookTimeout: 1_200_000,
+        },
+      },
+      {
+        test: {
+          name: 'engines',
+          include: ['test/box/engines/*.test.ts'],
+          globalSetup: 'test/box/engines/set-up.ts',
+          env: { REINS_THREADS: '1' },
           testTimeout: 1_200_000,
           hookTimeout: 1_200_000,
         },

@@ -13,6 +13,7 @@ await build({
     usher: 'src/usher.ts',
     host: 'src/host.ts',
     evaluator: 'src/evaluator.ts',
+    probe: 'src/probe.ts',
     index: 'src/index.ts',
   },
   outdir: 'dist',
@@ -24,16 +25,7 @@ await build({
   target: 'node20',
   define: { 'process.env.NODE_ENV': '"production"' },
   // These load native code or their own files, or must be the same copy that users' plugins import.
-  external: [
-    'onnxruntime-node',
-    '@tensorflow/*',
-    'zod',
-    'jiti',
-    'cosmiconfig',
-    'blessed',
-    'react-devtools-core',
-    'web-tree-sitter',
-  ],
+  external: ['@tensorflow/*', 'zod', 'jiti', 'cosmiconfig', 'blessed', 'react-devtools-core', 'web-tree-sitter'],
   plugins: [lazyPackage('@tensorflow/tfjs-core')],
   banner: {
     js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",

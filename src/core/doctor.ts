@@ -1,8 +1,8 @@
 import { accessSync, constants, existsSync, statSync } from 'node:fs'
 import { dirname, isAbsolute } from 'node:path'
 import { sandboxStatus } from './code/sandbox.ts'
-import { listEngines } from './compute/engines.ts'
 import { oneLine } from './config/problems.ts'
+import { listCompute } from './engines.ts'
 import { Failure } from './errors.ts'
 import type { EndpointConfig } from './models/endpoint/config.ts'
 import { connectionTo } from './models/endpoint/connection.ts'
@@ -80,10 +80,10 @@ function checkWorkspace(workspace: Workspace): string {
   return nearest === root ? `${root}, format ${FORMAT_VERSION}` : `${root}, to be made at the first write`
 }
 
-async function checkEngines({ engine }: Workbench): Promise<Diagnosis[]> {
-  return (await listEngines()).map(({ name, available, reason }) => {
-    const otherwise = name === engine ? 'broken' : 'warning'
-    const detail = name === engine ? `in use: ${reason}` : reason
+async function checkEngines(workbench: Workbench): Promise<Diagnosis[]> {
+  return (await listCompute(workbench)).map(({ name, available, inUse, reason }) => {
+    const otherwise = inUse ? 'broken' : 'warning'
+    const detail = inUse ? `in use: ${reason}` : reason
     return { name: `engine ${name}`, status: available ? 'ok' : otherwise, detail }
   })
 }

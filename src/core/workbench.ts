@@ -38,7 +38,7 @@ export async function openWorkbench(flags: Flags, builtIns: BuiltIns): Promise<W
   const config = await loadConfig(flags.config)
   const folder = flags.workspace ?? join(config.file ? dirname(config.file) : '.', '.reins')
   const engine = flags.engine ?? config.engine ?? DEFAULT_ENGINE
-  selectEngine(engine)
+  selectEngine(engine, (name) => workbench.onActivity({ text: `Computing on ${name}` }))
   const workbench: Workbench = {
     config,
     plugins: await loadPlugins(config, builtIns),

@@ -109,5 +109,5 @@ test('a plain number as an input is named', async () => {
 })
 
 test('an unknown engine is refused with the known ones', () => {
-  expect(() => selectEngine('cuda')).toThrow(/no engine "cuda".*onnx-cpu, wasm/)
+  expect(() => selectEngine('cuda')).toThrow(/no engine "cuda".*onnx-cuda, .*wasm/)
 })

@@ -48,7 +48,7 @@ export async function train(workbench: Workbench, request: RunRequest, { onStep,
   const steps = []
   for await (const progress of trainer.train(job)) {
     steps.push(progress)
-    onStep?.(progress)
+    await onStep?.(progress)
   }
   const checkpoint = steps.at(-1).checkpoint()
   const curve = (name: string): number[] => steps.flatMap(({ metrics }) => metrics[name] ?? [])

@@ -1,7 +1,10 @@
+/** What an engine is, and which one this process computes on. */
 import type { Tensor } from '@tensorflow/tfjs-core'
 import type { Weights } from '../contracts/index.ts'
-import { Failure, messageOf, UserError } from '../errors.ts'
+import { Failure } from '../errors.ts'
 import type { Arrays } from './arrays.ts'
+import { AUTO, bestEngine } from './setup/best.ts'
+import { engineNamed, problemOf } from './setup/catalog.ts'
 
 export type Tensors = Record<string, Tensor>
 
@@ -10,6 +13,8 @@ export interface Computation {
   fn(inputs: Tensors, frozen: Tensors): Tensors
   frozen: Arrays
   resident: boolean
+  /** The outputs stay on the device, as `Held` arrays. */
+  held: boolean
 }
 
 /** A computation made ready for inputs of one signature. */
@@ -19,48 +24,47 @@ export interface Program {
 }
 
 export interface Engine {
+  /** It has a memory of its own, and can leave outputs there. */
+  holds: boolean
+  /** It multiplies on a GPU, so it wants its work in large pieces. */
+  gpu: boolean
   compile(computation: Computation, example: Arrays): Promise<Program>
 }
 
-export const DEFAULT_ENGINE = 'onnx-cpu'
+export const DEFAULT_ENGINE = AUTO
 
-const ENGINES: Record<string, { about: string; mend: string; open(): Promise<Engine> }> = {
-  'onnx-cpu': {
-    about: 'traced graphs on ONNX Runtime',
-    mend: 'Run "npm install --ignore-scripts onnxruntime-node", or use the slow --engine wasm.',
-    open: async () => (await import('./onnx/engine.ts')).onnxEngine,
-  },
-  wasm: {
-    about: 'eager TensorFlow.js; the reference in tests, and too slow for real models',
-    mend: 'Run "npm install".',
-    open: async () => (await import('./eager.ts')).wasmEngine(),
-  },
-}
-
+const opened = new Map<string, Promise<Engine>>()
 let selected = DEFAULT_ENGINE
+let announce: ((name: string) => void) | undefined
 
-/** Sets the engine that this process computes on. */
-export function selectEngine(name: string): void {
-  if (!Object.hasOwn(ENGINES, name)) {
-    throw new UserError(`There is no engine "${name}". Choose one of: ${Object.keys(ENGINES).join(', ')}.`)
-  }
+/** Sets the engine that this process computes on. `onChosen` hears which one `auto` stands for, when it is first needed. */
+export function selectEngine(name: string, onChosen?: (name: string) => void): void {
+  if (name !== AUTO) engineNamed(name)
   selected = name
+  announce = onChosen
 }
 
-export async function openEngine(name = selected): Promise<Engine> {
+export async function openEngine(asked = selected): Promise<Engine> {
+  const name = asked === AUTO ? await bestEngine() : asked
+  if (asked === AUTO) announce?.(name)
+  announce = undefined
+  const engine = opened.get(name) ?? start(name)
+  opened.set(name, engine)
+  return engine
+}
+
+/** Refuses an engine that plainly cannot run here. No other is ever tried in its place. */
+export async function checkEngine(name: string): Promise<void> {
+  const problem = await engineNamed(name).obstacle?.()
+  if (problem) throw new Failure(`The ${name} engine cannot start. ${problem}`)
+}
+
+async function start(name: string): Promise<Engine> {
+  await checkEngine(name)
   try {
     await (await import('./gradients.ts')).registerGradients()
-    return await ENGINES[name].open()
+    return await engineNamed(name).open()
   } catch (error) {
-    throw new Failure(`The ${name} engine cannot start (${messageOf(error).split('\n')[0]}). ${ENGINES[name].mend}`)
+    throw new Failure(`The ${name} engine cannot start. ${problemOf(name, error)}`)
   }
-}
-
-export async function listEngines(): Promise<{ name: string; available: boolean; reason: string }[]> {
-  const engines = []
-  for (const [name, { about }] of Object.entries(ENGINES)) {
-    const problem = await openEngine(name).then(() => undefined, messageOf)
-    engines.push({ name, available: problem === undefined, reason: problem ?? about })
-  }
-  return engines
 }

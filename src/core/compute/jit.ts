@@ -1,7 +1,8 @@
 import type { Tensor } from '@tensorflow/tfjs-core'
 import type { NdArray } from '../contracts/index.ts'
 import type { Arrays } from './arrays.ts'
-import { openEngine, type Program, type Tensors } from './engines.ts'
+import { type Computation, openEngine, type Program, type Tensors } from './engines.ts'
+import type { Held } from './held.ts'
 
 /** A tree of named tensors, with an `Array` in the place of each tensor. */
 export type ArraysFor<Tree, Array = NdArray> = Tree extends Tensor
@@ -42,6 +43,24 @@ export function jit<Inputs extends object, Outputs extends object>(
   frozen: Arrays = {},
   { resident = false }: JitOptions = {},
 ): Jitted<Inputs, Outputs> {
+  return compiled(fn, { frozen, resident, held: false })
+}
+
+/** The same, but the outputs stay on the device until they are freed. Only for an engine that `holds`. */
+export function jitHeld<Inputs extends object, Outputs extends object>(
+  fn: (inputs: Inputs) => Outputs,
+): Jitted<Inputs, Outputs> {
+  return compiled(fn, { frozen: {}, resident: false, held: true })
+}
+
+export function free(outputs: object): void {
+  for (const { handle } of Object.values(flatten<Held>(outputs))) handle.dispose()
+}
+
+function compiled<Inputs extends object, Outputs extends object>(
+  fn: (inputs: Inputs, frozen: Tensors) => Outputs,
+  how: Omit<Computation, 'fn'>,
+): Jitted<Inputs, Outputs> {
   const programs = new Map<string, Promise<Program>>()
   const running = new Set<Promise<unknown>>()
   const flatFn = (inputs: Tensors, constants: Tensors) => flatten<Tensor>(fn(nest(inputs), constants))
@@ -59,7 +78,7 @@ export function jit<Inputs extends object, Outputs extends object>(
     const inputs = flatten<NdArray>(tree as object)
     const signature = signatureOf(inputs)
     const program =
-      programs.get(signature) ?? openEngine().then((engine) => engine.compile({ fn: flatFn, frozen, resident }, inputs))
+      programs.get(signature) ?? openEngine().then((engine) => engine.compile({ ...how, fn: flatFn }, inputs))
     // Inserting again keeps the map in order of last use.
     programs.delete(signature)
     programs.set(signature, program)

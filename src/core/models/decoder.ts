@@ -1,7 +1,9 @@
 import * as tf from '@tensorflow/tfjs-core'
 import { floats, integers } from '../compute/arrays.ts'
+import { openEngine } from '../compute/engines.ts'
 import { type Jitted, jit } from '../compute/jit.ts'
 import type { NdArray } from '../contracts/index.ts'
+import { DeviceCache } from './device-cache.ts'
 import { type ForwardInputs, forward, outputTable } from './forward.ts'
 import { type KeysAndValues, KvCache } from './kv-cache.ts'
 import type { Network } from './network.ts'
@@ -45,6 +47,7 @@ function stepOf(network: Network): Jitted<Inputs, Outputs> {
 /** A batch of sequences in a KV cache. Each call returns the next token's probabilities, one row for each sequence. */
 export class Decoder {
   private cache: KvCache
+  private onDevice?: DeviceCache
   /** The tokens of each sequence that are cached. */
   private readonly sequences: number[][] = []
 
@@ -62,6 +65,7 @@ export class Decoder {
 
   /** Adds sequences to the end of the batch. What one shares with a sequence already read is copied, not read again. */
   async add(prompts: { tokens: number[]; temperature: number }[]): Promise<Float32Array[]> {
+    this.onDevice?.drop()
     this.reserve(this.lengths.length + prompts.length, Math.max(...prompts.map(({ tokens }) => tokens.length)))
     const probs: Float32Array[] = []
     for (const group of intoPacks(prompts, ({ tokens }) => [tokens])) {
@@ -101,6 +105,9 @@ export class Decoder {
       data: Int32Array.from(values),
     })
 
+    const engine = await openEngine()
+    if (engine.holds) this.onDevice ??= new DeviceCache(engine)
+    const onHost = this.cache.view(count)
     const outputs = await stepOf(this.network)({
       ...tuningInputs(this.tuning),
       text: {
@@ -109,13 +116,14 @@ export class Decoder {
         mask: { shape: [count, 1, 1, 1], axes: ['batch', null, 'tokens', 'tokens'], data: new Float32Array(count) },
       },
       past: {
-        ...this.cache.view(count),
+        ...((await this.onDevice?.view(onHost)) ?? onHost),
         positions: pastPositions(count, capacity, (place) => place),
         mask: { shape: [count, 1, 1, capacity], axes: ['batch', null, 'tokens', 'past'], data: mask },
       },
       picks: integers('picks', [...tokens.keys()]),
       temperatures: floats('picks', temperatures),
     })
+    await this.onDevice?.append({ keys: outputs.keys, values: outputs.values }, lengths)
     for (let slot = 0; slot < count; slot++) {
       this.cache.write(outputs, [slot, 0], [slot, lengths[slot]], 1)
       this.sequences[slot].push(tokens[slot])
@@ -126,6 +134,7 @@ export class Decoder {
   /** Drops a sequence, or with `keep` sets it aside for a prompt that goes on from it. The last one takes its slot. */
   remove(slot: number, keep = false): void {
     const { sequences } = this
+    this.onDevice?.drop()
     if (keep) {
       const cache = new KvCache(this.network.architecture, 1, sequences[slot].length)
       cache.write(this.cache.stored, [slot, 0], [0, 0], cache.capacity)
@@ -136,6 +145,11 @@ export class Decoder {
     if (slot === sequences.length) return
     this.cache.write(this.cache.stored, [sequences.length, 0], [slot, 0], last.length)
     sequences[slot] = last
+  }
+
+  /** Frees what lies on the device. */
+  close(): void {
+    this.onDevice?.drop()
   }
 
   /** Starts an empty pack with what is known of the prompts, and returns the keys and values of those rows. */
@@ -153,6 +167,7 @@ export class Decoder {
 
   private reserve(slots: number, places: number): void {
     if (slots <= this.cache.slots && places <= this.cache.capacity) return
+    this.onDevice?.drop()
     this.cache = this.cache.resized(
       Math.max(slots, this.cache.slots),
       Math.max(places, ...this.lengths) + GROWTH,

@@ -1,13 +1,14 @@
 /** The child's end of `hostedModels`. */
-import { selectEngine } from '../compute/engines.ts'
+import { openEngine, selectEngine } from '../compute/engines.ts'
 import type { ModelSource, Policy } from '../contracts/index.ts'
 import { messageOf, UserError } from '../errors.ts'
 import type { FromHost, Question, ToHost } from './host.ts'
 import { inProcessModels } from './local-models.ts'
 
 export function serveModels(engine: string): void {
-  selectEngine(engine)
   const send = (message: FromHost) => process.send?.(message)
+  let where = engine
+  selectEngine(engine, (chosen) => (where = chosen))
   const models = inProcessModels((activity) => send({ type: 'activity', activity }))
   const replying = new Map<number, AbortController>()
   const warm = new WeakSet<Policy>()
@@ -15,8 +16,9 @@ export function serveModels(engine: string): void {
   /** Also samples one token, so that the graph is compiled while the user is still typing. */
   async function load(source: ModelSource): Promise<Pick<Policy, 'revision'>> {
     const report = (done: number) =>
-      send({ type: 'activity', activity: { text: `Loading ${source.name}`, done, total: 2 } })
+      send({ type: 'activity', activity: { text: `Loading ${source.name} on ${where}`, done, total: 2 } })
     try {
+      await openEngine()
       report(0)
       const policy = await models.load(source)
       if (!warm.has(policy)) {

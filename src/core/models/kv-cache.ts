@@ -6,6 +6,7 @@ import type { Architecture } from './architectures/architecture.ts'
 export type KeysAndValues = Record<'keys' | 'values', Weights>
 export type Place = [sequence: number, place: number]
 
+export const CACHE_AXES = ['batch', null, 'past', null]
 const SIDES = ['keys', 'values'] as const
 
 /** The keys and values of tokens already read. The model takes these arrays as they lie and returns only new rows. */
@@ -32,7 +33,7 @@ export class KvCache {
   view(count: number): KeysAndValues {
     const cut = ({ shape, data }: NdArray<Float32Array>) => ({
       shape: shape.with(0, count),
-      axes: ['batch', null, 'past', null],
+      axes: CACHE_AXES,
       data: data.subarray(0, (data.length / this.slots) * count),
     })
     return { keys: mapValues(this.stored.keys, cut), values: mapValues(this.stored.values, cut) }

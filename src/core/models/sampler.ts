@@ -95,6 +95,7 @@ export class Sampler {
     } catch (error) {
       for (const { reject } of [...active, ...this.waiting.splice(0)]) reject(error)
     } finally {
+      decoder.close()
       this.running = false
       if (!this.background) foreground--
     }

@@ -1,5 +1,7 @@
 import { constants, cpSync, existsSync, mkdirSync, rmSync } from 'node:fs'
 import { basename, join, resolve } from 'node:path'
+import { checkEngine } from '../compute/engines.ts'
+import { AUTO } from '../compute/setup/best.ts'
 import type { Row } from '../contracts/index.ts'
 import { loadRows } from '../datasets/catalog.ts'
 import { storedNames } from '../datasets/stored.ts'
@@ -61,8 +63,12 @@ export function makeRun(workbench: Workbench, { spec, keptRows }: Plan): RunFold
       })
   })
   if (keptRows) appendLines(folder.rows, keptRows, { sync: true })
-  writeWhole(join(folder.root, SPEC), `${JSON.stringify(spec, null, 2)}\n`)
+  writeSpec(folder, spec)
   return folder
+}
+
+function writeSpec(folder: RunFolder, spec: RunSpec): void {
+  writeWhole(join(folder.root, SPEC), `${JSON.stringify(spec, null, 2)}\n`)
 }
 
 /** Asks the worker to save a checkpoint and stop after its current step. A queued run stops at once. */
@@ -83,7 +89,7 @@ export function stopRuns(workbench: Workbench, names: string[]): void {
   }
 }
 
-/** Each run goes on from its last checkpoint, or from the start if it has none. */
+/** Each run goes on from its last checkpoint, or from the start if it has none, on the engine named or else its own. */
 export async function resumeRun(workbench: Workbench, ...names: string[]): Promise<void> {
   ratesOf(workbench.config)
   const folders: RunFolder[] = []
@@ -105,6 +111,9 @@ async function resumable(workbench: Workbench, name: string): Promise<RunFolder>
   await rowsOfRun(workbench, folder)
   const gpus = spec.gpus ?? spec.needs?.gpu?.among
   if (gpus) await usableGpus(gpus)
+  const engine = workbench.engine === AUTO ? spec.engine : workbench.engine
+  await checkEngine(engine)
+  if (engine !== spec.engine) writeSpec(folder, { ...spec, engine })
   return folder
 }
 

@@ -1,6 +1,8 @@
 /** Turns a request for a run into its spec, and refuses one that cannot work before anything is written. */
 import { createHash } from 'node:crypto'
 import { existsSync } from 'node:fs'
+import { checkEngine } from '../compute/engines.ts'
+import { engineFor } from '../compute/setup/best.ts'
 import type { Input, Row, Trainer } from '../contracts/index.ts'
 import { FEEDBACK, loadRows } from '../datasets/catalog.ts'
 import { modelSource, sourceOfAnySize } from '../episodes/policies.ts'
@@ -53,6 +55,9 @@ export async function planRun(workbench: Workbench, request: RunRequest): Promis
   const settings = { ...request.settings, ...(ownFile && { [ownFile]: request.data }) }
   const rows = request.rows ?? (data === undefined ? undefined : await loadRows(workspace, data))
   const model = request.model ?? trainer.encoder ?? config.defaultModel
+  const isAllNumeric = Object.values(environment?.roles ?? {}).every(({ kind }) => kind !== 'chat')
+  const engine = await engineFor(workbench.engine, { small: !uses('model') && isAllNumeric })
+  await checkEngine(engine)
   const spec: RunSpec = {
     format: FORMAT_VERSION,
     name: request.name === undefined ? freeName(workbench, trainer.name) : checkRunName(workbench, request.name),
@@ -64,7 +69,7 @@ export async function planRun(workbench: Workbench, request: RunRequest): Promis
     steps,
     keep: request.keep,
     seed: workbench.seed,
-    engine: workbench.engine,
+    engine,
     model: uses('model') ? (trainer.backend ? sourceOfAnySize : modelSource)(workbench, model) : undefined,
     data,
     fingerprint: rows && fingerprintOf(rows),

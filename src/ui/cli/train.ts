@@ -1,5 +1,6 @@
 import { InvalidArgumentError } from 'commander'
 import { UserError } from '../../core/errors.ts'
+import { openRun } from '../../core/runs/folder.ts'
 import { isGpuEngine } from '../../core/runs/gpus.ts'
 import { membersOf, startGroup } from '../../core/runs/group.ts'
 import { startRun } from '../../core/runs/manage.ts'
@@ -71,8 +72,13 @@ async function train(context: Context, names: string, flags: TrainFlags): Promis
         trainers,
         seeds: Array.isArray(seeds) ? seeds : Array.from({ length: seeds ?? 1 }, (_, index) => workbench.seed + index),
       })
-  if (flags.gpus && !isGpuEngine(workbench.engine))
-    status.say(`The ${workbench.engine} engine computes on the CPU, so only a plugin's own code can use the GPU.`)
+  const { engine, backend } = openRun(
+    workbench.workspace,
+    isAlone ? name : membersOf(workbench.workspace, name)[0],
+  ).spec()
+  if (!backend && engine !== workbench.engine) status.say(`Computing on ${engine}`)
+  if (!backend && flags.gpus && !isGpuEngine(engine))
+    status.say(`The ${engine} engine computes on the CPU, so only a plugin's own code can use the GPU.`)
   return (isAlone ? attach : attachGroup)(context, name, detach)
 }
 

@@ -1,0 +1,72 @@
+/** Shared libraries that an engine needs and the system lacks. They are linked into a folder and loaded from there. */
+import { existsSync, mkdirSync, readdirSync, rmSync, symlinkSync } from 'node:fs'
+import { constants } from 'node:os'
+import { basename, join, resolve } from 'node:path'
+import { UserError } from '../../errors.ts'
+import { homePath } from '../../home.ts'
+import { runProgram } from '../../run-program.ts'
+
+/** RTLD_NODELETE. Node closes a library again when it turns out to be no addon, and with this it stays. */
+const STAY_LOADED = 0x1000
+const CONDAS = ['micromamba', 'mamba', 'conda']
+
+export function libraryFolder(engine: string): string {
+  return homePath('engines', engine, 'lib')
+}
+
+/** Loads them ahead of whatever needs them, which spares the user LD_LIBRARY_PATH. */
+export function preloadLibraries(engine: string): void {
+  const folder = libraryFolder(engine)
+  const files = existsSync(folder) ? readdirSync(folder) : []
+  // One may need another, and then loads in the second round.
+  for (const file of [...files, ...files]) {
+    try {
+      process.dlopen({ exports: {} }, join(folder, file), constants.dlopen.RTLD_LAZY | STAY_LOADED)
+    } catch {}
+  }
+}
+
+/** The libraries that `file` needs and would not find. */
+export async function missingLibraries(file: string, engine: string): Promise<string[]> {
+  const report = await runProgram(['ldd', file], '').catch(() => '')
+  const missing = [...report.matchAll(/(\S+) => not found/g)].map(([, name]) => name)
+  return [...new Set(missing)].filter((name) => !existsSync(join(libraryFolder(engine), name)))
+}
+
+export function linkLibrary(file: string, engine: string): void {
+  const link = join(libraryFolder(engine), basename(file))
+  mkdirSync(libraryFolder(engine), { recursive: true })
+  rmSync(link, { force: true })
+  symlinkSync(file, link)
+}
+
+/** Every file under a folder that the user named, by its own name. CUDA's stubs have the names and not the code. */
+export function filesUnder(folder: string): Map<string, string> {
+  if (!existsSync(folder)) throw new UserError(`There is no folder ${folder}. Check --from.`)
+  const files = new Map<string, string>()
+  for (const entry of readdirSync(folder, { recursive: true, withFileTypes: true })) {
+    const path = resolve(entry.parentPath, entry.name)
+    if (!path.includes('/stubs/') && !files.has(entry.name)) files.set(entry.name, path)
+  }
+  return files
+}
+
+/** Installs one of conda-forge's packages for an engine and returns its prefix. `otherwise` is for users with no conda. */
+export async function fromCondaForge(
+  spec: string,
+  engine: string,
+  { say, otherwise }: { say(text: string): void; otherwise: string },
+): Promise<string> {
+  const prefix = homePath('engines', engine, 'conda')
+  for (const conda of CONDAS) {
+    if (!(await runProgram([conda, '--version'], '').catch(() => ''))) continue
+    say(`Installing ${spec} from conda-forge in ${prefix}`)
+    rmSync(prefix, { recursive: true, force: true })
+    await runProgram(
+      [conda, 'create', '-yq', '-p', prefix, '--override-channels', '-c', 'conda-forge', spec],
+      otherwise,
+    )
+    return prefix
+  }
+  throw new UserError(`Reins would fetch ${spec} with ${CONDAS.join(', ')}, and none is installed. ${otherwise}`)
+}

@@ -1,0 +1,29 @@
+/** Engines and trainer backends, which a user lists and installs alike. */
+import { engineFor } from './compute/setup/best.ts'
+import { ENGINES } from './compute/setup/catalog.ts'
+import { type EngineStatus, listEngines, probeEngine } from './compute/setup/probe.ts'
+import type { Installation } from './contracts/index.ts'
+import { UserError } from './errors.ts'
+import type { Workbench } from './workbench.ts'
+
+export async function listCompute({ engine, plugins }: Workbench): Promise<(EngineStatus & { inUse: boolean })[]> {
+  const backends = plugins.backends.map(async (backend) => ({ name: backend.name, ...(await backend.status()) }))
+  const all = [...(await listEngines()), ...(await Promise.all(backends))]
+  const chosen = await engineFor(engine)
+  return all.map((status) => ({ ...status, inUse: status.name === chosen }))
+}
+
+/** It is no failure if the engine then finds no GPU: an image is built, or a home folder shared, far from the card. */
+export async function installEngine({ plugins }: Workbench, name: string, how: Installation): Promise<EngineStatus> {
+  const backend = plugins.backends.find((each) => each.name === name)
+  if (backend) {
+    await backend.install(how)
+    return { name, ...(await backend.status()) }
+  }
+  if (!Object.hasOwn(ENGINES, name)) {
+    const names = [...Object.keys(ENGINES), ...plugins.backends.map((each) => each.name)]
+    throw new UserError(`There is no engine "${name}". Choose one of: ${names.join(', ')}.`)
+  }
+  await ENGINES[name].install?.(how)
+  return probeEngine(name)
+}
