@@ -62,8 +62,9 @@ export async function checkEngine(name: string): Promise<void> {
 async function start(name: string): Promise<Engine> {
   await checkEngine(name)
   try {
+    const engine = await engineNamed(name).open()
     await (await import('./gradients.ts')).registerGradients()
-    return await engineNamed(name).open()
+    return engine
   } catch (error) {
     throw new Failure(`The ${name} engine cannot start. ${problemOf(name, error)}`)
   }

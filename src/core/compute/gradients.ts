@@ -64,15 +64,12 @@ function flat(kernelName: string, inputsToSave: string[]): tf.GradConfig {
   return { kernelName, inputsToSave, gradFunc }
 }
 
-let registered: Promise<void> | undefined
-
-export function registerGradients(): Promise<void> {
+/** Call it after an engine has opened, since TensorFlow's brings the stock gradients back. */
+export async function registerGradients(): Promise<void> {
   // tfjs-core ships its gradients only for bundlers. Loading tfjs-layers registers them.
-  registered ??= import('@tensorflow/tfjs-layers').then(() => {
-    tf.enableProdMode()
-    for (const replacement of [...REPLACEMENTS, ...CONDITIONS]) tf.registerGradient(replacement)
-  })
-  return registered
+  await import('@tensorflow/tfjs-layers')
+  tf.enableProdMode()
+  for (const replacement of [...REPLACEMENTS, ...CONDITIONS]) tf.registerGradient(replacement)
 }
 
 /** Adds each slice that was gathered back into its place. */

@@ -81,8 +81,9 @@ export function testLeaksOn(engine: string) {
     skip(!opened.holds)
     const cacheOf = (places: number) => new KvCache({ layers: 1, keyHeads: 4, headSize: 64 }, 2, places)
     const [cache, rows, onDevice] = [cacheOf(512), cacheOf(1), new DeviceCache(opened)]
+    const step = jit(({ keys, values }) => ({ total: tf.sum(tf.mul(keys[0], values[0])) }))
     await expectFlat(async () => {
-      await onDevice.view(cache.view(2))
+      await step(await onDevice.view(cache.view(2)))
       await onDevice.append(rows.stored, [3, 5])
       onDevice.drop()
     })

@@ -14,6 +14,10 @@ export const DERIVED_KERNELS: Record<string, Kernel> = {
   LeakyRelu: derived<tf.LeakyReluAttrs>(({ x }, { alpha }) => tf.where(tf.greater(x, 0), x, tf.mul(x, alpha))),
   SquaredDifference: derived(({ a, b }) => tf.square(tf.sub(a, b))),
 
+  // Vulkan lets its own be 5e-4 off, which rotary positions would pass on to every logit.
+  Sin: derived(({ x }) => tf.mul(tf.mul(halfAngle(x).sin, halfAngle(x).cos), 2)),
+  Cos: derived(({ x }) => tf.sub(tf.square(halfAngle(x).cos), tf.square(halfAngle(x).sin))),
+
   // Near 0, adding or taking away 1 would lose the digits that these two exist to keep.
   Expm1: derived(({ x }) => tf.where(nearZero(x), series(x, [1, 1 / 2, 1 / 6, 1 / 24]), tf.sub(tf.exp(x), 1))),
   Log1p: derived(({ x }) => tf.where(nearZero(x), series(x, [1, -1 / 2, 1 / 3, -1 / 4]), tf.log(tf.add(x, 1)))),
@@ -21,6 +25,30 @@ export const DERIVED_KERNELS: Record<string, Kernel> = {
 
 function nearZero(x: tf.Tensor): tf.Tensor {
   return tf.less(tf.abs(x), 0.03)
+}
+
+/** 2π in three parts. The first two have so few digits that multiplying them by a count of turns is exact. */
+const TURN = [6.28125, 127 / 2 ** 16, 2 * Math.PI - 6.28125 - 127 / 2 ** 16]
+/** Of x, x² and so on, for exp x. The sine has the odd terms and the cosine the even, with signs that alternate. */
+const TAYLOR = Array.from({ length: 13 }, (_, index) => 1 / factorial(index + 1))
+
+function factorial(n: number): number {
+  return n === 0 ? 1 : n * factorial(n - 1)
+}
+
+/** The sine and cosine of half of what is left of an angle once its whole turns are taken away. */
+function halfAngle(angle: tf.Tensor): { sin: tf.Tensor; cos: tf.Tensor } {
+  const turns = tf.floor(tf.add(tf.mul(angle, 0.5 / Math.PI), 0.5))
+  const half = tf.mul(
+    TURN.reduce((left, part) => tf.sub(left, tf.mul(turns, part)), angle),
+    0.5,
+  )
+  const inSquares = (first: number) =>
+    series(
+      tf.neg(tf.square(half)),
+      TAYLOR.filter((_, index) => index >= first && index % 2 === first % 2),
+    )
+  return { sin: tf.add(half, tf.mul(half, inSquares(2))), cos: tf.add(inSquares(1), 1) }
 }
 
 /** The sum of x, x², x³ and so on, each times its coefficient. */

@@ -60,7 +60,6 @@ export const KERNELS: Record<string, Kernel> = {
 
   Abs: unary('Abs'),
   Ceil: unary('Ceil'),
-  Cos: unary('Cos'),
   Elu: unary('Elu'),
   Erf: unary('Erf'),
   Exp: unary('Exp'),
@@ -73,7 +72,6 @@ export const KERNELS: Record<string, Kernel> = {
   Round: unary('Round'),
   Sigmoid: unary('Sigmoid'),
   Sign: unary('Sign'),
-  Sin: unary('Sin'),
   Softplus: unary('Softplus'),
   Sqrt: unary('Sqrt'),
   Tanh: unary('Tanh'),

@@ -5,6 +5,9 @@ import { type Kernel, kernel, type Tracer } from './tracer.ts'
 
 const { backend_util: shapes, util } = tf
 
+/** A WebGPU shader may be able to bind no more than eight buffers, its input among them. */
+const MOST_PARTS = 7
+
 function relabel({ dataId, dtype }: tf.TensorInfo, shape: number[]): tf.TensorInfo {
   return { dataId, shape, dtype }
 }
@@ -28,6 +31,16 @@ function concat(tracer: Tracer, parts: tf.TensorInfo[], axis: number): tf.Tensor
 
 function split(tracer: Tracer, x: tf.TensorInfo, sizes: number[], axis: number): tf.TensorInfo[] {
   if (tracer.lengths.varies(x.shape[axis]) && !sizes.some((size) => tracer.lengths.varies(size))) refuseCut()
+  if (sizes.length > MOST_PARTS) {
+    const halves = [sizes.slice(0, sizes.length / 2), sizes.slice(sizes.length / 2)]
+    const wholes = split(
+      tracer,
+      x,
+      halves.map((half) => tracer.lengths.join(half)),
+      axis,
+    )
+    return wholes.flatMap((whole, index) => split(tracer, whole, halves[index], axis))
+  }
   const parts = tracer.graph.addMany('Split', [tracer.use(x), tracer.lengths.listOf(sizes)], { axis }, sizes.length)
   return parts.map((part, index) => tracer.result(part, x.shape.with(axis, sizes[index]), x.dtype))
 }
