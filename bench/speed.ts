@@ -7,11 +7,14 @@ import { availableParallelism, cpus, tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { Command, InvalidArgumentError } from 'commander'
 import { DEFAULT_ENGINE } from '../src/core/compute/engines.ts'
+import { engineFor } from '../src/core/compute/setup/best.ts'
 import { messageOf } from '../src/core/errors.ts'
 import { table } from '../src/ui/drawing/table.ts'
 import { type Bench, type Case, type Figure, race, type Settings } from './speed/case.ts'
-import { ppoCartpole, sacPendulum } from './speed/control.ts'
+import { ppoCartpole, ppoCartpolePlain, sacPendulum } from './speed/control.ts'
 import { dpoLong, inBf16, matmulShare, scaling } from './speed/extras.ts'
+import { sampleBesideLlamaCpp } from './speed/llama-cpp.ts'
+import { randomModel } from './speed/model.ts'
 import { sample } from './speed/sample.ts'
 import { dpo, grpo, sft } from './speed/training.ts'
 
@@ -27,6 +30,8 @@ const EXTRA: Record<string, Case> = {
   'sft-bf16': inBf16(sft),
   'dpo-bf16': inBf16(dpo),
   'grpo-bf16': inBf16(grpo),
+  'sample-llama-cpp': race(sampleBesideLlamaCpp),
+  'ppo-cartpole-plain': race(ppoCartpolePlain),
   'sac-pendulum-64': race(sacPendulum(64)),
   'matmul-share': matmulShare,
   scaling,
@@ -36,7 +41,7 @@ const CASES = { ...MAIN, ...EXTRA }
 
 const ABOUT = `
 Cases:  ${Object.keys(MAIN).join(', ')}
-Extras: ${Object.keys(EXTRA).join(', ')} (only when named)
+Extras: ${Object.keys(EXTRA).join(', ')} (when named, or as "extras")
 
 In a race, ours and peer are the seconds of the whole job, with starting, loading and compiling, and ratio is
 peer / ours: above 1, Reins is faster. "step" leaves out the first steps. REINS_THREADS sets both sides' threads,
@@ -62,12 +67,14 @@ const program = new Command('npm run bench --')
   .option('--unchecked', 'report a race even if the two sides disagree')
   .option('--engine <name>', "Reins's engine; with a GPU engine the language peers use CUDA", DEFAULT_ENGINE)
   .option('--model <model>', 'a Hugging Face id or a folder', 'HuggingFaceTB/SmolLM2-135M-Instruct')
+  .option('--random', "use random weights in SmolLM2-135M's shape, and only the tokenizer of --model")
   .option('--seed <n>', 'for both sides', Number, 0)
   .option('--peer <key=value>', "change one of the peer's settings in bench/speed/ (repeatable)", setting, {})
   .addHelpText('after', ABOUT)
   .parse()
-const flags = program.opts<Omit<Bench, 'threads' | 'folder'> & { json?: boolean }>()
-const names = program.args.length > 0 ? program.args : Object.keys(MAIN)
+const flags = program.opts<Omit<Bench, 'threads' | 'folder'> & { json?: boolean; random?: boolean }>()
+const named = program.args.flatMap((name) => (name === 'extras' ? Object.keys(EXTRA) : name))
+const names = named.length > 0 ? named : Object.keys(MAIN)
 const unknown = names.find((name) => !Object.hasOwn(CASES, name))
 if (unknown)
   program.error(`There is no case "${unknown}". Choose from: ${Object.keys(CASES).join(', ')}.`, { exitCode: 2 })
@@ -75,10 +82,15 @@ if (flags.only && !['reins', 'peer'].includes(flags.only)) program.error('--only
 
 const bench: Bench = {
   ...flags,
+  engine: await engineFor(flags.engine),
   threads: Number(process.env.REINS_THREADS) || availableParallelism(),
   folder: mkdtempSync(join(tmpdir(), 'reins-bench-')),
 }
-console.error(`${bench.model} on ${bench.engine}, with ${bench.threads} threads of ${cpus()[0]?.model}`)
+process.on('exit', () => rmSync(bench.folder, { recursive: true, force: true }))
+process.on('SIGINT', () => process.exit(130))
+if (flags.random) bench.model = randomModel(bench, 'smollm2-135m')
+const weights = flags.random ? "Random weights in SmolLM2-135M's shape" : bench.model
+console.error(`${weights} on ${bench.engine}, with ${bench.threads} threads of ${cpus()[0]?.model}`)
 
 const figures: Figure[] = []
 for (const name of names) {
@@ -89,7 +101,6 @@ for (const name of names) {
     process.exitCode = 1
   }
 }
-rmSync(bench.folder, { recursive: true, force: true })
 
 const shown = (value?: number | null) => (value == null ? '' : String(Number(value.toPrecision(3))))
 const rows = figures.flatMap(({ name, unit, against, step, memory, ...whole }) =>

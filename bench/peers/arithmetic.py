@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 import transformers as hf
-from side import Task, opening, rows_of, run
+from side import Task, opening, rows_of, run, tokenizer_of
 
 
 def peak(device: str) -> float:
@@ -24,7 +24,7 @@ def peak(device: str) -> float:
 
 def flops(task: Task) -> float:
     """Padding does not count, a start that rows of a batch share counts once, and logits count only where scored."""
-    tokenizer = hf.AutoTokenizer.from_pretrained(task["model"])
+    tokenizer = tokenizer_of(task)
     config = hf.AutoConfig.from_pretrained(task["model"])
     with torch.device("meta"):
         body = hf.AutoModel.from_config(config)

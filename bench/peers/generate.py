@@ -4,11 +4,11 @@ from typing import Any
 
 import torch
 import transformers as hf
-from side import Task, mark, opening, run
+from side import Task, mark, opening, run, tokenizer_of
 
 
 def main(task: Task) -> dict[str, Any]:
-    tokenizer = hf.AutoTokenizer.from_pretrained(task["model"], padding_side="left")
+    tokenizer = tokenizer_of(task, padding_side="left")
     model = hf.AutoModelForCausalLM.from_pretrained(
         task["model"], dtype=torch.float32, attn_implementation=task["attention"]
     ).to(task["device"])

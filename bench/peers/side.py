@@ -23,6 +23,14 @@ def rows_of(task: Task) -> list[dict[str, str]]:
     return [json.loads(line) for line in Path(task["data"]).read_text().splitlines()]
 
 
+def tokenizer_of(task: Task, **settings: Any) -> Any:
+    """As tokenizer.json has it. AutoTokenizer would drop SmolLM2's splitting of digits, and read other tokens."""
+    # stable-baselines3's side must not pay for this import.
+    from transformers import PreTrainedTokenizerFast
+
+    return PreTrainedTokenizerFast.from_pretrained(task["model"], **settings)
+
+
 def opening(tokenizer: Any, prompt: str) -> str:
     """The chat template, up to where the assistant speaks."""
     messages = [{"role": "user", "content": prompt}]

@@ -10,7 +10,7 @@ import transformers as hf
 import trl
 from datasets import Dataset
 from safetensors.torch import load_file
-from side import Task, mark, opening, rows_of, run
+from side import Task, mark, opening, rows_of, run, tokenizer_of
 
 
 class Steps(hf.TrainerCallback):
@@ -129,7 +129,7 @@ def grpo(task: Task, tokenizer: Any) -> dict[str, Any]:
 
 def main(task: Task) -> dict[str, Any]:
     job = {"sft": sft, "dpo": dpo, "grpo": grpo}[task["trainer"]]
-    return job(task, hf.AutoTokenizer.from_pretrained(task["model"]))
+    return job(task, tokenizer_of(task))
 
 
 if __name__ == "__main__":

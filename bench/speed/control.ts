@@ -3,6 +3,7 @@
  * 16 episodes with their likeliest actions at the end, and none before.
  */
 import { readCheckpoint } from '../../src/core/runs/checkpoints.ts'
+import { isGpuEngine } from '../../src/core/runs/gpus.ts'
 import { type Bench, type Entry, insist, type Race, type Settings, scaled } from './case.ts'
 import { peerScript, train } from './sides.ts'
 
@@ -22,13 +23,15 @@ interface Job {
 
 function raceOf(bench: Bench, { trainer, environment, options, learned, counter, peer, ...job }: Job): Race<Learned> {
   const steps = scaled(bench, job.steps, 1000)
+  // Both sides are faster on the CPU with networks this small.
+  const engine = isGpuEngine(bench.engine) ? 'onnx-cpu' : bench.engine
   return {
     job: `${steps} steps, with hidden layers of ${options.hidden}`,
     against: 'stable-baselines3',
     step: { name: 'step', warm: steps / 5 },
     async ours() {
       const line = [trainer, '--env', environment, '--steps', String(steps)]
-      const run = await train(bench, line, { ...options, validations: 1 })
+      const run = await train({ ...bench, engine }, line, { ...options, validations: 1 })
       const { arrays = {} } = readCheckpoint(run.folder.result('last')?.folder ?? '', true)
       return { ...run, updates: arrays[counter].data[0], reward: run.metrics[run.metrics.length - 1].reward }
     },
@@ -43,30 +46,25 @@ function raceOf(bench: Bench, { trainer, environment, options, learned, counter,
   }
 }
 
-export const ppoCartpole: Entry<Learned> = async (bench) =>
-  raceOf(bench, {
-    trainer: 'ppo',
-    environment: 'cartpole',
-    steps: 100_000,
-    options: {
-      hidden: '64,64',
-      lanes: 8,
-      horizon: 32,
-      batchSize: 256,
-      epochs: 20,
-      learningRate: 1e-3,
-      gamma: 0.98,
-      lambda: 0.8,
-      clip: 0.2,
-      entropy: 0,
-      valueWeight: 0.5,
-      maxGradNorm: 0.5,
-      normalise: false,
-    },
-    learned: 475,
-    counter: 'steps',
-    peer: { threads: 1, fused: true, subprocesses: false },
-  })
+const PPO = {
+  trainer: 'ppo',
+  environment: 'cartpole',
+  learned: 475,
+  counter: 'steps',
+  peer: { threads: 1, fused: true, subprocesses: false },
+}
+const PPO_OPTIONS = { hidden: '64,64', clip: 0.2, entropy: 0, valueWeight: 0.5, maxGradNorm: 0.5, normalise: false }
+
+export const ppoCartpole: Entry<Learned> = async (bench) => {
+  const tuned = { lanes: 8, horizon: 32, batchSize: 256, epochs: 20, learningRate: 1e-3, gamma: 0.98, lambda: 0.8 }
+  return raceOf(bench, { ...PPO, steps: 100_000, options: { ...PPO_OPTIONS, ...tuned } })
+}
+
+/** With stable-baselines3's own defaults, but for the rate and the clip, which fall to 0 on both sides. */
+export const ppoCartpolePlain: Entry<Learned> = async (bench) => {
+  const plain = { lanes: 1, horizon: 2048, batchSize: 64, epochs: 10, learningRate: 3e-4, gamma: 0.99, lambda: 0.95 }
+  return raceOf(bench, { ...PPO, steps: 100_000, options: { ...PPO_OPTIONS, ...plain } })
+}
 
 /** The zoo's width is 256 and Reins's default is 64. The zoo takes 20,000 steps, but both have learned by 6,000. */
 export function sacPendulum(width: number): Entry<Learned> {

@@ -1,10 +1,9 @@
 /** Figures that are not a plain race. Where there is a limit to stay under, it stands in the peer's place. */
-import { execFileSync } from 'node:child_process'
 import { existsSync, readFileSync } from 'node:fs'
-import { packagePath } from '../../src/core/package.ts'
 import { isGpuEngine } from '../../src/core/runs/gpus.ts'
 import { type Case, type Entry, insist, median, pairOf, type Run, race, scaled, told } from './case.ts'
-import { peerScript, scratch } from './sides.ts'
+import { randomModel } from './model.ts'
+import { peerScript } from './sides.ts'
 import { longComparisons } from './text.ts'
 import { sft, sftJob, sftSteps, sidesOf } from './training.ts'
 
@@ -58,9 +57,7 @@ export const dpoLong: Case = async (bench, name) => {
   const [batchSize, maxLength, steps] = [scaled(bench, 4, 1), 1024, 2]
   const job = `${steps} steps of ${batchSize} pairs of ${maxLength} tokens, on random weights in Qwen2.5-0.5B's shape`
   console.error(`${name}: ${job}`)
-  const model = scratch(bench)
-  const writer = packagePath('bench', 'speed', 'random-checkpoint.ts')
-  execFileSync(process.execPath, [...process.execArgv, writer, 'qwen2.5-0.5b', model, bench.model])
+  const model = randomModel(bench, 'qwen2.5-0.5b')
   const rows = longComparisons(batchSize * steps)
   const options = { batchSize, maxLength }
   const { ours } = await sidesOf({ ...bench, model }, { trainer: 'dpo', rows, size: batchSize, steps, options })

@@ -1,6 +1,8 @@
 /** What both sides start from. None of this is timed. */
+import { execFileSync } from 'node:child_process'
 import { dirname, join } from 'node:path'
 import { openRepository } from '../../src/core/models/hub/repository.ts'
+import { packagePath } from '../../src/core/package.ts'
 import type { Bench } from './case.ts'
 import { reins, scratch, train, writeRows } from './sides.ts'
 import { comparisons } from './text.ts'
@@ -14,6 +16,14 @@ export async function modelFolder(model: string): Promise<string> {
   for (const name of [...TOKENIZER_FILES, 'generation_config.json', 'model.safetensors'])
     await repository.optionalFile(name)
   return dirname(await repository.file('config.json'))
+}
+
+/** A folder of random weights in a real model's shape, with the tokenizer of the bench's model. */
+export function randomModel(bench: Bench, shape: 'smollm2-135m' | 'qwen2.5-0.5b'): string {
+  const [writer, folder] = [packagePath('bench', 'speed', 'random-checkpoint.ts'), scratch(bench)]
+  // In a process of its own, so that this one does not hold the weights while the sides run.
+  execFileSync(process.execPath, [...process.execArgv, writer, shape, folder, bench.model])
+  return folder
 }
 
 let adapter: Promise<string> | undefined

@@ -1,5 +1,5 @@
 /**
- * Writes a checkpoint of random weights in a real model's shape, for `--model`. It takes only the tokenizer from
+ * Writes a checkpoint of random weights in a real model's shape. It takes only the tokenizer from
  * another model, so a folder with tokenizer.json and tokenizer_config.json is enough, and no network is needed.
  *
  *   npx tsx bench/speed/random-checkpoint.ts smollm2-135m|qwen2.5-0.5b FOLDER MODEL_WITH_THE_TOKENIZER

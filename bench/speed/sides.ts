@@ -1,5 +1,5 @@
 /** Runs a side in a process of its own, and times it from before it starts until it has ended. */
-import { execFile } from 'node:child_process'
+import { execFile, execFileSync } from 'node:child_process'
 import { existsSync, mkdtempSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
@@ -52,15 +52,26 @@ export function nodeScript<Outcome>(bench: Bench, name: string, task: object): P
   return script(bench, line, task, { REINS_THREADS: String(bench.threads) })
 }
 
-/** `settings` are the fastest that were found for the peer. `--peer` overrides them. */
+let isInstalled = false
+
+/** A Python that REINS_PEERS names is used as it is. A virtual environment is first given the pinned peers. */
+function python(): string {
+  if (existsSync(PEERS) && statSync(PEERS).isFile()) return PEERS
+  if (!isInstalled) {
+    const line = [...process.execArgv, packagePath('scripts', 'install-peers.ts')]
+    execFileSync(process.execPath, line, { stdio: ['ignore', process.stderr, process.stderr] })
+  }
+  isInstalled = true
+  return PYTHON
+}
+
+/** `settings` are the peer's own ways to go faster. `--peer` overrides them. */
 export function peerScript<Outcome>(bench: Bench, name: string, task: object, settings: Settings = {}) {
-  const python = existsSync(PEERS) && statSync(PEERS).isFile() ? PEERS : PYTHON
-  if (!existsSync(python)) throw new Error(`There is no Python in ${PEERS}. Run: npx tsx scripts/install-peers.ts`)
   const device = isGpuEngine(bench.engine) ? 'cuda' : 'cpu'
   const all = { threads: bench.threads, device, seed: bench.seed, ...task, ...settings, ...bench.peer }
   return script<Outcome>(
     bench,
-    [python, packagePath('bench', 'peers', name)],
+    [python(), packagePath('bench', 'peers', name)],
     { ...all, folder: scratch(bench) },
     {
       OMP_NUM_THREADS: String(all.threads),

@@ -2,7 +2,6 @@
 import type { ScoredEpisode } from '../../src/core/contracts/index.ts'
 import { mean } from '../../src/core/evaluation/statistics.ts'
 import { packagePath } from '../../src/core/package.ts'
-import { isGpuEngine } from '../../src/core/runs/gpus.ts'
 import { batches } from '../../src/core/training/schedule.ts'
 import { type Bench, type Entry, insist, type Run, type Settings, scaled } from './case.ts'
 import { LORA, modelFolder, startingAdapter } from './model.ts'
@@ -48,8 +47,8 @@ type Losses = { losses: number[] }
 
 async function onLosses(bench: Bench, job: Job) {
   const { against, ours, peer } = await sidesOf(bench, job)
-  // Rounding errors grow from step to step, and are far larger in bf16 and in a GPU's TF32.
-  const tolerance = bench.peer.bf16 ? 0.1 : isGpuEngine(bench.engine) ? 0.02 : 1e-3
+  // Rounding errors grow from step to step, and are far larger in bf16 and TF32.
+  const tolerance = bench.peer.bf16 ? 0.1 : bench.peer.tf32 ? 0.02 : 1e-3
   return {
     against,
     async ours(): Promise<Run & Losses> {
