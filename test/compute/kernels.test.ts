@@ -19,6 +19,7 @@ const signs =
 const cube = (x: tf.Tensor) => tf.reshape(x, [-1, 2, 2])
 
 const CASES: Record<string, Case[]> = {
+  _FusedMatMul: [(a, b) => tf.fused.matMul({ a, b: tf.matMul(b, b, true), bias: tf.sum(b, 0) })],
   Abs: [(a) => tf.abs(a)],
   Add: [tf.add, (a, b) => tf.add(a, tf.sum(b, 0))],
   AddN: [(a, b) => tf.addN([a, b, a]), (a) => tf.addN([a])],
@@ -104,7 +105,7 @@ const CASES: Record<string, Case[]> = {
   Sqrt: [(a) => tf.sqrt(positive(a))],
   Square: [(a) => tf.square(a)],
   SquaredDifference: [tf.squaredDifference],
-  Step: [(a) => tf.step(a, 0.2)],
+  Step: [(a) => tf.step(a, 0.2), (a) => tf.step(tf.round(a)), (a) => tf.step(tf.mul(a, 1e-18))],
   Sub: [tf.sub],
   Sum: [(a) => tf.sum(a), (a) => tf.sum(cube(a), [0, 2], true), (a) => tf.sum(tf.sum(a)), (a) => tf.sum(a, [])],
   Tanh: [(a) => tf.tanh(a)],

@@ -23,6 +23,11 @@ function plainAttention({ queries, keys, values }: Tensors): tf.Tensor {
 
 /** The shapes of the inputs, the op, and its textbook form, which TensorFlow.js differentiates. */
 const OPS: Record<string, [Record<string, number[]>, Compute, Compute]> = {
+  affine: [
+    { ...rows, weight: [8, 3], bias: [3] },
+    ({ x, weight, bias }) => ops.affine(x, weight, bias),
+    ({ x, weight, bias }) => tf.add(tf.matMul(x, weight), bias),
+  ],
   rmsNormalise: [
     rows,
     ({ x }) => ops.rmsNormalise(x, 0.1),

@@ -63,7 +63,8 @@ async function start(name: string): Promise<Engine> {
   await checkEngine(name)
   try {
     const engine = await engineNamed(name).open()
-    await (await import('./gradients.ts')).registerGradients()
+    const { registerGradients } = await import('./gradients.ts')
+    registerGradients()
     return engine
   } catch (error) {
     throw new Failure(`The ${name} engine cannot start. ${problemOf(name, error)}`)

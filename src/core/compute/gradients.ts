@@ -1,11 +1,18 @@
+import { createRequire } from 'node:module'
 import * as tf from '@tensorflow/tfjs-core'
 import { sizeOf } from './arrays.ts'
 
 /**
- * TensorFlow.js's own gradients for these kernels build arrays of ones as large as the input, or use
- * kernels that not every backend has.
+ * TensorFlow.js's own gradients for these kernels build arrays of ones as large as the input, use kernels
+ * that not every backend has, or keep an engine from fusing.
  */
 const REPLACEMENTS: tf.GradConfig[] = [
+  // Read from the output, so that an engine can fold the ReLU into the product before it.
+  {
+    kernelName: tf.Relu,
+    outputsToSave: [true],
+    gradFunc: (dy, [y]) => ({ x: () => tf.mul(dy as tf.Tensor, tf.step(y)) }),
+  },
   {
     kernelName: tf.Sum,
     inputsToSave: ['x'],
@@ -65,9 +72,10 @@ function flat(kernelName: string, inputsToSave: string[]): tf.GradConfig {
 }
 
 /** Call it after an engine has opened, since TensorFlow's brings the stock gradients back. */
-export async function registerGradients(): Promise<void> {
+export function registerGradients(): void {
   // tfjs-core ships its gradients only for bundlers. Loading tfjs-layers registers them.
-  await import('@tensorflow/tfjs-layers')
+  // An import would first scan its 1.4 MB for the names that it exports.
+  createRequire(import.meta.url)('@tensorflow/tfjs-layers')
   tf.enableProdMode()
   for (const replacement of [...REPLACEMENTS, ...CONDITIONS]) tf.registerGradient(replacement)
 }

@@ -93,8 +93,10 @@ function compiled<Inputs extends object, Outputs extends object>(
 
 function signatureOf(inputs: Arrays): string {
   let signature = ''
-  for (const [name, { shape, axes, data }] of Object.entries(inputs)) {
-    signature += `${name}:${data.constructor.name}[${shape.map((length, axis) => axes?.[axis] ?? length)}]`
+  for (const name in inputs) {
+    const { shape, axes, data } = inputs[name]
+    signature += `;${name}:${data.constructor.name}`
+    for (let axis = 0; axis < shape.length; axis++) signature += `,${axes?.[axis] ?? shape[axis]}`
   }
   return signature
 }
@@ -119,7 +121,12 @@ export function flatten<Leaf>(
 
 export function nest<Tree>(leaves: Record<string, unknown>, separator = SEPARATOR): Tree {
   const tree: Record<string, unknown> = {}
-  for (const [path, leaf] of Object.entries(leaves)) {
+  for (const path in leaves) {
+    const leaf = leaves[path]
+    if (!path.includes(separator)) {
+      tree[path] = leaf
+      continue
+    }
     const names = path.split(separator)
     let branch = tree
     for (const name of names.slice(0, -1)) {

@@ -55,6 +55,17 @@ export function differentiate<Outputs extends { loss: Tensor }>(
 const rowSum = (x: Tensor) => tf.sum(x, -1, true)
 const rowMean = (x: Tensor) => tf.mean(x, -1, true)
 
+/** x · weight + bias, for x [rows, inputs], as one kernel. */
+export function affine(x: Tensor, weight: Tensor, bias: Tensor): Tensor {
+  const value = untaped(() => tf.fused.matMul({ a: x, b: weight, bias }))
+  return withGradient(value, [x, weight, bias], [x, weight], (dy, [x, weight]) => [
+    tf.matMul(dy, weight, false, true),
+    tf.matMul(x, dy, true),
+    // A product adds up columns several times as fast as a sum does.
+    tf.reshape(tf.matMul(tf.fill([1, x.shape[0]], 1), dy), bias.shape),
+  ])
+}
+
 /** Scales each row to a root mean square of 1. */
 export function rmsNormalise(x: Tensor, epsilon: number): Tensor {
   const scale = untaped(() => tf.rsqrt(tf.add(rowMean(tf.square(x)), epsilon)))

@@ -31,9 +31,11 @@ export function descend<Outputs extends { loss: Tensor }>(
   const steps = tf.add(before.steps, 1)
   const mean = blend(before.mean, gradient, 1 - BETA1)
   const square = blend(before.square, tf.square(gradient), 1 - BETA2)
-  const unbias = (beta: number) => tf.neg(tf.expm1(tf.mul(steps, Math.log(beta))))
-  const spread = tf.add(tf.div(tf.sqrt(square), tf.sqrt(unbias(BETA2))), EPSILON)
-  const move = tf.mul(tf.div(mean, spread), tf.div(learningRate, unbias(BETA1)))
+  // Both corrections for starting at 0 go into scalars, which saves a pass over the weights.
+  const filled = (beta: number) => tf.sub(1, tf.pow(beta, steps))
+  const scale = tf.sqrt(filled(BETA2))
+  const direction = tf.div(mean, tf.add(tf.sqrt(square), tf.mul(scale, EPSILON)))
+  const move = tf.mul(direction, tf.div(tf.mul(scale, learningRate), filled(BETA1)))
   const retained = weightDecay ? tf.mul(before.weights, tf.sub(1, tf.mul(learningRate, weightDecay))) : before.weights
   return { ...outputs, after: { weights: tf.sub(retained, move), mean, square, steps } }
 }

@@ -3,9 +3,11 @@
  * handful of ops, however many layers there are.
  */
 import * as tf from '@tensorflow/tfjs-core'
-import { drawn, mapValues, sizeOf } from '../compute/arrays.ts'
+import { drawn, mapValues, sizeOf, zeros } from '../compute/arrays.ts'
 import type { Tensors } from '../compute/engines.ts'
+import { affine } from '../compute/ops.ts'
 import type { NdArray, Weights } from '../contracts/index.ts'
+import { sum } from '../evaluation/statistics.ts'
 import type { Random } from '../random.ts'
 
 type Tensor = tf.Tensor
@@ -20,8 +22,9 @@ export class Layout {
   }
 
   join(weights: Weights): Floats {
-    const data = Float32Array.from(Object.keys(this.shapes).flatMap((name) => [...weights[name].data]))
-    return { shape: [data.length], data }
+    const vector = zeros([sum(Object.values(this.shapes).map(sizeOf))])
+    for (const [name, { data }] of Object.entries(this.named(vector))) data.set(weights[name].data)
+    return vector
   }
 
   named({ data }: Floats): Weights {
@@ -55,7 +58,7 @@ export function newMlp(name: string, sizes: number[], random: Random, lastGain =
 }
 
 export function dense(weights: Tensors, name: string, x: Tensor): Tensor {
-  return tf.add(tf.matMul(x, weights[`${name}.weight`]), weights[`${name}.bias`])
+  return affine(x, weights[`${name}.weight`], weights[`${name}.bias`])
 }
 
 export function mlp(weights: Tensors, name: string, x: Tensor, activate: (x: Tensor) => Tensor = tf.relu): Tensor {

@@ -13,7 +13,10 @@ const Model = protobuf
       repeated Value inputs = 11; repeated Value outputs = 12; repeated Value values = 13;
     }
     message Node { repeated string inputs = 1; repeated string outputs = 2; optional string op = 4; repeated Attribute attributes = 5; }
-    message Attribute { optional string name = 1; optional int64 int = 3; optional string text = 4; repeated int64 ints = 8; optional int32 type = 20; }
+    message Attribute {
+      optional string name = 1; optional float float = 2; optional int64 int = 3; optional string text = 4;
+      repeated int64 ints = 8; optional int32 type = 20;
+    }
     message Tensor {
       repeated int64 shape = 1; optional int32 type = 2; optional string name = 8; optional bytes bytes = 9;
       repeated Pair external = 13; optional int32 location = 14;
@@ -29,7 +32,7 @@ const Model = protobuf
 
 const IR_VERSION = 9
 const OPSET = 18
-const ATTRIBUTE_TYPES = { int: 2, text: 3, ints: 7 }
+const ATTRIBUTE_TYPES = { float: 1, int: 2, text: 3, ints: 7 }
 const EXTERNAL = 1
 
 export interface Parts {
@@ -75,6 +78,7 @@ export function encodeModel({ nodes, inputs, outputs, constants, types, external
 
 function encodeAttributes(attributes: Attributes): object[] {
   return Object.entries(attributes).map(([name, value]) => {
+    if (typeof value === 'object' && 'float' in value) return { name, ...value, type: ATTRIBUTE_TYPES.float }
     const field = Array.isArray(value) ? 'ints' : typeof value === 'string' ? 'text' : 'int'
     return { name, [field]: value, type: ATTRIBUTE_TYPES[field] }
   })

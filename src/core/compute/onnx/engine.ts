@@ -1,5 +1,4 @@
 import { createRequire } from 'node:module'
-import { availableParallelism } from 'node:os'
 import type * as Runtime from 'onnxruntime-node'
 import type { NdArray } from '../../contracts/index.ts'
 import { type Arrays, bytesOf, mapValues } from '../arrays.ts'
@@ -7,9 +6,8 @@ import type { Engine } from '../engines.ts'
 import { asHeld, handleOf } from '../held.ts'
 import { runtimeFolder } from '../setup/cuda.ts'
 import { encodeModel } from './encode.ts'
+import { type Provider, sessionOptions } from './session-options.ts'
 import { frozenName, inputName, trace } from './trace.ts'
-
-type Provider = 'cpu' | 'cuda' | 'webgpu'
 
 /** Traces the function to a graph and runs that on one of ONNX Runtime's providers. */
 export function onnxEngine(provider: Provider): Engine {
@@ -17,6 +15,8 @@ export function onnxEngine(provider: Provider): Engine {
   if (!folder) throw new Error('onnxruntime-node is not installed')
   const { InferenceSession, Tensor }: typeof Runtime = createRequire(folder)(folder)
   const gpu = provider !== 'cpu'
+  // A WebGPU shader may be able to bind no more than eight buffers, its input among them.
+  const mostParts = provider === 'webgpu' ? 7 : Infinity
 
   function toTensor(array: NdArray): Runtime.Tensor {
     const { shape, data } = array
@@ -28,7 +28,7 @@ export function onnxEngine(provider: Provider): Engine {
     holds: provider === 'webgpu',
     gpu,
     async compile(computation, example) {
-      const { graph, outputs } = await trace(computation, example)
+      const { graph, outputs } = await trace(computation, example, mostParts)
       const outputNames = [...new Set(Object.values(outputs))]
       const { nodes, used } = graph.neededFor(outputNames)
       const usedOf = (arrays: Arrays, rename: (name: string) => string) =>
@@ -49,7 +49,7 @@ export function onnxEngine(provider: Provider): Engine {
         external,
       })
       const session = await InferenceSession.create(model, {
-        ...sessionOptions(provider),
+        ...sessionOptions(provider, nodes, graph.types),
         externalData: Object.values(external).map(({ data }, index) => ({ path: String(index), data: bytesOf(data) })),
         ...(computation.held && { preferredOutputLocation: 'gpu-buffer' }),
       })
@@ -68,24 +68,5 @@ export function onnxEngine(provider: Provider): Engine {
         dispose: () => void session.release(),
       }
     },
-  }
-}
-
-function sessionOptions(provider: Provider): Runtime.InferenceSession.SessionOptions {
-  return {
-    executionProviders: [provider],
-    intraOpNumThreads: provider === 'cpu' ? Number(process.env.REINS_THREADS) || availableParallelism() : 1,
-    extra: {
-      session: {
-        // Threads that spin on after a run would take the cores from the next session's.
-        force_spinning_stop: '1',
-        // Hands out work in shrinking pieces, so that one slow core does not hold up the rest.
-        dynamic_block_base: '4',
-        prepack: { enable_parallel: '1' },
-      },
-    },
-    // A memory plan is made and kept for each new shape, and ours seldom repeat.
-    enableMemPattern: false,
-    logSeverityLevel: 4,
   }
 }

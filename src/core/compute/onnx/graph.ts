@@ -1,6 +1,6 @@
 export const ELEMENT_TYPES = { float32: 1, int32: 6, int64: 7, bool: 9 }
 export type ElementType = keyof typeof ELEMENT_TYPES
-export type Attributes = Record<string, number | number[] | string>
+export type Attributes = Record<string, number | number[] | string | { float: number }>
 
 export interface Node {
   op: string
@@ -33,6 +33,8 @@ export class Graph {
    */
   readonly types = new Map<string, ValueType>()
   private readonly nodes = new Map<string, Node>()
+  /** What nodes compute and no output has taken. */
+  private readonly unclaimed = new Set<string>()
   private readonly smallConstants = new Map<string, string>()
 
   add(op: string, inputs: string[], attributes: Attributes = {}): string {
@@ -42,13 +44,16 @@ export class Graph {
   addMany(op: string, inputs: string[], attributes: Attributes, count: number): string[] {
     const key = `${op}(${inputs})${JSON.stringify(attributes)}`
     const outputs = Array.from({ length: count }, (_, index) => `${op}_${this.nodes.size}_${index}`)
-    const node = this.nodes.get(key) ?? { op, inputs, outputs, attributes }
-    this.nodes.set(key, node)
-    return node.outputs
+    const known = this.nodes.get(key)
+    if (known) return known.outputs
+    this.nodes.set(key, { op, inputs, outputs, attributes })
+    for (const output of outputs) this.unclaimed.add(output)
+    return outputs
   }
 
-  /** A copy of `value` that is shared with nothing, since a caller may write into the array that it gets. */
+  /** `value`, or a copy if it is an input, a constant or another output, since a caller may write into what it gets. */
   output(value: string): string {
+    if (this.unclaimed.delete(value)) return value
     const name = `output_${this.nodes.size}`
     this.nodes.set(name, { op: 'Identity', inputs: [value], outputs: [name], attributes: {} })
     return name

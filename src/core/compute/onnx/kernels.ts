@@ -101,6 +101,14 @@ export const KERNELS: Record<string, Kernel> = {
 
   BatchMatMul: matMul,
 
+  _FusedMatMul: kernel<tf._FusedMatMulAttrs>((tracer, { a, b, bias }, { transposeA, transposeB, activation }) => {
+    if (transposeA || transposeB || activation !== 'linear' || a.shape[0] !== 1 || b.shape[0] !== 1 || !bias)
+      throw new Error('Only a tf.fused.matMul of two plain matrices and a bias can be traced.')
+    const shape = [a.shape[1], b.shape[2]]
+    const inputs = [tracer.use(a, a.shape.slice(1)), tracer.use(b, b.shape.slice(1)), tracer.use(bias)]
+    return { ...tracer.result(tracer.graph.add('Gemm', inputs), shape, a.dtype), shape: [1, ...shape] }
+  }),
+
   ArgMax: kernel<{ axis: number }>((tracer, { x }, attributes) => {
     const [axis] = util.parseAxisParam(attributes.axis, x.shape)
     const index = tracer.graph.add('ArgMax', [tracer.use(x)], { axis, keepdims: 0 })
@@ -147,12 +155,13 @@ export const KERNELS: Record<string, Kernel> = {
     tracer.result(tracer.graph.add('Softmax', [tracer.use(logits)], { axis: -1 }), logits.shape, logits.dtype),
 
   Step: kernel<tf.StepAttrs>((tracer, { x }, { alpha }) => {
+    // Every ReLU's gradient comes this way. A ramp this steep is a step, and twice as fast as comparing.
+    if (alpha === 0 && x.dtype === 'float32') {
+      const ramp = { alpha: { float: 2 ** 80 }, beta: { float: 0 } }
+      return tracer.result(tracer.graph.add('HardSigmoid', [tracer.use(x)], ramp), x.shape, x.dtype)
+    }
     const positive = tracer.graph.add('Greater', [tracer.use(x), tracer.number(0)])
-    // Every ReLU's gradient comes this way, and a cast is several times as fast as a choice.
-    const step =
-      alpha === 0
-        ? tracer.graph.cast(positive, x.dtype as ElementType)
-        : tracer.graph.add('Where', [positive, tracer.number(1), tracer.number(alpha)])
+    const step = tracer.graph.add('Where', [positive, tracer.number(1, x.dtype), tracer.number(alpha, x.dtype)])
     return tracer.result(step, x.shape, x.dtype)
   }),
 }

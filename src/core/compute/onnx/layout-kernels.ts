@@ -5,9 +5,6 @@ import { type Kernel, kernel, type Tracer } from './tracer.ts'
 
 const { backend_util: shapes, util } = tf
 
-/** A WebGPU shader may be able to bind no more than eight buffers, its input among them. */
-const MOST_PARTS = 7
-
 function relabel({ dataId, dtype }: tf.TensorInfo, shape: number[]): tf.TensorInfo {
   return { dataId, shape, dtype }
 }
@@ -31,7 +28,7 @@ function concat(tracer: Tracer, parts: tf.TensorInfo[], axis: number): tf.Tensor
 
 function split(tracer: Tracer, x: tf.TensorInfo, sizes: number[], axis: number): tf.TensorInfo[] {
   if (tracer.lengths.varies(x.shape[axis]) && !sizes.some((size) => tracer.lengths.varies(size))) refuseCut()
-  if (sizes.length > MOST_PARTS) {
+  if (sizes.length > tracer.mostParts) {
     const halves = [sizes.slice(0, sizes.length / 2), sizes.slice(sizes.length / 2)]
     const wholes = split(
       tracer,

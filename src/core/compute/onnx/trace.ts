@@ -61,10 +61,11 @@ export const inputName = (name: string) => `input/${name.replaceAll('\0', '/')}`
 export const frozenName = (name: string) => `frozen/${name}`
 
 /** Runs the function once, on stand-ins shaped like `example`, and returns what it did as a graph. */
-export async function trace({ fn, frozen }: Computation, example: Arrays): Promise<Trace> {
+export async function trace({ fn, frozen }: Computation, example: Arrays, mostParts?: number): Promise<Trace> {
   await tf.setBackend(BACKEND)
   const arrays = [...Object.values(example), ...Object.values(frozen)]
-  const tracer = new Tracer(arrays.flatMap(({ shape, axes }) => shape.filter((_, axis) => !axes?.[axis])))
+  const fixedLengths = arrays.flatMap(({ shape, axes }) => shape.filter((_, axis) => !axes?.[axis]))
+  const tracer = new Tracer(fixedLengths, mostParts)
   backend.tracer = tracer
 
   function placeholder({ shape, axes, data }: NdArray, name: string): tf.Tensor {

@@ -16,7 +16,11 @@ export class Tracer {
   readonly graph = new Graph()
   readonly lengths: Lengths
 
-  constructor(fixedLengths: number[]) {
+  constructor(
+    fixedLengths: number[],
+    /** How many parts one node may cut a value into. */
+    readonly mostParts = Infinity,
+  ) {
     this.lengths = new Lengths(this.graph, fixedLengths)
   }
 

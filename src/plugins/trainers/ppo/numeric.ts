@@ -5,20 +5,21 @@
  */
 import * as tf from '@tensorflow/tfjs-core'
 import { z } from 'zod'
-import { mapValues, scalar } from '../../../core/compute/arrays.ts'
+import { scalar } from '../../../core/compute/arrays.ts'
 import type { Tensors } from '../../../core/compute/engines.ts'
 import { jit } from '../../../core/compute/jit.ts'
-import type { NdArray, Trainer, Weights } from '../../../core/contracts/index.ts'
+import type { NdArray, Trainer } from '../../../core/contracts/index.ts'
 import { type Descent, descend, startDescent } from '../../../core/control/descent.ts'
 import { trainingTasks } from '../../../core/control/lane.ts'
 import { newMoments } from '../../../core/control/moments.ts'
 import { Reporter, reporterOptions } from '../../../core/control/reporter.ts'
-import { matrix, spacesOf } from '../../../core/control/spaces.ts'
+import { spacesOf } from '../../../core/control/spaces.ts'
 import { Random, seedFrom } from '../../../core/random.ts'
 import { clippedSurrogate } from '../../../core/training/clipping.ts'
-import { actorCritic, newActorCritic, type Seen } from './actor-critic.ts'
+import { actorCritic, newActorCritic } from './actor-critic.ts'
 import { Agent, type AgentInfo } from './agent.ts'
-import { type RolloutState, Rollouts, type Step } from './rollout.ts'
+import { arrange, type Batch, batchOf, dealt } from './batches.ts'
+import { type RolloutState, Rollouts } from './rollout.ts'
 
 const widths = z.array(z.coerce.number().int().positive()).describe('The width of each hidden layer')
 const options = z.object({
@@ -53,8 +54,6 @@ const recurrentOptions = options.extend({
 })
 type Options = z.infer<typeof options> & { memory?: number }
 
-export type Batch = Seen & Record<'actions' | 'logProbs' | 'advantages' | 'returns', tf.Tensor>
-
 const STEPS = 100_000
 
 export function numericLoss(
@@ -80,37 +79,6 @@ export function numericLoss(
     clip_ratio: tf.mean(surrogate.clipped),
     'kl/update': tf.mean(tf.sub(tf.sub(ratio, 1), logRatio)),
   }
-}
-
-/** Lays a rollout out as [time, sequences, width]. Without an LSTM, every step is a sequence of its own. */
-function arrange(steps: Step[][], memories: ArrayLike<number>[]): Weights {
-  const isRecurrent = memories[0].length > 0
-  const all = steps.flat()
-  const lanes = memories.length
-  const column = (read: (step: Step, at: number) => ArrayLike<number>) => {
-    const { shape, data } = matrix(all.map(read))
-    return { shape: isRecurrent ? [steps.length, lanes, shape[1]] : [1, ...shape], data }
-  }
-  return {
-    observations: column(({ observation }) => observation),
-    masks: column(({ mask }) => mask),
-    actions: column(({ action }) => action),
-    numbers: column(({ logProb, advantage, value }) => [logProb, advantage, advantage + value]),
-    ...(isRecurrent && {
-      carried: column((_, at) => [all[at - lanes]?.ended ? 0 : 1]),
-      memory: { ...matrix(memories), axes: [] },
-    }),
-  }
-}
-
-/** The `chosen` sequences of an arranged rollout. */
-function batchOf({ memory, carried, ...rest }: Tensors, chosen: tf.Tensor): Batch {
-  const { observations, masks, actions, numbers } = mapValues(rest, (all) =>
-    tf.reshape(tf.gather(all, chosen, 1), [-1, all.shape[2] as number]),
-  )
-  const [logProbs, advantages, returns] = tf.unstack(numbers, 1)
-  const remembered = memory && { memory: tf.gather(memory, chosen), carried: tf.gather(carried, chosen, 1) }
-  return { observations, masks, actions, logProbs, advantages, returns, ...remembered }
 }
 
 const shared: Omit<Trainer<Options>, 'name'> = {
@@ -139,7 +107,7 @@ const shared: Omit<Trainer<Options>, 'name'> = {
     const reporter = new Reporter(job, total)
     const greedy = agent.greedy()
 
-    type Inputs = { before: Descent; rollout: Tensors; chosen: tf.Tensor; left: tf.Tensor }
+    type Inputs = { before: Descent; rollout: Tensors; chosen?: tf.Tensor; left: tf.Tensor }
     const update = jit(({ before, rollout, chosen, left }: Inputs) => {
       const batch = batchOf(rollout, chosen)
       return descend(before, { ...options, learningRate: tf.mul(left, options.learningRate) }, (weights) =>
@@ -160,10 +128,7 @@ const shared: Omit<Trainer<Options>, 'name'> = {
       const { steps, memories } = await rollouts.collect(random, (episode) => reporter.addEpisode(episode))
       const [rollout, left] = [arrange(steps, memories), scalar(1 - done / total)]
       for (let epoch = 0; epoch < options.epochs; epoch++) {
-        const order = batches > 1 ? random.shuffled(sequences) : sequences
-        for (let batch = 0; batch < batches; batch++) {
-          const data = Int32Array.from(order.filter((_, at) => at % batches === batch))
-          const chosen = { shape: [data.length], data }
+        for (const chosen of batches > 1 ? dealt(random.shuffled(sequences), batches) : [undefined]) {
           const { after, loss: _, ...metrics } = await update({ before: descent, rollout, chosen, left })
           descent = after
           reporter.addScalars(metrics)

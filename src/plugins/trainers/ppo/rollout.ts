@@ -15,7 +15,7 @@ export interface RolloutOptions {
 }
 
 /** `reward` includes the discounted value of what a limit cut off. */
-export type Step = Decision & { reward: number; ended: boolean; advantage: number }
+export type Step = { decision: Decision; value: number; reward: number; ended: boolean; advantage: number }
 
 export type RolloutState = {
   lanes: LaneState[]
@@ -67,7 +67,11 @@ export class Rollouts {
   }
 
   private situations() {
-    return this.lanes.map(({ sight }, lane) => ({ ...sight, memory: this.memories[lane] }))
+    return this.lanes.map(({ sight: { observation, allowed } }, lane) => ({
+      observation,
+      allowed,
+      memory: this.memories[lane],
+    }))
   }
 
   private async step(random: Random, onEpisode: (episode: ScoredEpisode) => void): Promise<Step[]> {
@@ -83,7 +87,8 @@ export class Rollouts {
       const decision = decisions[lane]
       const [cut] = cutAt ? await agent.decide([{ observation: cutAt, memory: decision.memory }]) : []
       const paid = options.normalise ? this.rescale(reward, lane, !!ended) : reward
-      steps.push({ ...decision, reward: paid + options.gamma * (cut?.value ?? 0), ended: !!ended, advantage: 0 })
+      const future = options.gamma * (cut?.value ?? 0)
+      steps.push({ decision, value: decision.value, reward: paid + future, ended: !!ended, advantage: 0 })
       if (ended) onEpisode(ended)
     }
     return steps
