@@ -18,8 +18,12 @@ export const SAMPLING = {
   steps: 3,
   settings: { maxTokens: 4, prompts: 2 },
 }
-const offPolicy = { environment: 'pendulum', steps: 30, settings: { hidden: '16', batchSize: 8, warmup: 20 } }
-const onPolicy = { steps: 64, settings: { hidden: '16', lanes: 2, horizon: 16, epochs: 2 } }
+const offPolicy = {
+  environment: 'pendulum',
+  steps: 30,
+  settings: { hidden: '16', batchSize: 8, warmup: 20, validations: 1 },
+}
+const onPolicy = { steps: 64, settings: { hidden: '16', lanes: 2, horizon: 16, epochs: 2, validations: 1 } }
 
 const JOBS = {
   sft: { trainer: 'sft', ...preferences, settings: { dropout: 0.1 }, model: 'llama' },
