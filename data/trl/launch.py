@@ -6,12 +6,16 @@ import signal
 import socket
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from lifeline import Refusal, hold, tell
 
 Config = dict[str, Any]
+
+# Not among the requirements, since it needs a compiler and few runs need it.
+DEEPSPEED = "deepspeed==0.20.3"
 
 
 def read_config(file: str) -> Config:
@@ -23,7 +27,7 @@ def read_config(file: str) -> Config:
         raise Refusal(f"{file} cannot be read ({error}). Mend it.") from error
     if not isinstance(config, dict):
         raise Refusal(f"{file} is not an Accelerate config. Make one with: accelerate config")
-    if config.get("distributed_type") == "FSDP" and config.get("fsdp_config", {}).get("fsdp_version") != 2:
+    if config.get("distributed_type") == "FSDP" and str((config.get("fsdp_config") or {}).get("fsdp_version")) != "2":
         raise Refusal(f"{file} asks for FSDP 1. Put fsdp_version: 2 in its fsdp_config.")
     return config
 
@@ -33,9 +37,14 @@ def complete(config: Config, request: Config) -> Config:
 
     gpus = 0 if config.get("use_cpu") else torch.cuda.device_count()
     hosts, host = config.get("num_machines", 1), request.get("host", 0)
-    # On a shared box, only GPUs that were given to the run are all its to take.
-    usual = hosts * (max(gpus, 1) if os.environ.get("CUDA_VISIBLE_DEVICES") else 1)
-    processes = request.get("processes") or config.get("num_processes") or usual
+    processes = request.get("processes") or config.get("num_processes") or hosts * max(gpus, 1)
+    if request.get("hasGpus") and not gpus and not config.get("use_cpu"):
+        raise Refusal(
+            f"PyTorch {torch.__version__} cannot use this machine's GPUs. Install a build that suits the driver, "
+            "or train on the CPU by setting CUDA_VISIBLE_DEVICES to nothing."
+        )
+    if hosts > 1 and request.get("processes"):
+        raise Refusal("The other hosts read only the config. Put num_processes there, and leave processes unset.")
     if host >= hosts:
         raise Refusal(f"The config has num_machines: {hosts}, so there is no host {host}. Hosts count from 0.")
     if processes % hosts:
@@ -50,6 +59,8 @@ def complete(config: Config, request: Config) -> Config:
         # Accelerate starts several CPU processes only through MPI, but its launcher for GPUs serves as well.
         kind = "MULTI_GPU" if processes > 1 else "NO"
     if kind == "DEEPSPEED":
+        if not find_spec("deepspeed"):
+            raise Refusal(f"The config asks for DeepSpeed. Run: {sys.executable} -m pip install {DEEPSPEED}")
         # Each host starts its own processes, so none needs to log in to another.
         own = {"deepspeed_multinode_launcher": "standard"}
         config = config | {"deepspeed_config": config.get("deepspeed_config", {}) | own}
@@ -57,6 +68,9 @@ def complete(config: Config, request: Config) -> Config:
     precision = {"bf16": "bf16", "fp32": "no"}.get(request.get("precision", ""), config.get("mixed_precision", best))
     if hosts == 1:
         config = config | {"main_process_ip": "127.0.0.1", "main_process_port": free_port()}
+    if kind == "FSDP":
+        # The run's own `recompute` does this, and transformers refuses to have both.
+        config = config | {"fsdp_config": config["fsdp_config"] | {"fsdp_activation_checkpointing": False}}
     if config["main_process_ip"] in ("127.0.0.1", "localhost"):
         for library in ("GLOO", "NCCL"):
             os.environ.setdefault(f"{library}_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")

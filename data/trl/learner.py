@@ -21,6 +21,7 @@ from trl.models.utils import unwrap_model_for_generation
 from trl.trainer.utils import disable_dropout_in_model, use_adapter
 
 TENSORS = "tensors.safetensors"
+SHARDING = {"FSDP": "FSDP", "DEEPSPEED": "DeepSpeed"}
 
 
 class Ended(Exception):
@@ -104,6 +105,9 @@ class Learner:
             model=model, args=self.config, train_dataset=unused, processing_class=self.tokenizer
         )
         self.trainer.team, self.trainer.next_step = self.team, self.next_step
+        wants_shards = any(os.environ.get(f"ACCELERATE_USE_{name}") == "true" for name in SHARDING)
+        if wants_shards and self.trainer.accelerator.distributed_type.value not in SHARDING:
+            raise Refusal("FSDP and DeepSpeed need GPUs, and there are none to use. Leave them out of the config.")
         resumed = {name: each for name, each in given.items() if not name.startswith("start.")}
         # Kept until the optimiser exists and can take its moments.
         self.resumed = resumed or None
@@ -122,7 +126,7 @@ class Learner:
                 "processes": self.team.size,
                 "device": device,
                 "precision": {"no": "fp32"}.get(accelerator.mixed_precision, accelerator.mixed_precision),
-                "sharing": {"FSDP": "FSDP", "DEEPSPEED": "DeepSpeed"}.get(accelerator.distributed_type.value),
+                "sharing": SHARDING.get(accelerator.distributed_type.value),
             }
         )
 
@@ -132,7 +136,10 @@ class Learner:
         while (order := listen(self.team))["do"] != "step":
             self.trainer.model.eval()
             with torch.no_grad():
-                self.team.answer(self.save() if order["do"] == "save" else self.for_each_row(order))
+                if order["do"] == "save":
+                    self.save()
+                else:
+                    self.team.answer(self.for_each_row(order))
         if self.resumed and self.steps:
             self.trainer.step = order
             weights.set_moments(self.trainer, self.resumed)
@@ -189,6 +196,7 @@ class Learner:
         tensors = self.resumed or weights.gather(self.trainer, self.steps)
         if self.team.rank == 0:
             save_file(tensors, self.team.private / TENSORS)
+        self.team.answer(None)
 
 
 def listen(team: Team) -> Message:

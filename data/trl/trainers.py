@@ -61,7 +61,8 @@ class Led(transformers.Trainer):
 
     def log(self, logs: dict[str, float], *_: Any, **__: Any) -> None:
         for name, value in logs.items():
-            if not math.isfinite(value):
+            # In fp16 a gradient that overflows is skipped, and the next is scaled down.
+            if not math.isfinite(value) and not (name == "grad_norm" and self.args.fp16):
                 raise Refusal(f"{name} became {value}. Train again with a lower learningRate.")
         self.team.answer({name: value for name, value in (self.measured | logs).items() if math.isfinite(value)})
 

@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 import torch
+from torch.distributed.fsdp import FSDPModule
 from torch.distributed.tensor import DTensor, distribute_tensor
 
 Tensors = dict[str, torch.Tensor]
@@ -14,6 +15,10 @@ WRAPPING = re.compile(r"base_model\.model\.|(default|modules_to_save|_checkpoint
 
 
 def adapter_of(model: torch.nn.Module) -> Tensors:
+    # After a pass with no gradient, FSDP leaves gathered copies where the optimiser's own weights belong.
+    for module in model.modules():
+        if isinstance(module, FSDPModule):
+            module.reshard()
     return {WRAPPING.sub("", name): weight for name, weight in model.named_parameters() if ".default." in name}
 
 

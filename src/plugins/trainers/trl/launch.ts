@@ -7,6 +7,8 @@ import { createInterface } from 'node:readline'
 import { Failure } from '../../../core/errors.ts'
 import { cacheRoot } from '../../../core/models/hub/cache.ts'
 import { packagePath } from '../../../core/package.ts'
+import { readGpus } from '../../../core/runs/gpus.ts'
+import { findPython } from './environment.ts'
 
 /** What launch.py lays over the Accelerate config in `file`. */
 export interface LaunchRequest {
@@ -14,6 +16,8 @@ export interface LaunchRequest {
   processes?: number
   precision?: string
   host?: number
+  /** nvidia-smi sees some, so falling back to the CPU would be a mistake. */
+  hasGpus: boolean
 }
 
 /** When one process fails the others do too, so the first of these that any gives is the cause. */
@@ -21,13 +25,17 @@ const CAUSES = ['refused', 'killed', 'raised', 'terminated', 'peer']
 const TOLD = /^reins: (\{.*\})$/
 
 export class Launch {
+  static async start(request: Omit<LaunchRequest, 'hasGpus'>, note: (text: string) => void): Promise<Launch> {
+    return new Launch(await findPython(), { ...request, hasGpus: (await readGpus()).length > 0 }, note)
+  }
+
   /** Only this user can enter it. */
   readonly folder = mkdtempSync(join(tmpdir(), 'reins-trl-'))
   /** Resolves when no process is left, with the reason unless all went well. */
   readonly ended: Promise<Failure | undefined>
   private readonly child: ChildProcessWithoutNullStreams
 
-  constructor(python: string, request: LaunchRequest, note: (text: string) => void) {
+  private constructor(python: string, request: LaunchRequest, note: (text: string) => void) {
     const { PATH, REINS_THREADS, OMP_NUM_THREADS = REINS_THREADS } = process.env
     const env = {
       ...process.env,

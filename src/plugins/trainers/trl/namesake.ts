@@ -14,10 +14,9 @@ const backend: Backend = {
   install,
 
   async join({ file, host, say }) {
-    const request = { file: configFile(file), host }
-    const python = await findPython()
+    const launch = await Launch.start({ file: configFile(file), host }, say)
     say(`Joining as host ${host}. The job comes from host 0, and this ends when its run does.`)
-    const failure = await new Launch(python, request, say).ended
+    const failure = await launch.ended
     if (failure) throw failure
   },
 }

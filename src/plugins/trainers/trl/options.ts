@@ -6,7 +6,7 @@ export const launchOptions = {
     .int()
     .positive()
     .optional()
-    .describe("How many, on all hosts together; if unset, the config's, or one for each GPU in --gpus"),
+    .describe("How many, on all hosts together; if unset, the config's, or one for each GPU"),
   accelerate: z.string().optional().describe('An Accelerate config file, for FSDP, DeepSpeed or several hosts'),
   precision: z
     .enum(['auto', 'bf16', 'fp32'])

@@ -18,7 +18,6 @@ import type { LearnerOptions } from '../../../core/training/options.ts'
 import { learningRateAt } from '../../../core/training/schedule.ts'
 import { startingTuning } from '../../../core/training/setup.ts'
 import { Channel } from './channel.ts'
-import { findPython } from './environment.ts'
 import { Launch } from './launch.ts'
 import { tokenizerOf } from './native.ts'
 import type { LaunchOptions } from './options.ts'
@@ -62,7 +61,7 @@ export async function* onTrl(
   const { accelerate, processes, precision } = job.options
   const tokenizer = await tokenizerOf(job.model)
   const request = { file: accelerate && resolvePath(accelerate), processes, precision }
-  const launch = new Launch(await findPython(), request, job.note)
+  const launch = await Launch.start(request, job.note)
   const channel = new Channel(launch)
   job.starting?.addEventListener('abort', () => launch.kill())
   try {
