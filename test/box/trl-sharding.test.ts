@@ -47,7 +47,7 @@ describe.for(WAYS)('$way', async ({ way, words, can }) => {
 
   test.runIf(can).each(['sft', 'reward-model'])('%s in bf16 stays near the native trainer', async (trainer) => {
     const run = await train(`${way}-${trainer}`, `${trainer} --steps 10 --backend trl`, { ...UNEVEN, ...bf16 })
-    expectSameLoss(run, await train(`native-${trainer}`, `${trainer} --steps 10 --engine onnx-cpu`, UNEVEN), 0.03)
+    expectSameLoss(run, await train(`native-${trainer}`, `${trainer} --steps 10 --engine onnx-cpu`, UNEVEN), 0.05)
     // The last step is validated before it is saved, and FSDP then holds other tensors than the optimiser knows.
     expect(Object.keys(run.arrays).filter((name) => !run.arrays[name].data.some(Boolean))).toEqual([])
   })

@@ -1,9 +1,9 @@
 """Accelerate shards only on GPUs, though FSDP and DeepSpeed run on CPUs. This has each rank take its CPU for one."""
 
-import os
+import sys
 from typing import Any
 
-if "LOCAL_RANK" in os.environ:
+if any(argument.endswith("rank.py") for argument in sys.orig_argv):
     import torch
     from accelerate.state import AcceleratorState, DistributedType, PartialState
 
