@@ -3,7 +3,8 @@
  * still training may load one of them after a rebuild.
  */
 import { build } from 'esbuild'
-import { lazyPackage } from './lazy-package.ts'
+import { inkParts } from './ink-parts.ts'
+import { lazyFunction, lazyPackage } from './lazy-package.ts'
 
 await build({
   entryPoints: {
@@ -24,9 +25,9 @@ await build({
   platform: 'node',
   target: 'node20',
   define: { 'process.env.NODE_ENV': '"production"' },
-  // These load native code or their own files, or must be the same copy that users' plugins import.
-  external: ['@tensorflow/*', 'zod', 'jiti', 'cosmiconfig', 'blessed', 'react-devtools-core', 'web-tree-sitter'],
-  plugins: [lazyPackage('@tensorflow/tfjs-core')],
+  // These load native code or their own files.
+  external: ['@tensorflow/*', 'jiti', 'cosmiconfig', 'blessed', 'react-devtools-core', 'web-tree-sitter'],
+  plugins: [inkParts, lazyFunction('string-width'), lazyPackage('@tensorflow/tfjs-core')],
   banner: {
     js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
   },

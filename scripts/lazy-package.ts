@@ -24,3 +24,18 @@ export function lazyPackage(name: string): Plugin {
     },
   }
 }
+
+/** The same for a bundled package whose default export is a function: it is loaded at the first call. */
+export function lazyFunction(name: string): Plugin {
+  const namespace = `lazy ${name}`
+  const contents = `let loaded; export default (...args) => (loaded ??= require('${name}').default)(...args)`
+  return {
+    name: namespace,
+    setup(build) {
+      build.onResolve({ filter: new RegExp(`^${name}$`) }, (asked) =>
+        asked.namespace === namespace ? undefined : { path: asked.resolveDir, namespace },
+      )
+      build.onLoad({ filter: /./, namespace }, ({ path }) => ({ contents, resolveDir: path }))
+    },
+  }
+}

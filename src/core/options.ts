@@ -13,9 +13,18 @@ export interface OptionField {
   default?: unknown
 }
 
+/** A form asks at every key, and the answer takes a millisecond. */
+const described = new WeakMap<z.ZodType, OptionField[]>()
+
 /** Lists a schema's options, for forms, help and the docs. */
 export function describeOptions(schema: z.ZodType | undefined): OptionField[] {
   if (!schema) return []
+  const fields = described.get(schema) ?? fieldsOf(schema)
+  described.set(schema, fields)
+  return fields
+}
+
+function fieldsOf(schema: z.ZodType): OptionField[] {
   const { properties = {} } = z.toJSONSchema(schema, { io: 'input', unrepresentable: 'any' })
   return Object.entries(properties).map(([name, field]) => {
     const { description = '', type = 'string', enum: choices, default: value } = field as z.core.JSONSchema.JSONSchema

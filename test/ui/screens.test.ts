@@ -115,7 +115,7 @@ test('a plugin that failed is named with its error, and the others are found by 
   const { screen } = openApp(await scriptedWorkbench(() => said(''), { broken }))
   expect(screen()).toContain('1 plugin failed')
   expect(screen('5')).toMatch(/reins\/broken[\s\S]*a bracket is missing/)
-  expect(screen(`/dpo${enter}`)).toMatch(/dpo trainer[\s\S]*beta = [\s\S]*\/dpo 1 of 1/)
+  expect(screen(`/dpo${enter}`)).toMatch(/dpo trainer[\s\S]*beta = [\s\S]*\/dpo 1 of 2/)
 })
 
 test('the table of models stays aligned around wide characters, and starts a chat', async () => {

@@ -5,10 +5,17 @@ import { printable } from '../text.ts'
 
 /** Text in which each character is one cell wide. Nearly every line is, and measuring the rest is slow. */
 const NARROW = /^[ -~·•…–—←-↓─-▟●○✓✗‹›⠀-⣿]*$/
-const segmenter = new Intl.Segmenter()
+/** Making the first one takes a while, and most screens need none. */
+let segmenter: Intl.Segmenter | undefined
 
 export function graphemes(text: string): string[] {
-  return NARROW.test(text) ? [...text] : Array.from(segmenter.segment(text), ({ segment }) => segment)
+  if (NARROW.test(text)) return [...text]
+  segmenter ??= new Intl.Segmenter()
+  return Array.from(segmenter.segment(text), ({ segment }) => segment)
+}
+
+export function isNarrow(line: string): boolean {
+  return NARROW.test(stripVTControlCharacters(line))
 }
 
 export function widthOf(text: string): number {
@@ -19,6 +26,8 @@ export function widthOf(text: string): number {
 /** Cuts a line, styled or not, that is wider than `width`. */
 export function clip(line: string, width: number, position: 'start' | 'end' = 'end'): string {
   if (widthOf(line) <= width) return line
+  if (width > 0 && NARROW.test(line))
+    return position === 'end' ? `${line.slice(0, width - 1)}…` : `…${line.slice(line.length - width + 1)}`
   const cut = truncate(line, width, { position })
   // It keeps a wide character that straddles the cut.
   return widthOf(cut) > width ? truncate(line, width - 1, { position }) : cut
@@ -49,6 +58,7 @@ export function wrap(text: string, width: number): string[] {
 
 /** Breaks after spaces where it can. Joined, the parts are the line again, so a part may end in one space too many. */
 export function breakLine(line: string, width: number): string[] {
+  if (line.length <= width && NARROW.test(line)) return [line]
   const parts: string[] = []
   let part = ''
   let used = 0

@@ -1,5 +1,5 @@
 /** Everything is drawn in Unicode. For a terminal that lacks it, text is translated here on its way out. */
-import stringWidth from 'string-width'
+import { graphemes, widthOf } from '../drawing/lines.ts'
 
 /** Each stand-in is one cell wide, as what it stands for is, so that nothing moves. */
 const STAND_INS = new Map(
@@ -27,7 +27,6 @@ const STAND_INS = new Map(
 ).set('▅', '+')
 
 const BRAILLE = { blank: 0x2800, upper: 0b00011011, lower: 0b11100100 }
-const segmenter = new Intl.Segmenter()
 
 /** With no locale at all, as in a container, the terminal most likely has UTF-8, but tmux and screen assume not. */
 export function isAscii({ LC_ALL, LC_CTYPE, LANG, TMUX, STY } = process.env): boolean {
@@ -40,9 +39,7 @@ export function forLocale(text: string, stream: { isTTY?: boolean } = process.st
   if (!isAscii()) return text
   const drawn = text.replace(/[^\0-\x7f]/g, (character) => STAND_INS.get(character) ?? dotsOf(character) ?? character)
   if (!stream.isTTY) return drawn
-  return drawn.replace(/[^\0-\x7f]+/g, (run) =>
-    Array.from(segmenter.segment(run), ({ segment }) => spelled(segment)).join(''),
-  )
+  return drawn.replace(/[^\0-\x7f]+/g, (run) => graphemes(run).map(spelled).join(''))
 }
 
 /** A chart's braille cell, by which half of it has dots. */
@@ -54,5 +51,5 @@ function dotsOf(character: string): string | undefined {
 
 /** A letter without its accent, or else a question mark in each cell. */
 function spelled(grapheme: string): string {
-  return /^[a-z]/i.exec(grapheme.normalize('NFD'))?.[0] ?? '?'.repeat(stringWidth(grapheme))
+  return /^[a-z]/i.exec(grapheme.normalize('NFD'))?.[0] ?? '?'.repeat(widthOf(grapheme))
 }

@@ -1,4 +1,5 @@
 import { Writable } from 'node:stream'
+import { rowUpdate } from './row-update.ts'
 
 export interface Size {
   columns: number
@@ -10,7 +11,7 @@ const END_UPDATE = '\x1b[?2026l'
 
 /**
  * Stands in for stdout under Ink's `debug` mode, in which each write is a whole frame, and sends only the
- * rows that changed. Ink's own modes clear the screen for each full-height frame, which flickers.
+ * cells that changed. Ink's own modes clear the screen for each full-height frame, which flickers.
  */
 export class FrameStream extends Writable {
   private shown: string[] = []
@@ -35,7 +36,7 @@ export class FrameStream extends Writable {
   override _write(frame: string, _encoding: string, done: () => void): void {
     const lines = frame.split('\n')
     const rows = Array.from({ length: this.size().rows }, (_, row) => lines[row] ?? '')
-    const update = rows.map((line, row) => (line === this.shown[row] ? '' : `\x1b[${row + 1}H\x1b[2K${line}`)).join('')
+    const update = rows.map((line, row) => rowUpdate(row, this.shown[row], line)).join('')
     this.shown = rows
     if (update) this.send(BEGIN_UPDATE + update + END_UPDATE)
     done()

@@ -1,0 +1,33 @@
+import { readFileSync } from 'node:fs'
+import type { Plugin } from 'esbuild'
+
+/** What Ink imports, and the export of src/ui/terminal/ink-parts.ts that it gets instead. */
+const PARTS: Record<string, string> = {
+  './output.js': 'Output',
+  './measure-text.js': 'measureText',
+  'widest-line': 'widestLine',
+}
+
+export const inkParts: Plugin = {
+  name: 'ink parts',
+  setup(build) {
+    const missing = new Set(Object.values(PARTS))
+    build.onResolve({ filter: /^(\.\/(output|measure-text)\.js|widest-line)$/ }, ({ path, importer }) =>
+      /[\\/]ink[\\/]build[\\/]/.test(importer) ? { path: PARTS[path], namespace: 'ink-part' } : undefined,
+    )
+    build.onLoad({ filter: /./, namespace: 'ink-part' }, ({ path }) => {
+      missing.delete(path)
+      return {
+        contents: `export { ${path} as default } from './src/ui/terminal/ink-parts.ts'`,
+        resolveDir: process.cwd(),
+      }
+    })
+    // Yoga would fetch its own code from a data: address, and Node takes 30 ms to load fetch.
+    build.onLoad({ filter: /yoga-wasm-base64-esm\.js$/ }, ({ path }) => ({
+      contents: `const fetch = undefined\n${readFileSync(path, 'utf8')}`,
+    }))
+    build.onEnd(({ errors }) => {
+      if (errors.length === 0 && missing.size > 0) throw new Error(`This Ink has no ${[...missing].join(' or ')}.`)
+    })
+  },
+}
