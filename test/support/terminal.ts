@@ -54,6 +54,10 @@ export class ReinsTerminal {
     this.exited = new Promise((resolve) => this.pty.onExit((exit) => this.emulator.write('', () => resolve(exit))))
   }
 
+  get pid(): number {
+    return this.pty.pid
+  }
+
   get lines(): string[] {
     const { buffer, rows } = this.emulator
     return Array.from(

@@ -39,6 +39,7 @@ export class PromptPicker {
   }
 
   private async pick(): Promise<Picked | undefined> {
+    await this.workbench.workspace.readAhead()
     const votes = new Map<string, number>()
     for (const { prompt } of this.workbench.workspace.feedback.votes()) {
       const key = keyOf(prompt)

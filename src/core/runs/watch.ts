@@ -2,9 +2,10 @@ import { existsSync, readFileSync, statSync } from 'node:fs'
 import { hostname, uptime } from 'node:os'
 import type { HeatMap } from '../contracts/index.ts'
 import { codeOf } from '../errors.ts'
-import { LineTail } from '../store/json-lines.ts'
+import { LineTail, SLICE_BYTES } from '../store/json-lines.ts'
 import type { Workspace } from '../store/workspace.ts'
 import { listCheckpoints } from './checkpoints.ts'
+import { type Curve, cut, thin } from './curve.ts'
 import { addUse, type Use } from './energy/report.ts'
 import { openRun, type RunEvent, type RunFolder, type RunSpec } from './folder.ts'
 import { checkpointAdvice, memoryAdvice, type Shortage, shortageIn } from './out-of-memory.ts'
@@ -13,10 +14,7 @@ import { countKills, lastAttempt } from './worker-log.ts'
 
 export { listRuns } from './folder.ts'
 
-export interface Curve {
-  steps: number[]
-  values: number[]
-}
+export type { Curve }
 
 export interface RunView {
   name: string
@@ -45,11 +43,13 @@ export interface RunView {
   shortage?: Shortage
   advice?: string
   hasCheckpoint: boolean
+  /** The share of a long log that has been read, while a light watcher is at it. The rest is as of that point. */
+  reading?: number
 }
 
 /** The status as people are shown it. */
-export function stateOf({ status, queued }: RunView): RunView['status'] | 'queued' {
-  return queued ? 'queued' : status
+export function stateOf({ status, queued, reading }: RunView): RunView['status'] | 'queued' | 'reading' {
+  return reading !== undefined ? 'reading' : queued ? 'queued' : status
 }
 
 type Logged = RunEvent & { at: number }
@@ -66,9 +66,13 @@ export class RunWatcher {
   readonly view: RunView
   private readonly folder: RunFolder
   private readonly tail: LineTail
+  private readonly light: boolean
+  private hasCaughtUp = false
   private pace: { step: number; at: number }[] = []
 
-  constructor(workspace: Workspace, name: string) {
+  /** A `light` watcher suits a screen: each refresh takes only a moment, and its curves stop growing. */
+  constructor(workspace: Workspace, name: string, { light = false } = {}) {
+    this.light = light
     this.folder = openRun(workspace, name)
     this.tail = new LineTail(this.folder.events)
     const spec = this.folder.spec()
@@ -91,16 +95,22 @@ export class RunWatcher {
     return !existsSync(this.folder.root)
   }
 
+  /** The last refresh left some of the log unread. */
+  get isBehind(): boolean {
+    return this.tail.share < 1
+  }
+
   /** Returns whether anything changed. */
   refresh(): boolean {
     const { view } = this
     const before = `${view.status} ${view.stopping}`
     let events = this.readEvents()
+    if (view.reading !== undefined) return true
     if (view.status === 'running' && !this.isAlive()) {
       // It may have ended between the read and the check.
       const { owner } = view
       events += this.readEvents()
-      if (view.status === 'running' && view.owner === owner) view.status = 'lost'
+      if (view.status === 'running' && view.owner === owner && this.tail.share === 1) view.status = 'lost'
     }
     view.stopping = view.status === 'running' && existsSync(this.folder.stopRequest)
     if (view.status !== 'running') Object.assign(view, { secondsLeft: undefined, queued: undefined })
@@ -123,9 +133,13 @@ export class RunWatcher {
   }
 
   private readEvents(): number {
-    const events = this.tail.read() as Logged[]
+    const events = this.tail.read(this.light ? SLICE_BYTES : Infinity) as Logged[]
+    const { share } = this.tail
+    // Once it has caught up, a burst of steps is no reason to doubt the run's status.
+    this.hasCaughtUp ||= share === 1
+    this.view.reading = this.hasCaughtUp ? undefined : share
     for (const event of events) this.apply(event)
-    if (events.length > 0 && existsSync(this.folder.picture))
+    if (events.length > 0 && share === 1 && existsSync(this.folder.picture))
       this.view.picture = JSON.parse(readFileSync(this.folder.picture, 'utf8'))
     return events.length
   }
@@ -153,12 +167,12 @@ export class RunWatcher {
     const { view, pace } = this
     view.step = step
     view.total = total
-    for (const [name, value] of Object.entries(metrics)) {
+    for (const name in metrics) {
       const curve = view.curves.get(name) ?? { steps: [], values: [] }
-      curve.steps.push(step)
-      curve.values.push(value)
-      view.curves.set(name, curve)
-      view.metrics[name] = value
+      if (curve.steps.push(step) === 1) view.curves.set(name, curve)
+      curve.values.push(metrics[name])
+      if (this.light) thin(curve)
+      view.metrics[name] = metrics[name]
     }
     if (pace.push({ step, at }) > PACE_WINDOW) pace.shift()
     view.secondsLeft =
@@ -171,8 +185,7 @@ export class RunWatcher {
     view.step = step
     for (const [name, curve] of view.curves) {
       const kept = curve.steps.findLastIndex((earlier) => earlier <= step) + 1
-      curve.steps.length = kept
-      curve.values.length = kept
+      cut(curve, kept)
       if (kept > 0) view.metrics[name] = curve.values[kept - 1]
       else {
         view.curves.delete(name)

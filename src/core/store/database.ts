@@ -1,7 +1,9 @@
 import { LowSync, type SyncAdapter } from 'lowdb'
 import type { ZodType } from 'zod'
 import { FORMAT_VERSION, refuseNewerFormat } from './format.ts'
-import { appendLines, LineTail } from './json-lines.ts'
+import { appendLines, LineTail, SLICE_BYTES } from './json-lines.ts'
+
+const END_BYTES = 2 ** 18
 
 /**
  * A lowdb adapter for a list that only grows. Stock adapters rewrite the whole file, which is slow and lets one
@@ -9,6 +11,8 @@ import { appendLines, LineTail } from './json-lines.ts'
  */
 class AppendOnlyAdapter<Line extends object> implements SyncAdapter<Line[]> {
   readonly tail: LineTail
+  /** The most bytes that `read` takes. */
+  most = Infinity
   private lines: Line[] = []
   private stored = 0
 
@@ -21,7 +25,7 @@ class AppendOnlyAdapter<Line extends object> implements SyncAdapter<Line[]> {
 
   read(): Line[] {
     const { generation } = this.tail
-    const fresh = this.tail.read() as (Line & { format?: number })[]
+    const fresh = this.tail.read(this.most) as (Line & { format?: number })[]
     if (this.tail.generation !== generation) this.lines = []
     for (const { format, ...line } of fresh) this.lines.push(line as Line)
     this.stored = this.lines.length
@@ -61,8 +65,15 @@ export class Database<Line extends object, Summary extends View<Line>> {
     this.summary = setup.emptyView()
   }
 
-  view(): Summary {
+  /** Reads a little more, and returns the share of the file that has been read. */
+  readSlice(): number {
+    this.view(SLICE_BYTES)
+    return this.adapter.tail.share
+  }
+
+  view(most = Infinity): Summary {
     const before = this.low.data
+    this.adapter.most = most
     this.low.read()
     if (this.low.data !== before) {
       this.summary = this.setup.emptyView()
@@ -70,6 +81,15 @@ export class Database<Line extends object, Summary extends View<Line>> {
     }
     while (this.applied < this.low.data.length) this.summary.apply(this.low.data[this.applied++])
     return this.summary
+  }
+
+  /** A view of only the last lines. */
+  viewOfEnd(): Summary {
+    const adapter = new AppendOnlyAdapter<Line>(this.setup.file, this.setup.schema)
+    adapter.tail.skipToLast(END_BYTES)
+    const summary = this.setup.emptyView()
+    for (const line of adapter.read()) summary.apply(line)
+    return summary
   }
 
   /** The lines are on disk when this returns. */

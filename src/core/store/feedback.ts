@@ -129,9 +129,24 @@ export class FeedbackStore {
     return [...this.database.view().votes.values()]
   }
 
+  /** About how many ratings and votes there are, without listing them. */
+  get size(): number {
+    const { histories, votes } = this.database.view()
+    return histories.size + votes.size
+  }
+
   ratingOf(session: string, turn: string, by = currentRater()): Rating | undefined {
+    return this.ratingsIn(session, by)(turn)
+  }
+
+  /** As `ratingOf` for any number of a session's turns, with one look at the disk. */
+  ratingsIn(session: string, by = currentRater()): (turn: string) => Rating | undefined {
     const { histories } = this.database.view()
-    return histories.get(historyKey(session, turn, by))?.at(-1)
+    return (turn) => histories.get(historyKey(session, turn, by))?.at(-1)
+  }
+
+  readSlice(): number {
+    return this.database.readSlice()
   }
 
   problems(): string[] {

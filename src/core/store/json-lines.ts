@@ -6,6 +6,8 @@ const NEWLINE = 0x0a
 const TORN = ' (torn)'
 const LANDMARK_BYTES = 128
 const PIECE_BYTES = 2 ** 22
+/** As much as can be read between two keys without either waiting: a few milliseconds' worth. */
+export const SLICE_BYTES = 2 ** 17
 
 export function appendLine(file: string, value: unknown, options: { sync?: boolean } = {}): void {
   appendLines(file, [value], options)
@@ -31,6 +33,8 @@ export class LineTail {
   problems: string[] = []
   /** Goes up when the file is found replaced or edited. That `read` gives all of its lines again. */
   generation = 0
+  /** How much of the file the last `read` got through. */
+  share = 1
   private offset = 0
   private line = 1
   private stamp = ''
@@ -47,32 +51,40 @@ export class LineTail {
     return stampOf(statSync(this.file, { throwIfNoEntry: false })) !== this.stamp
   }
 
-  /** The complete lines that are new since the last call. */
-  read(): unknown[] {
+  /** The complete lines that are new since the last call, or those in about the first `most` bytes of them. */
+  read(most = Infinity): unknown[] {
     const stats = statSync(this.file, { throwIfNoEntry: false })
     const stamp = stampOf(stats)
     if (stamp === this.stamp) return []
     if (!stats) this.restart()
-    const values = stats ? this.parse(this.unread(stats.size)) : []
-    this.stamp = stamp
+    const size = stats?.size ?? 0
+    const bytes = stats ? this.unread(size, most) : Buffer.alloc(0)
+    const end = this.offset + bytes.length
+    const values = this.parse(bytes)
+    const isCut = bytes.length >= most && end < size
+    this.share = isCut ? end / size : 1
+    if (!isCut) this.stamp = stamp
     return values
+  }
+
+  /** Before the first `read`, leaves only so many bytes for it. The line that is cut counts as damaged. */
+  skipToLast(bytes: number): void {
+    this.offset = Math.max(0, (statSync(this.file, { throwIfNoEntry: false })?.size ?? 0) - bytes)
   }
 
   /** As `read`, for a file that may not fit in memory: it is read a piece at a time. */
   *each(): Generator<unknown> {
-    const size = statSync(this.file, { throwIfNoEntry: false })?.size ?? 0
-    for (let [end, span] = [this.offset, PIECE_BYTES]; end < size; ) {
-      const start = this.offset
-      end = Math.min(size, start + span)
-      yield* this.parse(this.unread(end))
-      span = this.offset === start ? 2 * span : PIECE_BYTES
-    }
+    do yield* this.read(PIECE_BYTES)
+    while (this.share < 1)
   }
 
-  private unread(size: number): Buffer {
+  private unread(size: number, most: number): Buffer {
     return withFile(this.file, 'r', (descriptor) => {
       if (!readBytes(descriptor, this.offset - this.landmark.length, this.offset).equals(this.landmark)) this.restart()
-      return readBytes(descriptor, this.offset, size)
+      for (let span = most; ; span *= 2) {
+        const bytes = readBytes(descriptor, this.offset, Math.min(size, this.offset + span))
+        if (bytes.length < span || bytes.includes(NEWLINE)) return bytes
+      }
     })
   }
 

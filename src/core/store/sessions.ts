@@ -73,6 +73,11 @@ export class SessionStore {
     return [...this.database.view().byId.values()].reverse()
   }
 
+  /** As `list`, but only those that start near the end of the file, which is all that it reads. */
+  newest(): SessionRecord[] {
+    return [...this.database.viewOfEnd().byId.values()].reverse()
+  }
+
   find(id: string): SessionRecord | undefined {
     return this.database.view().byId.get(id)
   }
@@ -96,6 +101,10 @@ export class SessionStore {
 
   end(session: string, ending: Ending): void {
     this.database.add([{ kind: 'ending', session, ending }])
+  }
+
+  readSlice(): number {
+    return this.database.readSlice()
   }
 
   problems(): string[] {

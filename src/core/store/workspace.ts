@@ -1,5 +1,6 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
+import { setImmediate as nextTurn } from 'node:timers/promises'
 import { UserError } from '../errors.ts'
 import { FeedbackStore } from './feedback.ts'
 import { writeWhole, writing } from './files.ts'
@@ -33,6 +34,16 @@ export class Workspace {
       if (readdirSync(this.root).length === 0) writeWhole(this.path('.gitignore'), '*\n')
     })
     writeWhole(this.path(VERSION_FILE), `${JSON.stringify({ format: FORMAT_VERSION })}\n`)
+  }
+
+  /** Reads a little more of the sessions and the feedback, and returns the share of them that has been read. */
+  readSlice(): number {
+    return (this.sessions.readSlice() + this.feedback.readSlice()) / 2
+  }
+
+  /** The first question to a store reads all of its file at once. This does that reading without holding the thread. */
+  async readAhead(): Promise<void> {
+    while (this.readSlice() < 1) await nextTurn()
   }
 
   /** The damaged lines that were left out of the sessions and the feedback. */

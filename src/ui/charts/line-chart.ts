@@ -67,7 +67,9 @@ export function linesChart(all: Series[], width: number, height: number): string
   return [...lines, `${' '.repeat(LABEL_WIDTH)} └${axis}`]
 }
 
-function finite({ steps, values }: Curve): Curve {
+function finite(curve: Curve): Curve {
+  const { steps, values } = curve
+  if (values.every(Number.isFinite)) return curve
   return { steps: steps.filter((_, index) => Number.isFinite(values[index])), values: values.filter(Number.isFinite) }
 }
 

@@ -1,7 +1,9 @@
-export interface Curve {
-  steps: number[]
-  values: number[]
-}
+import { type Curve, spanAt } from '../../core/runs/curve.ts'
+
+export type { Curve }
+
+/** A dot holds a spike if its values stray this many times as far from their mean as is usual in the dots around it. */
+const SPIKE = { times: 2, dotsEachSide: 4 }
 
 /** A number in at most 7 characters, whatever its size. */
 export function shortNumber(value: number): string {
@@ -15,24 +17,48 @@ export function shortNumber(value: number): string {
   return value.toFixed(size < 0.1 ? 4 : size < 10 ? 3 : size < 1000 ? 1 : 0)
 }
 
-/** Exactly `count` values, evenly spaced in steps: means where the curve is denser, and straight lines where sparser. */
-export function resample({ steps, values }: Curve, count: number): number[] {
+/**
+ * Exactly `count` values, evenly spaced in steps. Where the curve is sparser they lie on straight lines. Where it is
+ * denser they are means, so that noise does not hide a trend, except that a spike keeps its height.
+ */
+export function resample(curve: Curve, count: number): number[] {
+  const { steps, values } = curve
   const first = steps[0]
   const stride = (steps[steps.length - 1] - first) / Math.max(1, count - 1)
-  const averages = steps.length > count
   let next = 0
   let before = 0
-  return Array.from({ length: count }, (_, index) => {
+  const points = Array.from({ length: count }, (_, index) => {
     const step = first + index * stride
     const start = next
-    let sum = 0
-    while (next < steps.length && steps[next] <= step + stride / 2) sum += values[next++]
-    if (averages && next > start) return sum / (next - start)
+    while (next < steps.length && steps[next] <= step + stride / 2) next++
+    if (steps.length > count && next > start) return summarise(curve, start, next)
     while (before < steps.length - 1 && steps[before + 1] <= step) before++
-    if (before === steps.length - 1) return values[before]
-    const share = (step - steps[before]) / (steps[before + 1] - steps[before])
-    return values[before] + share * (values[before + 1] - values[before])
+    const share = before === steps.length - 1 ? 0 : (step - steps[before]) / (steps[before + 1] - steps[before])
+    const mean = share ? values[before] + share * (values[before + 1] - values[before]) : values[before]
+    return { mean, farthest: mean }
   })
+  const reaches = points.map(({ mean, farthest }) => Math.abs(farthest - mean))
+  return points.map(({ mean, farthest }, index) => (standsOut(reaches, index) ? farthest : mean))
+}
+
+function standsOut(reaches: number[], index: number): boolean {
+  const around = reaches.slice(Math.max(0, index - SPIKE.dotsEachSide), index + SPIKE.dotsEachSide + 1)
+  const median = around.sort((a, b) => a - b)[Math.floor(around.length / 2)]
+  return reaches[index] > SPIKE.times * median
+}
+
+/** The mean of a stretch of points, and the value that is farthest from it. */
+function summarise(curve: Curve, start: number, end: number): { mean: number; farthest: number } {
+  let [sum, count, low, high] = [0, 0, Infinity, -Infinity]
+  for (let index = start; index < end; index++) {
+    const span = spanAt(curve, index)
+    sum += curve.values[index] * span.count
+    count += span.count
+    low = Math.min(low, span.low)
+    high = Math.max(high, span.high)
+  }
+  const mean = sum / count
+  return { mean, farthest: high - mean >= mean - low ? high : low }
 }
 
 /** The mean at each step that the curves report, as far as all of them have got. */

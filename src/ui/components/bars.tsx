@@ -47,13 +47,15 @@ function hintOf(app: App, { keys, label = keyLabel(keys[0]), hint, blocked }: Co
 }
 
 /** What goes above the hints: a question, news or slow work. It is one line unless a message needs more. */
-export function statusLines({ mode, notice, activity }: App, width: number): string[] {
+export function statusLines({ mode, notice, activity, backlog }: App, width: number): string[] {
   if (mode?.kind === 'question') return styledLines(mode.text, width, (line) => bold(warning(line)))
   if (mode?.kind === 'choice') return [bold(warning('Press the number of the next action.'))]
   if (mode?.kind === 'score') return [bold(warning('Score this reply from 1 (worst) to 5 (best).'))]
   if (mode?.kind === 'filter') return [`${accent('/')}${editorLines(mode.editor, width - 1, 1, true)[0]}`]
   if (notice) return styledLines(notice.text, width, notice.isError ? bad : plain).slice(0, MOST_STATUS_LINES)
-  return [activity ? activityLine(activity, width) : '']
+  if (activity) return [activityLine(activity, width)]
+  const reading = { text: 'Reading older sessions and feedback', done: backlog.share * 100, total: 100 }
+  return [backlog.hasStores ? '' : activityLine(reading, width)]
 }
 
 function activityLine({ text, done = 0, total, unit }: Activity, width: number): string {

@@ -20,11 +20,14 @@ export interface Transcript {
   selected?: string
   /** The keys are going into the message box. */
   typing: boolean
-  ratingOf(turn: Turn): Rating | undefined
+  /** Absent while the ratings are still being read. */
+  ratingOf?(turn: Turn): Rating | undefined
 }
 
 const FINISHES = { stop: '', length: 'cut off at the length limit', cancelled: 'cancelled' }
 const GUTTER = 2
+/** Every frame lays out the whole session, and a finished reply never changes. */
+const laidOut = new WeakMap<Turn, { width: number; lines: string[] }>()
 
 export function layOutTranscript(
   { record, live, roles, selected, typing, ratingOf }: Transcript,
@@ -67,7 +70,11 @@ export function layOutTranscript(
     // What was typed, and what tools returned, have entries of their own.
     const unseen = entry.sent.filter(({ role, content }) => role !== 'tool' && !(role === 'user' && content === typed))
     if (!noteIn(record.journal[index - 1])) for (const message of unseen) add(messageLines(message, width))
-    const reply = replyLines(entry, ratingOf(entry), entry.id === selected, width)
+    // The last line is always there, so that selecting and rating move nothing.
+    const reply = [
+      ...replyLines(entry, width),
+      ratingOf ? ratingLine(ratingOf(entry), entry.id === selected) : dim('…'),
+    ]
     add(reply, entry.id === selected)
     layout.replies.push({ id: entry.id, first: lines.length - reply.length, last: lines.length - 1 })
   }
@@ -110,18 +117,20 @@ function bodyLines({ content, reasoning, toolCalls = [] }: Omit<Message, 'role'>
   ]
 }
 
-function replyLines(turn: Turn, rating: Rating | undefined, selected: boolean, width: number): string[] {
+function replyLines(turn: Turn, width: number): string[] {
+  const known = laidOut.get(turn)
+  if (known?.width === width) return known.lines
   const body = bodyLines(turn.message, width)
-  const invitation = selected
-    ? `${dim('Rate it:')} ${keyName('+')} good  ${keyName('-')} bad  ${keyName('r')} score`
-    : ''
-  return [
-    heading(turn.role, turn.model),
-    ...body,
-    ...[dim(FINISHES[turn.finish] || (body.length === 0 ? 'an empty reply' : ''))].filter(Boolean),
-    // The line is always there, so that selecting and rating move nothing.
-    rating ? ratingLabel(rating) : invitation || dim('not rated'),
-  ]
+  const remark = FINISHES[turn.finish] || (body.length === 0 ? 'an empty reply' : '')
+  const lines = [heading(turn.role, turn.model), ...body, ...(remark ? [dim(remark)] : [])]
+  laidOut.set(turn, { width, lines })
+  return lines
+}
+
+function ratingLine(rating: Rating | undefined, selected: boolean): string {
+  if (rating) return ratingLabel(rating)
+  if (!selected) return dim('not rated')
+  return `${dim('Rate it:')} ${keyName('+')} good  ${keyName('-')} bad  ${keyName('r')} score`
 }
 
 function ratingLabel({ scale, value }: Rating): string {

@@ -29,7 +29,8 @@ export function ReviewScreen({ app, width, height }: ScreenProps) {
 }
 
 /** It names the models and counts past votes. Nothing in it depends on the pair on show. */
-function summaryLines({ review, workbench }: App, width: number): string[] {
+function summaryLines({ review, workbench, backlog }: App, width: number): string[] {
+  if (!backlog.hasStores) return [dim('Counting your votes…')]
   const votes = workbench.workspace.feedback.votes()
   const [model, other] = review.models
   const lookAlike = model !== other && shortName(model) === shortName(other)

@@ -132,6 +132,7 @@ function recipe({ spec, seat }: RunView): string {
 }
 
 function progressLine(run: RunView, width: number): string {
+  if (run.reading !== undefined) return `${bold('reading')} ${dim(`its log: ${percent(run.reading)}`)}`
   if (run.queued) return `${bold('queued')} ${dim(waitOf(run))}`
   const { status, stopping, step, total, secondsLeft } = run
   const running = status === 'running'

@@ -44,7 +44,8 @@ function Conversation({ app, width, height }: ScreenProps) {
   const { current } = sessions
   const room = inside({ width, height })
   if (!current) {
-    const text = sessions.list.items.length > 0 ? 'No session matches. `Esc` clears the filter.' : WELCOME
+    const empty = app.backlog.hasStores ? WELCOME : ''
+    const text = sessions.list.items.length > 0 ? 'No session matches. `Esc` clears the filter.' : empty
     return <Pane title="Reins" width={width} height={height} lines={advice(text, room.width)} />
   }
 
@@ -64,7 +65,7 @@ function Conversation({ app, width, height }: ScreenProps) {
       typing,
       roles: workbench.plugins.environments.find(({ name }) => name === record.environment)?.roles,
       selected: typing || (sessions.isReplying && !cursor.reply) ? undefined : sessions.reply?.id,
-      ratingOf: (turn) => workbench.workspace.feedback.ratingOf(record.id, turn.id),
+      ratingOf: sessions.ratingOf,
     },
     room.width,
   )

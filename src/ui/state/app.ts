@@ -1,7 +1,7 @@
 import { messageOf } from '../../core/errors.ts'
 import type { SavedEvaluation } from '../../core/evaluation/saved.ts'
 import type { Activity, Workbench } from '../../core/workbench.ts'
-import { counted } from '../drawing/format.ts'
+import { Backlog } from './backlog.ts'
 import type { Editor } from './editor.ts'
 import { Form, type FormSpec } from './form.ts'
 import { ModelsTab } from './models.ts'
@@ -55,6 +55,7 @@ export class App {
   readonly runs: RunsTab
   readonly models: ModelsTab
   readonly plugins: PluginsTab
+  readonly backlog = new Backlog(this)
   tabName: TabName = 'sessions'
   mode?: Mode
   /** One line of news, shown until the next key. */
@@ -76,8 +77,8 @@ export class App {
       else this.activity = done < total ? activity : undefined
       host.changed()
     }
+    this.attempt(() => this.backlog.work())
     this.attempt(() => this.show('sessions'))
-    this.attempt(() => this.reportDamage())
   }
 
   get tab(): Tab {
@@ -119,14 +120,7 @@ export class App {
   }
 
   close(): void {
+    this.backlog.close()
     for (const name of TABS) (this[name] as Tab).close?.()
-  }
-
-  private reportDamage(): void {
-    const [first, ...others] = this.workbench.workspace.problems()
-    if (first)
-      this.complain(
-        others.length > 0 ? `${first} Besides it, ${counted(others.length, 'line')} could not be read.` : first,
-      )
   }
 }

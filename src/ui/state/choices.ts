@@ -1,5 +1,6 @@
 import type { Environment, Input } from '../../core/contracts/index.ts'
-import { FEEDBACK, listDatasets } from '../../core/datasets/catalog.ts'
+import { FEEDBACK } from '../../core/datasets/catalog.ts'
+import { storedNames } from '../../core/datasets/stored.ts'
 import { listModels } from '../../core/episodes/policies.ts'
 import { listRewardRuns } from '../../core/episodes/score.ts'
 import { UserError } from '../../core/errors.ts'
@@ -43,7 +44,7 @@ export function modelField(workbench: Workbench, name = 'model', initial = workb
 }
 
 export function inputFields(workbench: Workbench): Record<Input, Field> {
-  const datasets = listDatasets(workbench.workspace).map(({ name }) => name)
+  const datasets = storedNames(workbench.workspace)
   return {
     model: modelField(workbench),
     data: {

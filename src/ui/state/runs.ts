@@ -12,6 +12,8 @@ import { Selection } from './selection.ts'
 import { trainForm } from './train-form.ts'
 
 const POLL_MILLISECONDS = 400
+/** Checking more feedback than this as the form opens would hold up the keys. It is still checked on Enter. */
+const MOST_CHECKED_AHEAD = 2000
 
 export class RunsTab implements Tab {
   readonly list = new Selection<RunView>(
@@ -81,10 +83,11 @@ export class RunsTab implements Tab {
     this.chosenMetric = metrics[clamp(metrics.indexOf(metric) + by, 0, metrics.length - 1)]
   }
 
-  openForm(): Promise<void> {
+  async openForm(): Promise<void> {
     this.form ??= this.app.openForm(trainForm(this.app.workbench, (name) => this.started(name)))
     this.app.mode = this.form
-    return this.form.check()
+    const { backlog, workbench } = this.app
+    if (backlog.hasStores && workbench.workspace.feedback.size <= MOST_CHECKED_AHEAD) await this.form.check()
   }
 
   openEvaluationForm(run: RunView): void {
@@ -121,6 +124,14 @@ export class RunsTab implements Tab {
     this.refresh()
   }
 
+  /** Reads a little more of a long log, the selected run's first, and returns whether there was one. */
+  readSlice(): boolean {
+    const { selected, items } = this.list
+    const run = [selected, ...items].find((each) => each && this.isBehind(each.name))
+    if (run) this.tryToFollow(run.name)
+    return run !== undefined
+  }
+
   close(): void {
     clearInterval(this.timer)
   }
@@ -155,7 +166,8 @@ export class RunsTab implements Tab {
 
   private poll(): void {
     if (this.app.tabName === 'runs') void this.gpuWatch.pollIfDue()
-    this.app.attempt(() => this.refresh() && this.app.host.changed())
+    const { app } = this
+    app.attempt(() => (this.refresh() || !app.backlog.hasStores) && app.host.changed())
   }
 
   /** Reads what the runs have written since last time, and returns whether there was anything. */
@@ -165,28 +177,36 @@ export class RunsTab implements Tab {
     let changed = false
     for (const name of this.watchers.keys()) if (!names.includes(name)) changed = this.watchers.delete(name)
     for (const name of this.overlay.marked) if (!names.includes(name)) this.overlay.marked.delete(name)
-    for (const name of names) {
-      try {
-        if (this.follow(name)) changed = true
-        this.unreadable.delete(name)
-      } catch (error) {
-        if (this.unreadable.has(name)) continue
-        this.unreadable.add(name)
-        this.app.complain(error)
-        changed = true
-      }
-    }
+    for (const name of names) if (this.isBehind(name) || this.tryToFollow(name)) changed = true
     this.list.items = names.flatMap((name) => this.watchers.get(name)?.view ?? [])
+    if (names.some((name) => this.isBehind(name))) this.app.attempt(() => this.app.backlog.work())
     return changed
+  }
+
+  private isBehind(name: string): boolean {
+    return Boolean(this.watchers.get(name)?.isBehind) && !this.unreadable.has(name)
+  }
+
+  private tryToFollow(name: string): boolean {
+    try {
+      const changed = this.follow(name)
+      this.unreadable.delete(name)
+      return changed
+    } catch (error) {
+      if (this.unreadable.has(name)) return false
+      this.unreadable.add(name)
+      this.app.complain(error)
+      return true
+    }
   }
 
   private follow(name: string): boolean {
     const watcher = this.watchers.get(name)
     if (!watcher) {
-      this.watchers.set(name, new RunWatcher(this.app.workbench.workspace, name))
+      this.watchers.set(name, new RunWatcher(this.app.workbench.workspace, name, { light: true }))
       return true
     }
-    const wasRunning = watcher.view.status === 'running'
+    const wasRunning = watcher.view.status === 'running' && watcher.view.reading === undefined
     const changed = watcher.refresh()
     if (wasRunning && watcher.view.status !== 'running') this.announce(watcher.view)
     return changed

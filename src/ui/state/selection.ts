@@ -7,6 +7,9 @@ export class Selection<Item> {
   readonly filter = new Editor()
   readonly scroll = new Scroll()
   private selectedId?: string
+  /** A frame asks many times what is visible and where the selection is, and a list can be long. */
+  private found?: { items: Item[]; wanted: string; visible: Item[]; texts?: string[] }
+  private foundAt = 0
 
   constructor(
     private readonly idOf: (item: Item) => string,
@@ -15,11 +18,24 @@ export class Selection<Item> {
 
   get visible(): Item[] {
     const wanted = this.filter.text.toLowerCase()
-    return wanted ? this.items.filter((item) => this.searchTextOf(item).toLowerCase().includes(wanted)) : this.items
+    const { items, found } = this
+    if (found?.items === items && found.wanted === wanted) return found.visible
+    let texts = found?.items === items ? found.texts : undefined
+    if (wanted) texts ??= items.map((item) => this.searchTextOf(item).toLowerCase())
+    const visible = wanted ? items.filter((_, index) => texts?.[index].includes(wanted)) : items
+    this.found = { items, wanted, visible, texts }
+    return visible
   }
 
   get index(): number {
-    return Math.max(0, this.visible.map(this.idOf).indexOf(this.selectedId ?? ''))
+    const { visible, selectedId, foundAt } = this
+    if (selectedId === undefined) return 0
+    if (foundAt >= visible.length || this.idOf(visible[foundAt]) !== selectedId)
+      this.foundAt = Math.max(
+        0,
+        visible.findIndex((item) => this.idOf(item) === selectedId),
+      )
+    return this.foundAt
   }
 
   get selected(): Item | undefined {

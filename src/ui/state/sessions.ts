@@ -28,6 +28,11 @@ export function titleOf({ task, journal }: SessionRecord): string {
   return task.prompt || (journal.find((entry) => entry.kind === 'input')?.text ?? '')
 }
 
+/** Dates in ISO 8601 sort as text, which is many times faster than parsing them. */
+function newestFirst(a: SessionRecord, b: SessionRecord): number {
+  return Number(a.createdAt < b.createdAt) - Number(a.createdAt > b.createdAt)
+}
+
 export class SessionsTab implements Tab {
   readonly list = new Selection<SessionRecord>(
     ({ id }) => id,
@@ -65,17 +70,23 @@ export class SessionsTab implements Tab {
 
   /** The last rating or correction given in this window, or else the one on the selected reply. */
   get undoable(): Pick<Rating, 'id' | 'session'> | undefined {
-    const { current, reply } = this
-    return (
-      this.rated.at(-1) ??
-      (current && reply && this.app.workbench.workspace.feedback.ratingOf(current.record.id, reply.id))
-    )
+    const { reply } = this
+    return this.rated.at(-1) ?? (reply && this.ratingOf?.(reply))
+  }
+
+  /** Finds the ratings of the current session's replies, once the feedback has been read. */
+  get ratingOf(): ((turn: Turn) => Rating | undefined) | undefined {
+    const { current, app } = this
+    if (!current || !app.backlog.hasStores) return undefined
+    const find = app.workbench.workspace.feedback.ratingsIn(current.record.id)
+    return ({ id }) => find(id)
   }
 
   enter(): void {
-    const records = new Map(this.app.workbench.workspace.sessions.list().map((record) => [record.id, record]))
-    for (const [id, { live }] of this.opened) if (live) records.set(id, live.record)
-    this.list.items = [...records.values()].sort((a, b) => Date.parse(b.createdAt) - Date.parse(a.createdAt))
+    const { sessions } = this.app.workbench.workspace
+    const live = new Map([...this.opened].flatMap(([id, { live }]) => (live ? [[id, live.record]] : [])))
+    const stored = this.app.backlog.hasStores ? sessions.list() : sessions.newest()
+    this.list.items = [...live.values(), ...stored.filter(({ id }) => !live.has(id))].sort(newestFirst)
   }
 
   move(move: Move): void {

@@ -1,0 +1,51 @@
+/** Measures the TUI through a pseudo-terminal, in a large workspace, while a real run trains. */
+import { availableParallelism, cpus } from 'node:os'
+import { Command } from 'commander'
+import { DEFAULT_MODEL } from '../src/core/config/load.ts'
+import { table } from '../src/ui/drawing/table.ts'
+import type { Figure } from './ui/figure.ts'
+import { measureKeys } from './ui/keys.ts'
+import { Project } from './ui/project.ts'
+import { measureStart } from './ui/start.ts'
+import { measureStream } from './ui/stream.ts'
+import { SIZES } from './ui/workspace.ts'
+
+const PARTS: Record<string, (project: Project) => Promise<Figure[]>> = {
+  start: measureStart,
+  keys: measureKeys,
+  stream: measureStream,
+}
+
+const program = new Command('npm run bench:ui --')
+  .argument('[part...]', `${Object.keys(PARTS).join(', ')} (default: all)`)
+  .option('--json', 'print [{name, value, unit, most, detail}]')
+  .option('--model <model>', 'what the run trains', DEFAULT_MODEL)
+  .option('--window <size>', 'columns and rows', '160x50')
+  .parse()
+const { json, model, window } = program.opts<{ json?: boolean; model: string; window: string }>()
+const parts = program.args.length > 0 ? program.args : Object.keys(PARTS)
+const unknown = parts.find((part) => !Object.hasOwn(PARTS, part))
+if (unknown) program.error(`There is no part "${unknown}".`, { exitCode: 2 })
+const [columns, rows] = window.split('x').map(Number)
+if (!(columns >= 80 && rows >= 24)) program.error('Give a window such as 80x24, and no smaller.', { exitCode: 2 })
+
+console.error(`${SIZES.ratings} ratings, ${SIZES.votes} votes and a run of ${SIZES.steps} steps, at ${window}`)
+console.error(`Training ${model} on ${availableParallelism()} cores of ${cpus()[0]?.model}, Node ${process.version}`)
+const figures: Figure[] = []
+const project = new Project({ columns, rows })
+try {
+  await project.prepare(model)
+  for (const part of parts) figures.push(...(await PARTS[part](project)))
+  project.checkTraining()
+} finally {
+  await project.close()
+}
+
+const lines = figures.map(({ name, value, unit, most, detail }) => [
+  name,
+  `${Number(value.toFixed(unit === 's' || unit === 'MB' ? 2 : 0))} ${unit}`,
+  most === undefined ? '' : `${most} ${unit}`,
+  most === undefined ? '' : value <= most ? 'ok' : 'MISS',
+  detail,
+])
+console.log(json ? JSON.stringify(figures) : table([['', 'measured', 'at most', '', ''], ...lines]))

@@ -1,0 +1,112 @@
+import { KEYS } from '../../test/support/terminal.ts'
+import { type Figure, keyToFrame } from './figure.ts'
+import { type Project, READY } from './project.ts'
+import type { Frame, Press, TimedTerminal } from './timed-terminal.ts'
+import { SIZES } from './workspace.ts'
+
+const KEYS_A_SCREEN = 40
+/** Longer than any timer that redraws. */
+const IDLE_SECONDS = 2.1
+const UP = '\x1b[A'
+
+export const TOUR: Press[] = [
+  ['2', /─ (Review|Prompt) ─/],
+  ['3', /─ Runs ─/],
+  ['4', /│ Model +│/],
+  ['5', /─ Plugins ─/],
+  ['?', /─ Keys ─/],
+  ['?', /─ Plugins ─/],
+  ['1', /─ Sessions ─/],
+]
+
+/** Each list of presses ends where it began, so that it can be repeated. */
+interface Screen {
+  name: string
+  /** The way there from the screen before. */
+  open: Press[]
+  /** Those that move only the cursor. */
+  moves?: Press[]
+  /** Those that also fill a pane with something else. */
+  leaps?: Press[]
+  others?: Press[]
+}
+
+const place = (index: number) => new RegExp(` ${index} of \\d+\\b`)
+const downAndUp = (first: RegExp, second: RegExp, [down, up] = ['j', 'k']): Press[] => [
+  [down, second],
+  [up, first],
+]
+const selectedReply = (fromEnd: number) => new RegExp(`▌ Reply ${SIZES.longSession - fromEnd}:`)
+const votes = (more: number) => new RegExp(`${SIZES.votes + more} votes`)
+
+const SCREENS: Screen[] = [
+  {
+    name: 'Sessions, the list',
+    open: [['', READY.sessions]],
+    leaps: [...downAndUp(place(1), place(2)), ...downAndUp(place(1), / (\d+) of \1 ─/, ['G', 'g'])],
+    others: [
+      ['/', /Enter keep/],
+      ['1', /\/1 1 of/],
+      ['9', /\/19 1 of/],
+      [KEYS.ctrlC, /─ 1 of \d+ ─/],
+    ],
+  },
+  {
+    name: 'Sessions, a transcript',
+    open: [['\t', selectedReply(0)]],
+    moves: downAndUp(selectedReply(0), selectedReply(1), ['k', 'j']),
+    others: downAndUp(/▌ ✓ good/, /▌ ✗ bad/, ['-', '+']),
+  },
+  {
+    name: 'Review',
+    open: [[`2${KEYS.enter}`, /6 more ready/]],
+    others: downAndUp(votes(0), votes(1), ['a', 'z']),
+  },
+  {
+    name: 'Runs',
+    open: [['3j', READY.bigRun]],
+    leaps: [...downAndUp(/─ big ─/, /─ live ─/, ['k', 'j']), ...downAndUp(/── loss ─/, /── reward ─/, ['l', 'h'])],
+  },
+  { name: 'Models', open: [['4', /│ Model +│/]], moves: downAndUp(place(1), place(2)) },
+  { name: 'Plugins', open: [['5', /─ Plugins ─/]], leaps: downAndUp(place(1), place(2)) },
+  {
+    name: 'The training form',
+    open: [['t', /› trainer/]],
+    moves: downAndUp(/› trainer/, /› model/, [KEYS.down, UP]),
+    others: downAndUp(/› trainer/, /─ Plugins ─/, [KEYS.ctrlC, 't']),
+  },
+  { name: 'From tab to tab', open: [[`${KEYS.ctrlC}1`, /─ Sessions ─/]], others: TOUR },
+]
+
+export async function measureKeys(project: Project): Promise<Figure[]> {
+  const terminal = await project.open()
+  await terminal.see(READY.sessions)
+  // Anything still being read would count as traffic in idle time.
+  await terminal.see(READY.bigRun, '3j')
+  terminal.press('k1')
+  const figures: Figure[] = []
+  for (const screen of SCREENS) figures.push(...(await measureScreen(terminal, screen)))
+  return figures
+}
+
+async function measureScreen(terminal: TimedTerminal, screen: Screen): Promise<Figure[]> {
+  const { name, open, moves = [], leaps = [], others = [] } = screen
+  for (const [keys, wanted] of open) await terminal.see(wanted, keys)
+  await terminal.bytesIn(0.2)
+  const idle = await terminal.bytesIn(IDLE_SECONDS)
+
+  const rounds = Math.ceil(KEYS_A_SCREEN / (moves.length + leaps.length + others.length))
+  const repeat = (presses: Press[]) => terminal.time(Array.from({ length: rounds }, () => presses).flat())
+  const [moved, leapt, rest] = [await repeat(moves), await repeat(leaps), await repeat(others)]
+  function sent(what: string, frames: Frame[]): Figure[] {
+    const value = Math.max(...frames.map(({ bytes }) => bytes))
+    const detail = `the most of ${frames.length}`
+    return frames.length > 0 ? [{ name: `${name}: ${what}`, value, unit: 'B', most: 1000, detail }] : []
+  }
+  return [
+    keyToFrame(name, [...moved, ...leapt, ...rest]),
+    ...sent('a cursor move', moved),
+    ...sent('a move that refills a pane', leapt),
+    { name: `${name}: idle`, value: idle, unit: 'B', most: 0, detail: `in ${IDLE_SECONDS} s` },
+  ]
+}

@@ -1,0 +1,60 @@
+import { setImmediate as nextTurn } from 'node:timers/promises'
+import { counted } from '../drawing/format.ts'
+import type { App } from './app.ts'
+
+/** Reads a large workspace and long logs a slice at a time between keys, first what the tab in view needs. */
+export class Backlog {
+  /** The share of the sessions and the feedback that has been read. */
+  share = 0
+  private isWorking = false
+  private isClosed = false
+
+  constructor(private readonly app: App) {}
+
+  /** Until then, drawing must not ask the stores anything, since they would read all the rest to answer. */
+  get hasStores(): boolean {
+    return this.share === 1
+  }
+
+  /** The first slice is read at once, which is the whole of a small workspace. */
+  async work(): Promise<void> {
+    if (this.isWorking) return
+    this.isWorking = true
+    try {
+      while (!this.isClosed && this.readSlice()) await nextTurn()
+    } finally {
+      this.isWorking = false
+    }
+  }
+
+  close(): void {
+    this.isClosed = true
+  }
+
+  /** Returns whether there was anything to read. */
+  private readSlice(): boolean {
+    const { runs, tabName } = this.app
+    return tabName === 'runs' ? runs.readSlice() || this.readStores() : this.readStores() || runs.readSlice()
+  }
+
+  private readStores(): boolean {
+    if (this.hasStores) return false
+    const { workbench, sessions, host } = this.app
+    // A store that cannot be read is not tried again here.
+    this.share = 1
+    this.share = workbench.workspace.readSlice()
+    if (this.hasStores) {
+      sessions.enter()
+      this.reportDamage()
+      host.changed()
+    }
+    return true
+  }
+
+  private reportDamage(): void {
+    const [first, ...others] = this.app.workbench.workspace.problems()
+    if (!first) return
+    const rest = others.length > 0 ? ` Besides it, ${counted(others.length, 'line')} could not be read.` : ''
+    this.app.complain(first + rest)
+  }
+}
