@@ -7,7 +7,6 @@ import { SIZES } from './workspace.ts'
 const KEYS_A_SCREEN = 40
 /** Longer than any timer that redraws. */
 const IDLE_SECONDS = 2.1
-const UP = '\x1b[A'
 
 export const TOUR: Press[] = [
   ['2', /─ (Review|Prompt) ─/],
@@ -72,7 +71,7 @@ const SCREENS: Screen[] = [
   {
     name: 'The training form',
     open: [['t', /› trainer/]],
-    moves: downAndUp(/› trainer/, /› model/, [KEYS.down, UP]),
+    moves: downAndUp(/› trainer/, /› model/, [KEYS.down, KEYS.up]),
     others: downAndUp(/› trainer/, /─ Plugins ─/, [KEYS.ctrlC, 't']),
   },
   { name: 'From tab to tab', open: [[`${KEYS.ctrlC}1`, /─ Sessions ─/]], others: TOUR },

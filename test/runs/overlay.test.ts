@@ -3,6 +3,7 @@ import { afterEach, expect, test, vi } from 'vitest'
 import { RunFolder, SPEC } from '../../src/core/runs/folder.ts'
 import { writeWhole } from '../../src/core/store/files.ts'
 import type { Workbench } from '../../src/core/workbench.ts'
+import { KEYS } from '../support/terminal.ts'
 import { openApp, said, scriptedWorkbench } from '../support/terminal-app.tsx'
 import { BUSY_GPU, fakeGpus, IDLE_GPU } from './support.ts'
 
@@ -60,4 +61,18 @@ test("Runs shows each GPU's load and memory once nvidia-smi answers", async () =
   const { screen, see } = openApp(await scriptedWorkbench(() => said('')))
   expect(screen('3')).not.toContain('GPUs')
   await see(/GPUs[\s\S]*0 +97% +60\/80G[\s\S]*1 +0% +0\.0\/80G/)
+})
+
+test('the training form offers the GPUs that are there, and refuses others', async () => {
+  fakeGpus(BUSY_GPU, IDLE_GPU)
+  const { app, screen, see } = openApp(await scriptedWorkbench(() => said('')))
+  screen('t')
+  await vi.waitUntil(() => app.runs.gpuWatch.gpus.length > 0, 30_000)
+  const pick = (wanted: RegExp) =>
+    vi.waitFor(() => expect(screen(KEYS.right)).toMatch(wanted), { timeout: 30_000, interval: 1 })
+  await pick(/trainer +q-learning/)
+  screen(KEYS.down)
+  await pick(/environment +coding-sim/)
+  expect(screen(`${KEYS.up}${KEYS.up}${KEYS.right}`)).toMatch(/› gpus +free/)
+  await see('There is no GPU 7. Choose from: 0, 1.', `7${KEYS.enter}`)
 })

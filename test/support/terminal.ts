@@ -3,7 +3,7 @@ import { type IPty, spawn } from '@lydell/node-pty'
 import xterm from '@xterm/headless'
 import { packagePath } from '../../src/core/package.ts'
 
-export const KEYS = { enter: '\r', escape: '\x1b', down: '\x1b[B', right: '\x1b[C', ctrlC: '\x03' }
+export const KEYS = { enter: '\r', escape: '\x1b', up: '\x1b[A', down: '\x1b[B', right: '\x1b[C', ctrlC: '\x03' }
 
 export const REINS = [process.execPath, packagePath('dist', 'reins.js')]
 

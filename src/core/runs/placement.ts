@@ -42,6 +42,12 @@ export interface Contender {
 /** About what training the default language model takes. */
 const MODEL_RUN_BYTES = 4 * 2 ** 30
 
+export function gpusIn(text: string): number[] | 'free' {
+  if (text === 'free') return text
+  if (/^\d+(, *\d+)*,?$/.test(text)) return [...new Set(text.match(/\d+/g)?.map(Number))]
+  throw new UserError('Give GPUs by their numbers in nvidia-smi, such as 0,1, or "free".')
+}
+
 export async function placeAlone({ gpus }: PlacementRequest): Promise<Placement> {
   if (gpus === undefined) return {}
   const among = await usableGpus(gpus)

@@ -5,6 +5,7 @@ import { isGpuEngine } from '../../core/runs/gpus.ts'
 import { membersOf, startGroup } from '../../core/runs/group.ts'
 import { startRun } from '../../core/runs/manage.ts'
 import type { PlacementRequest } from '../../core/runs/placement.ts'
+import { gpusIn } from '../../core/runs/placement.ts'
 import { RunWatcher } from '../../core/runs/watch.ts'
 import { waitOf } from '../drawing/runs.ts'
 import { type Cli, type Context, type Output, repeated, wholeNumber } from './command.ts'
@@ -104,13 +105,6 @@ function seedsIn(text: string): number | number[] {
   if (numbers && text.includes(',')) return numbers
   if (numbers && numbers[0] > 0 && numbers[0] <= MOST_SEEDS) return numbers[0]
   throw new InvalidArgumentError(`Give how many seeds, 1 to ${MOST_SEEDS}, or a list such as 1,2,5.`)
-}
-
-function gpusIn(text: string): number[] | 'free' {
-  if (text === 'free') return text
-  const numbers = numbersIn(text)
-  if (numbers) return [...new Set(numbers)]
-  throw new InvalidArgumentError('Give GPUs by their numbers in nvidia-smi, such as 0,1, or "free".')
 }
 
 function numbersIn(text: string): number[] | undefined {

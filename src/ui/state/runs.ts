@@ -84,7 +84,8 @@ export class RunsTab implements Tab {
   }
 
   async openForm(): Promise<void> {
-    this.form ??= this.app.openForm(trainForm(this.app.workbench, (name) => this.started(name)))
+    void this.gpuWatch.pollIfDue()
+    this.form ??= this.app.openForm(trainForm(this.app.workbench, this.gpuWatch, (name) => this.started(name)))
     this.app.mode = this.form
     const { backlog, workbench } = this.app
     if (backlog.hasStores && workbench.workspace.feedback.size <= MOST_CHECKED_AHEAD) await this.form.check()

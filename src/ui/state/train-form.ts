@@ -2,7 +2,9 @@ import type { Input, Trainer } from '../../core/contracts/index.ts'
 import { UserError } from '../../core/errors.ts'
 import { describeOptions } from '../../core/options.ts'
 import { type Chosen, chooseTrainer } from '../../core/runs/choose-trainer.ts'
+import type { Gpu } from '../../core/runs/gpus.ts'
 import { checkRun, type RunRequest, startRun } from '../../core/runs/manage.ts'
+import { gpusIn, type PlacementRequest } from '../../core/runs/placement.ts'
 import type { Workbench } from '../../core/workbench.ts'
 import { inputFields, listIn, SETTINGS_FIELD, settingsIn } from './choices.ts'
 import type { Field, FormSpec, Values } from './form.ts'
@@ -10,7 +12,7 @@ import type { Field, FormSpec, Values } from './form.ts'
 const NO_BACKEND = 'none'
 
 /** The form for any trainer: it asks for what the trainer `uses`, and then for its options. */
-export function trainForm(workbench: Workbench, onStarted: (name: string) => void): FormSpec {
+export function trainForm(workbench: Workbench, machine: { gpus: Gpu[] }, onStarted: (name: string) => void): FormSpec {
   const { plugins } = workbench
   const usual = plugins.trainers.find(({ uses }) => uses.includes('data')) ?? plugins.trainers[0]
   const inputs = inputFields(workbench)
@@ -31,7 +33,7 @@ export function trainForm(workbench: Workbench, onStarted: (name: string) => voi
     })
   }
 
-  function request(values: Values): RunRequest {
+  function request(values: Values): RunRequest & PlacementRequest {
     const edited = optionFields(chosen(values)).filter(({ name, initial }) => ![initial, ''].includes(values[name]))
     if (!/^([1-9]\d*)?$/.test(values.steps)) throw new UserError('Steps must be a whole number above 0, or empty.')
     return {
@@ -44,6 +46,7 @@ export function trainForm(workbench: Workbench, onStarted: (name: string) => voi
       rewards: listIn(values.rewards),
       role: values.role || undefined,
       steps: values.steps ? Number(values.steps) : undefined,
+      gpus: values.gpus ? gpusIn(values.gpus) : undefined,
       settings: {
         ...settingsIn(values.settings),
         ...Object.fromEntries(edited.map(({ name }) => [name, values[name]])),
@@ -72,6 +75,8 @@ export function trainForm(workbench: Workbench, onStarted: (name: string) => voi
         },
         ...backendField(backendsOf(trainer.name)),
         ...optionFields(choice),
+        // It comes last, since it appears only when nvidia-smi has answered.
+        ...gpusField(machine.gpus),
       ]
     },
     check: async (values) => checkRun(workbench, request(values)),
@@ -83,6 +88,12 @@ function backendField(backends: string[]): Field[] {
   const help = 'What does the training: Reins itself, or other software for large models and many GPUs.'
   const field = { name: 'backend', help, initial: NO_BACKEND, choices: [NO_BACKEND, ...backends], closed: true }
   return backends.length > 0 ? [field] : []
+}
+
+function gpusField(gpus: Gpu[]): Field[] {
+  const help = 'The GPUs to use, such as 0,1, or "free" to wait in the queue for an idle one.'
+  const choices = ['', 'free', ...gpus.map(({ index }) => String(index))]
+  return gpus.length > 0 ? [{ name: 'gpus', help, initial: '', placeholder: 'any', choices }] : []
 }
 
 /** A trainer with default data learns from that until it is given a reward, and then from its own samples. */
