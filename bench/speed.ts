@@ -87,7 +87,7 @@ const bench: Bench = {
   folder: mkdtempSync(join(tmpdir(), 'reins-bench-')),
 }
 process.on('exit', () => rmSync(bench.folder, { recursive: true, force: true }))
-process.on('SIGINT', () => process.exit(130))
+for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => process.exit(130))
 if (flags.random) bench.model = randomModel(bench, 'smollm2-135m')
 const weights = flags.random ? "Random weights in SmolLM2-135M's shape" : bench.model
 console.error(`${weights} on ${bench.engine}, with ${bench.threads} threads of ${cpus()[0]?.model}`)

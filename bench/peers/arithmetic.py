@@ -11,7 +11,7 @@ from side import Task, opening, rows_of, run, tokenizer_of
 def peak(device: str) -> float:
     """The best rate of any size, in PyTorch or NumPy, which have different matrix libraries."""
     best = 0.0
-    for size in (1024, 2048, 3072) if device == "cpu" else (4096, 8192):
+    for size in (1024, 2048) if device == "cpu" else (4096, 8192):
         square = torch.randn(size, size, device=device)
         for matrix in (square, square.numpy()) if device == "cpu" else (square,):
             for _ in range(8):

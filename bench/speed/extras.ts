@@ -54,7 +54,7 @@ export const scaling: Case = async (bench, name) => {
 const MOST_GB = 12
 
 export const dpoLong: Case = async (bench, name) => {
-  const [batchSize, maxLength, steps] = [scaled(bench, 4, 1), 1024, 2]
+  const [batchSize, maxLength, steps] = [scaled(bench, 4, 1), 1024, scaled(bench, 2, 1)]
   const job = `${steps} steps of ${batchSize} pairs of ${maxLength} tokens, on random weights in Qwen2.5-0.5B's shape`
   console.error(`${name}: ${job}`)
   const model = randomModel(bench, 'qwen2.5-0.5b')
