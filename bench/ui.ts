@@ -33,9 +33,15 @@ console.error(`${SIZES.ratings} ratings, ${SIZES.votes} votes and a run of ${SIZ
 console.error(`Training ${model} on ${availableParallelism()} cores of ${cpus()[0]?.model}, Node ${process.version}`)
 const figures: Figure[] = []
 const project = new Project({ columns, rows })
+// The run is detached, and would train on for days.
+for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'])
+  process.once(signal, () => project.close().finally(() => process.exit(1)))
 try {
   await project.prepare(model)
-  for (const part of parts) figures.push(...(await PARTS[part](project)))
+  for (const part of parts) {
+    console.error(`Measuring: ${part}`)
+    figures.push(...(await PARTS[part](project)))
+  }
   project.checkTraining()
 } finally {
   await project.close()

@@ -79,9 +79,9 @@ const SCREENS: Screen[] = [
 
 export async function measureKeys(project: Project): Promise<Figure[]> {
   const terminal = await project.open()
-  await terminal.see(READY.sessions)
+  await terminal.secondsUntil(READY.sessions)
   // Anything still being read would count as traffic in idle time.
-  await terminal.see(READY.bigRun, '3j')
+  await terminal.secondsUntil(READY.bigRun, '3j')
   terminal.press('k1')
   const figures: Figure[] = []
   for (const screen of SCREENS) figures.push(...(await measureScreen(terminal, screen)))

@@ -2,9 +2,11 @@ import { type Figure, keyToFrame, percentile } from './figure.ts'
 import { TOUR } from './keys.ts'
 import { type Project, READY } from './project.ts'
 import type { Frame } from './timed-terminal.ts'
+import { SIZES } from './workspace.ts'
 
 const STARTS = 5
-const FIRST_FRAME = /q quit/
+/** It counts only if it shows the newest session's last reply. */
+const FIRST_FRAME = new RegExp(`Reply ${SIZES.longSession}:[\\s\\S]*q quit`)
 
 export async function measureStart(project: Project): Promise<Figure[]> {
   const figures: Figure[] = []
@@ -25,7 +27,7 @@ export async function measureStart(project: Project): Promise<Figure[]> {
   }
 
   const data: [string, string, RegExp][] = [
-    ['Sessions', '', READY.sessions],
+    ['Sessions, all of them and their ratings', '', READY.sessions],
     ['Review', '2', READY.review],
     ['Runs, the live run', '3', READY.liveRun],
     ['Runs, the big run', '3j', READY.bigRun],

@@ -7,7 +7,7 @@ import { TOUR } from './keys.ts'
 import { type Project, READY } from './project.ts'
 import type { Frame } from './timed-terminal.ts'
 
-const SECONDS = { warmUp: 20, measured: 100 }
+const SECONDS = { warmUp: 15, measured: 60 }
 const STEPS_A_TOUR = 2000
 /** Makes the TUI write what its heap holds after a collection, when it is signalled. */
 const PROBE = `process.on('SIGUSR2', () => {
@@ -20,8 +20,8 @@ const PROBE = `process.on('SIGUSR2', () => {
 export async function measureStream(project: Project): Promise<Figure[]> {
   writeFileSync(join(project.cwd, 'probe.cjs'), PROBE)
   const terminal = await project.open({ nodeFlags: ['--expose-gc', '--require', './probe.cjs'] })
-  await terminal.see(READY.sessions)
-  await terminal.see(READY.bigRun, '3j')
+  await terminal.secondsUntil(READY.sessions)
+  await terminal.secondsUntil(READY.bigRun, '3j')
   await terminal.see('Enter send', `1nendless${KEYS.enter}`)
   await terminal.see('Esc cancel', `Go on.${KEYS.enter}`)
 
