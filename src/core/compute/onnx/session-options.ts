@@ -7,8 +7,8 @@ import type { Node, ValueType } from './graph.ts'
 export type Provider = 'cpu' | 'cuda' | 'webgpu'
 type Types = Map<string, ValueType>
 
-/** In multiply-adds: about 0.2 ms of one core. A second thread makes less work than this slower. */
-const WORTH_THREADS = 2 ** 23
+/** In multiply-adds: about 0.4 ms of one core. Less work than this gains nothing from a second thread. */
+const WORTH_THREADS = 2 ** 24
 /** What writing one value costs, in multiply-adds. */
 const WRITE = 8
 const GUESSED_LENGTH = 8
