@@ -33,7 +33,9 @@ test('SFT learns as the native trainer does, and an adapter of too large a model
 
   const small = { REINS_MAX_PARAMETERS: '1000' }
   const refusal = { code: 2, stderr: expect.stringMatching(/Reins loads up to 1K\. .*reins runs export sft --out/) }
-  expect(await start(['eval', 'sft', '--env', 'chat', '--data', 'pairs.jsonl', '--reward', 'low'], small).ended).toMatchObject(refusal)
+  expect(
+    await start(['eval', 'sft', '--env', 'chat', '--data', 'pairs.jsonl', '--reward', 'low'], small).ended,
+  ).toMatchObject(refusal)
   const { json } = await start(['runs', 'export', 'sft', '--out', 'adapter'], small).ended
   expect(json.files).toEqual(expect.arrayContaining(['adapter_config.json', 'adapter_model.safetensors']))
 })

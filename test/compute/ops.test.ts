@@ -2,6 +2,7 @@ import * as tf from '@tensorflow/tfjs-core'
 import { describe, expect, test } from 'vitest'
 import { AdamW } from '../../src/core/compute/adamw.ts'
 import { mapValues } from '../../src/core/compute/arrays.ts'
+import { attention } from '../../src/core/compute/attention.ts'
 import type { Tensors } from '../../src/core/compute/engines.ts'
 import * as ops from '../../src/core/compute/ops.ts'
 import type { Weights } from '../../src/core/contracts/index.ts'
@@ -13,6 +14,7 @@ const rows = { x: [5, 8] }
 const heads = { queries: [2, 4, 3, 8], keys: [2, 2, 3, 8], values: [2, 2, 3, 8] }
 const table = { hidden: [4, 8], table: [11, 8] }
 const targets = () => tf.tensor1d([3, 10, 3, 0], 'int32')
+const angles = () => tf.reshape(tf.range(0, 10), [5, 2])
 const causal = () => tf.tile(tf.tensor4d([0, -1e30, -1e30, 0, 0, -1e30, 0, 0, 0], [1, 1, 3, 3]), [2, 1, 1, 1])
 const logSoftmaxOf = ({ hidden, table }: Tensors) => tf.logSoftmax(tf.matMul(hidden, table, false, true))
 
@@ -29,14 +31,28 @@ const OPS: Record<string, [Record<string, number[]>, Compute, Compute]> = {
     ({ x, weight, bias }) => tf.add(tf.matMul(x, weight), bias),
   ],
   rmsNormalise: [
-    rows,
-    ({ x }) => ops.rmsNormalise(x, 0.1),
-    ({ x }) => tf.div(x, tf.sqrt(tf.add(tf.mean(tf.square(x), 1, true), 0.1))),
+    { ...rows, gain: [8] },
+    ({ x, gain }) => ops.rmsNormalise(x, gain, 0.1),
+    ({ x, gain }) => tf.div(tf.mul(x, gain), tf.sqrt(tf.add(tf.mean(tf.square(x), 1, true), 0.1))),
   ],
   standardise: [
     rows,
-    ({ x }) => ops.standardise(x, 0.1),
+    ({ x }) => ops.standardise(x, tf.ones([8]), 0.1),
     ({ x }) => tf.div(tf.sub(x, tf.mean(x, 1, true)), tf.sqrt(tf.add(tf.moments(x, 1, true).variance, 0.1))),
+  ],
+  rotate: [
+    rows,
+    ({ x }) => ops.rotate(x, tf.cos(angles()), tf.sin(angles())),
+    ({ x }) => {
+      const [cos, sin] = [tf.cos(angles()), tf.sin(angles())].map((factors) => tf.tile(factors, [1, 4]))
+      const partners = tf.mul(tf.gather(x, [2, 3, 0, 1, 6, 7, 4, 5], 1), [-1, -1, 1, 1, -1, -1, 1, 1])
+      return tf.add(tf.mul(x, cos), tf.mul(partners, sin))
+    },
+  ],
+  'a sum of products, which the compiler chains': [
+    { ...rows, a: [8, 8], b: [8, 8], bias: [8] },
+    ({ x, a, b, bias }) => tf.add(tf.add(tf.add(tf.matMul(x, a), tf.matMul(x, b)), bias), tf.tanh(x)),
+    ({ x, a, b, bias }) => tf.sub(tf.sub(tf.matMul(x, tf.add(a, b)), tf.neg(bias)), tf.neg(tf.tanh(x))),
   ],
   silu: [rows, ({ x }) => ops.silu(x), ({ x }) => tf.mul(x, tf.sigmoid(x))],
   geluTanh: [
@@ -53,7 +69,11 @@ const OPS: Record<string, [Record<string, number[]>, Compute, Compute]> = {
     ({ x }) => tf.mul(x, ops.stopGradient(tf.exp(x))),
     ({ x }) => tf.mul(x, tf.exp(tf.tensor(noise('x', rows.x).data, rows.x))),
   ],
-  attention: [heads, ({ queries, keys, values }) => ops.attention(queries, keys, values, causal()), plainAttention],
+  attention: [
+    heads,
+    ({ queries, keys, values }) => attention(queries, { keys, values, mask: causal() }),
+    plainAttention,
+  ],
   targetLogProbs: [
     table,
     ({ hidden, table }) => ops.targetLogProbs(hidden, table, targets()).logProbs,

@@ -21,7 +21,7 @@ export function stopGradient(x: Tensor): Tensor {
 }
 
 /** `value`, computed out of the tape's sight from `inputs`, with `gradient` as its backward pass. */
-function withGradient(
+export function withGradient(
   value: Tensor,
   inputs: Tensor[],
   saved: Tensor[],
@@ -52,7 +52,6 @@ export function differentiate<Outputs extends { loss: Tensor }>(
   return { outputs: copies, gradients }
 }
 
-const rowSum = (x: Tensor) => tf.sum(x, -1, true)
 const rowMean = (x: Tensor) => tf.mean(x, -1, true)
 
 /** x · weight + bias, for x [rows, inputs], as one kernel. */
@@ -66,18 +65,43 @@ export function affine(x: Tensor, weight: Tensor, bias: Tensor): Tensor {
   ])
 }
 
-/** Scales each row to a root mean square of 1. */
-export function rmsNormalise(x: Tensor, epsilon: number): Tensor {
-  const scale = untaped(() => tf.rsqrt(tf.add(rowMean(tf.square(x)), epsilon)))
-  const normalised = untaped(() => tf.mul(x, scale))
-  return withGradient(normalised, [x], [normalised, scale], (dy, [y, scale]) => [
-    tf.mul(tf.sub(dy, tf.mul(y, rowMean(tf.mul(dy, y)))), scale),
-  ])
+/** The engine's own kernel of this name, where it has one. */
+function fused<Result extends Tensor | Tensor[]>(name: string, inputs: Tensors, attributes = {}): Result | undefined {
+  return tf.getKernel(name, tf.getBackend()) && tf.engine().runKernel<Result>(name, inputs, attributes)
 }
 
-/** Gives each row a mean of 0 and a variance of 1. */
-export function standardise(x: Tensor, epsilon: number): Tensor {
-  return rmsNormalise(tf.sub(x, rowMean(x)), epsilon)
+/** Scales each row of x [rows, size] to a root mean square of 1, and then each column by its gain. */
+export function rmsNormalise(x: Tensor, gain: Tensor, epsilon: number): Tensor {
+  function plain(): Tensor[] {
+    const scale = tf.rsqrt(tf.add(rowMean(tf.square(x)), epsilon))
+    return [tf.mul(tf.mul(x, scale), gain), scale]
+  }
+  const [normalised, scale] = untaped(() => fused<Tensor[]>('RmsNorm', { x, gain }, { epsilon }) ?? plain())
+  return withGradient(normalised, [x, gain], [x, gain, scale], (dy, [x, gain, scale]) => {
+    const scaled = tf.mul(dy, scale)
+    const unchecked = tf.mul(scaled, gain)
+    const alongX = tf.mul(rowMean(tf.mul(unchecked, x)), tf.square(scale))
+    return [tf.sub(unchecked, tf.mul(x, alongX)), tf.sum(tf.mul(scaled, x), 0)]
+  })
+}
+
+/** Gives each row a mean of 0 and a variance of 1, and then scales each column by its gain. */
+export function standardise(x: Tensor, gain: Tensor, epsilon: number): Tensor {
+  return rmsNormalise(tf.sub(x, rowMean(x)), gain, epsilon)
+}
+
+/** Turns each value of x [rows, heads * size] with the one half a head away. cos and sin are [rows, size / 2]. */
+export function rotate(x: Tensor, cos: Tensor, sin: Tensor): Tensor {
+  function turned(x: Tensor, cos: Tensor, sin: Tensor): Tensor {
+    const whole = fused<Tensor>('Rotate', { x, cos, sin })
+    if (whole) return whole
+    const [first, second] = tf.split(tf.reshape(x, [x.shape[0], -1, 2 * (cos.shape[1] as number)]), 2, 2)
+    const times = (half: Tensor, factors: Tensor) => tf.mul(half, tf.expandDims(factors, 1))
+    const halves = [tf.sub(times(first, cos), times(second, sin)), tf.add(times(second, cos), times(first, sin))]
+    return tf.reshape(tf.concat(halves, 2), x.shape)
+  }
+  const value = untaped(() => turned(x, cos, sin))
+  return withGradient(value, [x], [cos, sin], (dy, [cos, sin]) => [turned(dy, cos, tf.neg(sin))])
 }
 
 export function silu(x: Tensor): Tensor {
@@ -96,49 +120,6 @@ export function gelu(x: Tensor): Tensor {
 export function geluTanh(x: Tensor): Tensor {
   const slope = 2 * Math.sqrt(2 / Math.PI)
   return tf.mul(x, tf.sigmoid(tf.mul(x, tf.add(tf.mul(tf.square(x), slope * 0.044715), slope))))
-}
-
-/**
- * Softmax attention, where each key and value head serves a group of query heads.
- * queries [batch, heads, T, size], already scaled; keys and values [batch, groups, K, size]; mask [batch, 1, T, K], added.
- */
-export function attention(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor): Tensor {
-  const grouped = groupHeads(queries, keys)
-  const weights = untaped(() => tf.softmax(attentionScores(grouped, keys, mask)))
-  const mixed = untaped(() => tf.matMul(weights, values))
-  const saved = [grouped, keys, values, weights, mixed]
-  const output = withGradient(mixed, [grouped, keys, values], saved, (dy, [q, k, v, weights, y]) => {
-    const dScores = tf.mul(weights, tf.sub(tf.matMul(dy, v, false, true), rowSum(tf.mul(dy, y))))
-    return [tf.matMul(dScores, k), tf.matMul(dScores, q, true), tf.matMul(weights, dy, true)]
-  })
-  return tf.reshape(output, queries.shape)
-}
-
-export interface Memory {
-  keys: Tensor
-  values: Tensor
-  mask: Tensor
-}
-
-/** The same, over a cache [batch, groups, past, size] and the new rows, without copying the cache to join them. */
-export function cachedAttention(queries: Tensor, past: Memory, fresh: Memory): Tensor {
-  const grouped = groupHeads(queries, fresh.keys)
-  const scores = [past, fresh].map(({ keys, mask }) => attentionScores(grouped, keys, mask))
-  const lengths = scores.map(({ shape }) => shape[3] as number)
-  const [onPast, onFresh] = tf.split(tf.softmax(tf.concat(scores, 3)), lengths, 3)
-  return tf.reshape(tf.add(tf.matMul(onPast, past.values), tf.matMul(onFresh, fresh.values)), queries.shape)
-}
-
-/** [batch, heads, T, size] to [batch, groups, heads / groups * T, size], so that keys need not be repeated. */
-function groupHeads(queries: Tensor, keys: Tensor): Tensor {
-  const [batch, groups, , size] = keys.shape as number[]
-  return tf.reshape(queries, [batch, groups, -1, size])
-}
-
-function attentionScores(grouped: Tensor, keys: Tensor, mask: Tensor): Tensor {
-  const scores = tf.matMul(grouped, keys, false, true)
-  const [batch, , rows, columns] = mask.shape as number[]
-  return tf.reshape(tf.add(tf.reshape(scores, [batch, -1, rows, columns]), mask), scores.shape)
 }
 
 /**

@@ -1,7 +1,7 @@
 /** Runs an architecture with what all of them share: linear layers, LoRA, masks and the KV cache. */
 import * as tf from '@tensorflow/tfjs-core'
+import { attention, cachedAttention, gatherTiles } from '../compute/attention.ts'
 import type { Tensors } from '../compute/engines.ts'
-import { attention, cachedAttention } from '../compute/ops.ts'
 import { UserError } from '../errors.ts'
 import type { Architecture, Body, Pass } from './architectures/architecture.ts'
 import { HIDDEN } from './pack.ts'
@@ -14,6 +14,8 @@ export interface Text {
   mask: tf.Tensor
   /** Where a pack is cut into tiles: the rows [batch, columns] of the whole that the columns of each tile's mask stand for. */
   visible?: tf.Tensor
+  /** The same the other way round, as `gatherTiles` takes it. */
+  places?: tf.Tensor
 }
 
 /** Tokens read earlier: `keys` and `values` by layer, `positions` [batch, past] and `mask` [batch, 1, T, past]. */
@@ -74,33 +76,30 @@ export function forward(
     return tf.add(seen.mask, tf.mul(tf.cast(tf.greaterEqual(distance, tf.scalar(window, 'int32')), 'float32'), HIDDEN))
   }
 
-  const { visible } = text
-  const columns = {
-    mask: text.mask,
-    positions: visible ? tf.gather(tf.reshape(text.positions, [-1]), visible) : text.positions,
+  const { visible, places } = text
+  const positions = tf.reshape(text.positions, [-1])
+  const columns = { mask: text.mask, positions: visible ? tf.gather(positions, visible) : text.positions }
+
+  /** From a row for each token to [batch, heads, tokens, size]. */
+  function inHeads(x: tf.Tensor): tf.Tensor {
+    const size = architecture.headSize
+    return tf.transpose(tf.reshape(x, [batch, -1, (x.shape.at(-1) as number) / size, size]), [0, 2, 1, 3])
   }
 
   /** Keys or values, as each tile's columns have them. */
-  function inView(heads: tf.Tensor): tf.Tensor {
-    if (!visible) return heads
-    const rows = tf.reshape(tf.transpose(heads, [0, 2, 1, 3]), [batch * length, -1, architecture.headSize])
-    return tf.transpose(tf.gather(rows, visible), [0, 2, 1, 3])
-  }
+  const inView = (x: tf.Tensor) => inHeads(visible && places ? gatherTiles(x, visible, places) : x)
 
   const hidden = architecture.forward({
     tokens: tf.reshape(text.tokens, [-1]),
-    positions: text.positions,
+    positions,
     weight,
     linear,
-    heads: (x) => tf.transpose(tf.reshape(x, [batch, length, -1, architecture.headSize]), [0, 2, 1, 3]),
     attend(layer, queries, keys, values, window) {
-      fresh.keys[layer] = keys
-      fresh.values[layer] = values
-      const mask = maskOf(columns, window)
+      const seen = { keys: inView(keys), values: inView(values), mask: maskOf(columns, window) }
+      fresh.keys[layer] = seen.keys
+      fresh.values[layer] = seen.values
       const cached = past && { keys: past.keys[layer], values: past.values[layer], mask: maskOf(past, window) }
-      const mixed = cached
-        ? cachedAttention(queries, cached, { keys, values, mask })
-        : attention(queries, inView(keys), inView(values), mask)
+      const mixed = cached ? cachedAttention(inHeads(queries), cached, seen) : attention(inHeads(queries), seen)
       return tf.reshape(tf.transpose(mixed, [0, 2, 1, 3]), [batch * length, -1])
     },
   })

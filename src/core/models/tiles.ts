@@ -13,16 +13,18 @@ const SHORTEST_TILE = 48
 const FETCH_COST = 24
 
 /** The pack as a model's input. Its rows keep their numbers; fewer rows of padding than there are tiles follow them. */
-export function tiled(pack: Pack): Record<'tokens' | 'positions' | 'visible' | 'mask', NdArray> {
+export function tiled(pack: Pack): Record<'tokens' | 'positions' | 'visible' | 'places' | 'mask', NdArray> {
   const counts = Array.from({ length: Math.max(1, Math.floor(pack.length / SHORTEST_TILE)) }, (_, index) => index + 1)
   const { tiles, length, width } = counts
     .map((count) => cut(pack, count))
     .reduce((best, other) => (other.cost < best.cost ? other : best))
 
   const visible = new Int32Array(tiles.length * width)
+  const places = new Int32Array(tiles.length ** 2 * length).fill(width - 1)
   const mask = new Float32Array(tiles.length * length * width).fill(HIDDEN)
   for (const [tile, rows] of tiles.entries()) {
     visible.set(rows, tile * width)
+    for (const [column, row] of rows.entries()) places[tile * tiles.length * length + row] = tile * width + column
     const columns = new Map(rows.map((row, column) => [row, column]))
     for (let row = tile * length; row < Math.min((tile + 1) * length, pack.length); row++) {
       for (let seen = row; seen >= 0; seen = pack.parents[seen]) mask[row * width + (columns.get(seen) as number)] = 0
@@ -37,6 +39,7 @@ export function tiled(pack: Pack): Record<'tokens' | 'positions' | 'visible' | '
     tokens: padded(pack.tokens),
     positions: padded(pack.positions),
     visible: { shape: [tiles.length, width], axes: ['batch', 'visible'], data: visible },
+    places: { shape: [tiles.length, tiles.length, length], axes: ['batch', 'batch', 'tokens'], data: places },
     mask: { shape: [tiles.length, 1, length, width], axes: ['batch', null, 'tokens', 'visible'], data: mask },
   }
 }
@@ -51,6 +54,7 @@ function cut(pack: Pack, count: number): { tiles: number[][]; length: number; wi
     }
     return [...rows]
   })
-  const width = Math.max(...tiles.map((rows) => rows.length))
+  // The last column is always hidden, and so has no gradient.
+  const width = Math.max(...tiles.map((rows) => rows.length)) + 1
   return { tiles, length, width, cost: count * width * (length + FETCH_COST) }
 }

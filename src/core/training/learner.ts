@@ -5,7 +5,6 @@ import type { Tensors } from '../compute/engines.ts'
 import { type ArraysFor, jit } from '../compute/jit.ts'
 import { differentiate } from '../compute/ops.ts'
 import type { Checkpoint, Policy, Weights } from '../contracts/index.ts'
-import { sum } from '../evaluation/statistics.ts'
 import { localPolicy } from '../models/local-policy.ts'
 import type { Network } from '../models/network.ts'
 import { type LoadedModel, loadModel, type TunedInfo, tuningOf } from '../models/overlay.ts'
@@ -19,12 +18,15 @@ import { dropoutNoise } from './dropout.ts'
 import { type LearnerJob, type Setup, startingTuning, trainableIn } from './setup.ts'
 import { update } from './update.ts'
 
-/** Prepacking makes a step a fifth faster, for two more copies of the weights: one for each direction. */
-const PREPACK_BYTES = 1e9
-
 /** Sequences that a loss needs to see together, such as the two sides of a pair. */
 export interface Example {
   sequences: Sequence[]
+}
+
+/** A pack attends as far as its longest example needs, so packs waste least if like lengths go together. */
+export function byLength<Item extends Example>(batch: Item[]): Item[] {
+  const longest = ({ sequences }: Item) => Math.max(...sequences.map(({ tokens }) => tokens.length))
+  return batch.toSorted((a, b) => longest(a) - longest(b))
 }
 
 /**
@@ -68,18 +70,14 @@ export class Learner {
   objective<Data extends object, Outputs extends { loss: Tensor }>(
     loss: (reading: Reading, data: Data, weights: Tensors) => Outputs,
   ): Backward<Data, Outputs> {
-    const compiled = jit(
-      (inputs: ReadingInputs & { data: Data }, frozen) => {
-        const tuned = inputs.tuned ?? {}
-        const trainable = mapValues(this.trainable, (_, name) => tuned[name])
-        const { outputs, gradients } = differentiate(trainable, () =>
-          loss(read(this.network, inputs, frozen), inputs.data, tuned),
-        )
-        return { outputs: outputs as Tensors, gradients }
-      },
-      this.network.weights,
-      { resident: sum(Object.values(this.network.weights).map(({ data }) => data.byteLength)) < PREPACK_BYTES },
-    )
+    const compiled = jit((inputs: ReadingInputs & { data: Data }, frozen) => {
+      const tuned = inputs.tuned ?? {}
+      const trainable = mapValues(this.trainable, (_, name) => tuned[name])
+      const { outputs, gradients } = differentiate(trainable, () =>
+        loss(read(this.network, inputs, frozen), inputs.data, tuned),
+      )
+      return { outputs: outputs as Tensors, gradients }
+    }, this.network.weights)
 
     return async (batch, describe, temperature) => {
       const lists: Record<string, number[]> = {}

@@ -11,7 +11,7 @@ import { UserError } from '../../core/errors.ts'
 import { mean, sum } from '../../core/evaluation/statistics.ts'
 import { ownersOf, sumByOwner } from '../../core/models/replies.ts'
 import { Encoder, type Pair, pairOf } from '../../core/training/examples.ts'
-import { Learner } from '../../core/training/learner.ts'
+import { byLength, Learner } from '../../core/training/learner.ts'
 import {
   datasetOptions,
   learnerOptions,
@@ -50,7 +50,7 @@ export function dpoObjective(learner: Learner, beta: number) {
   })
 
   return async (batch: ReferencedPair[]): Promise<Record<string, number>> => {
-    const { loss, chosen, rejected } = await backward(batch, (pairs) => ({
+    const { loss, chosen, rejected } = await backward(byLength(batch), (pairs) => ({
       owners: ownersOf(pairs.flatMap((pair) => [pair.chosen, pair.rejected])),
       reference: {
         shape: [pairs.length, 2],
@@ -72,7 +72,7 @@ export function dpoObjective(learner: Learner, beta: number) {
 
 /** Fills in the reference's log-probabilities of the pairs that do not have them yet. */
 export async function readReference(learner: Learner, batch: ReferencedPair[]): Promise<void> {
-  const fresh = batch.filter(({ reference }) => Number.isNaN(reference[0]))
+  const fresh = byLength(batch).filter(({ reference }) => Number.isNaN(reference[0]))
   const logProbs = await learner.referenceLogProbs(fresh.flatMap(({ sequences }) => sequences))
   for (const { chosen, rejected, reference } of fresh) {
     reference.set([chosen, rejected].map((side) => sum(logProbs.splice(0, side.length).map(sum))))

@@ -8,7 +8,7 @@ import { UserError } from '../../core/errors.ts'
 import { mean, sum } from '../../core/evaluation/statistics.ts'
 import { logProbsOf, replyLength } from '../../core/models/replies.ts'
 import { Encoder } from '../../core/training/examples.ts'
-import { type Example, Learner } from '../../core/training/learner.ts'
+import { byLength, type Example, Learner } from '../../core/training/learner.ts'
 import { datasetOptions, learnerOptions } from '../../core/training/options.ts'
 import { batches, stepsFor } from '../../core/training/schedule.ts'
 import { Validation, validationOptions } from '../../core/training/validation.ts'
@@ -46,7 +46,7 @@ export function sftObjective(learner: Learner) {
 
   return async (batch: Example[]): Promise<{ loss: number; entropy: number }> => {
     const share = scalar(1 / sum(batch.flatMap(({ sequences }) => sequences.map(replyLength))))
-    const { loss, entropy } = await backward(batch, () => ({ share }))
+    const { loss, entropy } = await backward(byLength(batch), () => ({ share }))
     return { loss: sum(loss), entropy: mean(entropy) }
   }
 }

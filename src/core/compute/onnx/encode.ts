@@ -7,12 +7,15 @@ const Model = protobuf
   .parse(`
     syntax = "proto2";
     message Model { optional int64 irVersion = 1; optional Graph graph = 7; repeated Opset opsets = 8; }
-    message Opset { optional int64 version = 2; }
+    message Opset { optional string domain = 1; optional int64 version = 2; }
     message Graph {
       repeated Node nodes = 1; optional string name = 2; repeated Tensor initializers = 5;
       repeated Value inputs = 11; repeated Value outputs = 12; repeated Value values = 13;
     }
-    message Node { repeated string inputs = 1; repeated string outputs = 2; optional string op = 4; repeated Attribute attributes = 5; }
+    message Node {
+      repeated string inputs = 1; repeated string outputs = 2; optional string op = 4;
+      repeated Attribute attributes = 5; optional string domain = 7;
+    }
     message Attribute {
       optional string name = 1; optional float float = 2; optional int64 int = 3; optional string text = 4;
       repeated int64 ints = 8; optional int32 type = 20;
@@ -31,7 +34,7 @@ const Model = protobuf
   .root.lookupType('Model')
 
 const IR_VERSION = 9
-const OPSET = 18
+const OPSETS = [{ version: 18 }, { domain: 'com.microsoft', version: 1 }]
 const ATTRIBUTE_TYPES = { float: 1, int: 2, text: 3, ints: 7 }
 const EXTERNAL = 1
 
@@ -53,7 +56,7 @@ export function encodeModel({ nodes, inputs, outputs, constants, types, external
   }
   const graph = {
     name: 'jit',
-    nodes: nodes.map((node) => ({ ...node, attributes: encodeAttributes(node.attributes) })),
+    nodes: nodes.map(encodeNode),
     initializers: [
       ...constants.map(([name, { type, shape, data }]) => ({
         name,
@@ -73,7 +76,18 @@ export function encodeModel({ nodes, inputs, outputs, constants, types, external
     values: nodes.flatMap((node) => node.outputs.filter((name) => types.has(name)).map(describe)),
     outputs: outputs.map((name) => ({ name, type: { tensor: { element: ELEMENT_TYPES.float32 } } })),
   }
-  return Model.encode({ irVersion: IR_VERSION, opsets: [{ version: OPSET }], graph }).finish()
+  return Model.encode({ irVersion: IR_VERSION, opsets: OPSETS, graph }).finish()
+}
+
+function encodeNode({ op, inputs, outputs, attributes }: Node): object {
+  const dot = op.lastIndexOf('.')
+  return {
+    domain: op.slice(0, Math.max(0, dot)),
+    op: op.slice(dot + 1),
+    inputs,
+    outputs,
+    attributes: encodeAttributes(attributes),
+  }
 }
 
 function encodeAttributes(attributes: Attributes): object[] {

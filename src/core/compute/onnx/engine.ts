@@ -6,6 +6,7 @@ import type { Engine } from '../engines.ts'
 import { asHeld, handleOf } from '../held.ts'
 import { runtimeFolder } from '../setup/cuda.ts'
 import { encodeModel } from './encode.ts'
+import { foldAdditions } from './fold-additions.ts'
 import { type Provider, sessionOptions } from './session-options.ts'
 import { frozenName, inputName, trace } from './trace.ts'
 
@@ -30,7 +31,8 @@ export function onnxEngine(provider: Provider): Engine {
     async compile(computation, example) {
       const { graph, outputs } = await trace(computation, example, mostParts)
       const outputNames = [...new Set(Object.values(outputs))]
-      const { nodes, used } = graph.neededFor(outputNames)
+      const { nodes: traced, used } = graph.neededFor(outputNames)
+      const nodes = foldAdditions(traced, outputNames, graph.types)
       const usedOf = (arrays: Arrays, rename: (name: string) => string) =>
         Object.keys(arrays).flatMap((name) => (used.has(rename(name)) ? [[name, rename(name)]] : []))
       const inputs = usedOf(example, inputName)

@@ -3,6 +3,7 @@ export type ElementType = keyof typeof ELEMENT_TYPES
 export type Attributes = Record<string, number | number[] | string | { float: number }>
 
 export interface Node {
+  /** One that is not ONNX's own has its domain in front. */
   op: string
   inputs: string[]
   outputs: string[]

@@ -36,11 +36,22 @@ function reduction(op: string): Kernel {
   })
 }
 
+const THIN = 12
+
 const matMul = kernel<tf.BatchMatMulAttrs>((tracer, { a, b }, { transposeA, transposeB }) => {
   const { graph } = tracer
   const rows = a.shape[a.shape.length - (transposeA ? 1 : 2)]
   const columns = b.shape[b.shape.length - (transposeB ? 2 : 1)]
   const shape = [...shapes.assertAndGetBroadcastShape(a.shape.slice(0, -2), b.shape.slice(0, -2)), rows, columns]
+  // An adapter's gradient is tall and thin. Turning it over afterwards costs less than turning the activations over.
+  if (shape.length === 2 && transposeA && !transposeB && rows >= THIN * columns) {
+    const turned = tracer.result(
+      graph.add('Gemm', [tracer.use(b), tracer.use(a)], { transA: 1 }),
+      [columns, rows],
+      a.dtype,
+    )
+    return tracer.result(graph.add('Transpose', [tracer.use(turned)], { perm: [1, 0] }), shape, a.dtype)
+  }
   // Gemm reads a transposed weight where it lies; a Transpose node would copy it.
   if (shape.length === 2) {
     const attributes = { transA: Number(transposeA), transB: Number(transposeB) }

@@ -30,6 +30,8 @@ export function sessionOptions(provider: Provider, nodes: Node[], types: Types):
               // Hands out work in shrinking pieces, so that one slow core does not hold up the rest.
               dynamic_block_base: '4',
             }),
+        // Else it copies resident weights before it prepacks them, and keeps the room that the copies took.
+        use_external_initializer_file_buffers_directly: '1',
         prepack: { enable_parallel: '1' },
       },
     },

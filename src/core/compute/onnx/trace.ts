@@ -3,6 +3,7 @@ import type { NdArray } from '../../contracts/index.ts'
 import { messageOf } from '../../errors.ts'
 import { type Arrays, mapValues } from '../arrays.ts'
 import type { Computation } from '../engines.ts'
+import { FUSED_KERNELS } from './fused-kernels.ts'
 import type { Graph } from './graph.ts'
 import { KERNELS } from './kernels.ts'
 import { Tracer } from './tracer.ts'
@@ -43,7 +44,7 @@ class TracingBackend extends tf.KernelBackend {
 
 const backend = new TracingBackend()
 tf.registerBackend(BACKEND, () => backend, -1)
-for (const [kernelName, kernel] of Object.entries(KERNELS)) {
+for (const [kernelName, kernel] of Object.entries({ ...KERNELS, ...FUSED_KERNELS })) {
   tf.registerKernel({
     kernelName,
     backendName: BACKEND,

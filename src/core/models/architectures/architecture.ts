@@ -2,18 +2,16 @@ import type { Tensor } from '@tensorflow/tfjs-core'
 import * as tf from '@tensorflow/tfjs-core'
 import { gelu, geluTanh, silu } from '../../compute/ops.ts'
 
-/** What an architecture builds its forward pass from. N rows hold `batch` sequences of T tokens each. */
+/** What an architecture builds its forward pass from. It has N rows, one for each token. */
 export interface Pass {
   /** [N] */
   tokens: Tensor
-  /** [batch, T] */
+  /** [N] */
   positions: Tensor
   weight(name: string): Tensor
   /** Applies the named layer to x [N, in], with its bias and its LoRA adapter where it has them. */
   linear(name: string, x: Tensor): Tensor
-  /** Splits x [N, heads * size] into [batch, heads, T, size]. */
-  heads(x: Tensor): Tensor
-  /** Attends over what each token may see, at most `window` positions back. Returns [N, heads * size]. */
+  /** Attends over what each token may see, at most `window` positions back. All are [N, heads * size]. */
   attend(layer: number, queries: Tensor, keys: Tensor, values: Tensor, window?: number): Tensor
 }
 

@@ -110,7 +110,7 @@ function encoder(config: z.infer<typeof BertConfig>, parts: typeof BERT): Encode
     forward(pass) {
       const norm = (name: string, x: tf.Tensor) => layerNorm(pass, name, x, config.layer_norm_eps)
       const embed = (table: string, ids: tf.Tensor) =>
-        tf.gather(pass.weight(`${parts.embeddings}.${table}_embeddings.weight`), tf.reshape(ids, [-1]))
+        tf.gather(pass.weight(`${parts.embeddings}.${table}_embeddings.weight`), ids)
       const positions = tf.add(pass.positions, tf.scalar(parts.firstPosition, 'int32'))
       let x = tf.add(embed('word', pass.tokens), embed('position', positions))
       // A text is always the first segment.
@@ -120,7 +120,7 @@ function encoder(config: z.infer<typeof BertConfig>, parts: typeof BERT): Encode
         const block = `${parts.blocks}.${layer}`
         const linear = (name: string, input: tf.Tensor) => pass.linear(`${block}.${name}`, input)
 
-        const [queries, keys, values] = parts.projections.map((name) => pass.heads(linear(name, x)))
+        const [queries, keys, values] = parts.projections.map((name) => linear(name, x))
         const mixed = pass.attend(layer, tf.mul(queries, headSize ** -0.5), keys, values)
         x = norm(`${block}.${parts.attentionNorm}`, tf.add(x, linear(parts.attended, mixed)))
         x = norm(`${block}.${parts.mlpNorm}`, tf.add(x, linear(parts.down, activate(linear(parts.up, x)))))

@@ -65,11 +65,11 @@ export function gatedDecoder(config: z.infer<typeof DecoderConfig>, variant: Var
         rotations.set(kind, rotate)
 
         const toAttention = norm('input_layernorm', x)
-        const project = (part: string) => pass.heads(linear(`self_attn.${part}_proj`, toAttention))
+        const project = (part: string) => linear(`self_attn.${part}_proj`, toAttention)
         const [queries, keys] = ['q', 'k'].map((part) =>
-          rotate(headNorms ? norm(`self_attn.${part}_norm`, project(part)) : project(part)),
+          headNorms ? norm(`self_attn.${part}_norm`, project(part)) : project(part),
         )
-        const mixed = pass.attend(layer, tf.mul(queries, queryScale), keys, project('v'), window)
+        const mixed = pass.attend(layer, rotate(queries, queryScale), rotate(keys, 1), project('v'), window)
         const attended = linear('self_attn.o_proj', mixed)
         x = tf.add(x, outputNorms ? norm('post_attention_layernorm', attended) : attended)
 

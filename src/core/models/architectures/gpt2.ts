@@ -39,13 +39,13 @@ export function gpt2(json: unknown): Architecture {
 
     forward(pass) {
       const norm = (name: string, x: tf.Tensor) => layerNorm(pass, name, x, config.layer_norm_epsilon)
-      const places = tf.gather(pass.weight('transformer.wpe.weight'), tf.reshape(pass.positions, [-1]))
+      const places = tf.gather(pass.weight('transformer.wpe.weight'), pass.positions)
       let x = tf.add(tf.gather(pass.weight('transformer.wte.weight'), pass.tokens), places)
       for (let layer = 0; layer < config.n_layer; layer++) {
         const block = `transformer.h.${layer}`
         const linear = (name: string, input: tf.Tensor) => pass.linear(`${block}.${name}`, input)
 
-        const [queries, keys, values] = tf.split(linear('attn.c_attn', norm(`${block}.ln_1`, x)), 3, 1).map(pass.heads)
+        const [queries, keys, values] = tf.split(linear('attn.c_attn', norm(`${block}.ln_1`, x)), 3, 1)
         x = tf.add(x, linear('attn.c_proj', pass.attend(layer, tf.mul(queries, headSize ** -0.5), keys, values)))
         x = tf.add(x, linear('mlp.c_proj', activate(linear('mlp.c_fc', norm(`${block}.ln_2`, x)))))
       }

@@ -1,6 +1,7 @@
 /** Rotary position embeddings, pairing each value with the one half a head away, as transformers does. */
 import * as tf from '@tensorflow/tfjs-core'
 import { z } from 'zod'
+import { rotate } from '../../compute/ops.ts'
 
 export const RotaryConfig = z.object({
   rope_type: z.enum(['default', 'linear', 'llama3']).optional(),
@@ -14,25 +15,20 @@ export const RotaryConfig = z.object({
 })
 export type RotaryConfig = z.infer<typeof RotaryConfig>
 
-/** Returns a function that rotates heads [batch, heads, T, size] by `positions` [batch, T]. */
+/** Returns a function that rotates x [N, heads * size] by `positions` [N], and scales it in the same pass. */
 export function rotary(
   positions: tf.Tensor,
   size: number,
   theta: number,
   config?: RotaryConfig | null,
-): (x: tf.Tensor) => tf.Tensor {
+): (x: tf.Tensor, scale: number) => tf.Tensor {
   const base = config?.rope_theta ?? theta
   const frequencies = Array.from({ length: size / 2 }, (_, pair) =>
     stretch(1 / Math.fround(base ** ((2 * pair) / size)), config),
   )
-  const [batch, length] = positions.shape
-  const angles = tf.mul(
-    tf.reshape(tf.cast(positions, 'float32'), [batch, 1, length as number, 1]),
-    tf.tensor1d(frequencies),
-  )
-  const cos = tf.concat([tf.cos(angles), tf.cos(angles)], 3)
-  const sin = tf.concat([tf.neg(tf.sin(angles)), tf.sin(angles)], 3)
-  return (x) => tf.add(tf.mul(x, cos), tf.mul(tf.concat(tf.split(x, 2, 3).toReversed(), 3), sin))
+  const angles = tf.mul(tf.expandDims(tf.cast(positions, 'float32'), 1), tf.tensor1d(frequencies))
+  const [cos, sin] = [tf.cos(angles), tf.sin(angles)]
+  return (x, scale) => rotate(x, tf.mul(cos, scale), tf.mul(sin, scale))
 }
 
 /** Slows a frequency down to fit a longer context than the model was first trained on. */

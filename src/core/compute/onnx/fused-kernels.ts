@@ -1,0 +1,20 @@
+/** Blocks of a transformer that ONNX Runtime does in one node. `ops.ts` has the plain form of each, for other engines. */
+import { type Kernel, kernel } from './tracer.ts'
+
+export const FUSED_KERNELS: Record<string, Kernel> = {
+  RmsNorm: kernel<{ epsilon: number }>((tracer, { x, gain }, { epsilon }) => {
+    const [inputs, attributes] = [[tracer.use(x), tracer.use(gain)], { axis: -1, epsilon: { float: epsilon } }]
+    const [normalised, scale] = tracer.graph.addMany('SimplifiedLayerNormalization', inputs, attributes, 2)
+    return [tracer.result(normalised, x.shape, x.dtype), tracer.result(scale, x.shape.with(-1, 1), x.dtype)]
+  }),
+
+  // The node looks each row's angles up in a table. Here that table has a row for each of x's.
+  Rotate(tracer, { x, cos, sin }) {
+    const { graph } = tracer
+    const bounds = [tracer.number(0, 'int32'), tracer.length(x.shape[0], 'int32'), tracer.number(1, 'int32')]
+    const rows = graph.add('Unsqueeze', [graph.cast(graph.add('Range', bounds), 'int64'), graph.longs([0])])
+    const inputs = [tracer.use(x, [1, ...x.shape]), rows, tracer.use(cos), tracer.use(sin)]
+    const turned = tracer.result(graph.add('com.microsoft.RotaryEmbedding', inputs), [1, ...x.shape], x.dtype)
+    return { ...turned, shape: x.shape }
+  },
+}
