@@ -58,6 +58,9 @@ def complete(config: Config, request: Config) -> Config:
     if kind not in ("FSDP", "DEEPSPEED"):
         # Accelerate starts several CPU processes only through MPI, but its launcher for GPUs serves as well.
         kind = "MULTI_GPU" if processes > 1 else "NO"
+    if kind == "NO" and gpus > 1:
+        # transformers would spread a lone process over all that it sees.
+        os.environ["CUDA_VISIBLE_DEVICES"] = os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0]
     if kind == "DEEPSPEED":
         if not find_spec("deepspeed"):
             raise Refusal(f"The config asks for DeepSpeed. Run: {sys.executable} -m pip install {DEEPSPEED}")

@@ -23,6 +23,8 @@ class Led(transformers.Trainer):
     next_step: Callable[[], Message]
     collate: Callable[[list[Message]], Inputs]
     _metrics: dict[str, dict[str, list[float]]]
+    # The loop sets this only once it has a batch, and resuming under DeepSpeed takes a step before that.
+    current_gradient_accumulation_steps = 1
 
     def get_train_dataloader(self) -> Any:
         return range(FOR_EVER)
