@@ -52,8 +52,8 @@ test.runIf(process.getuid() === 0)('another user of the box cannot reach the cha
   write('hold')
   const { ended } = begin('private', GRPO, SAMPLING, { TMPDIR: shared })
   onTestFinished(async () => {
-    await reins('runs', 'stop', 'private')
     rmSync(join(cwd, 'hold'))
+    await reins('runs', 'stop', 'private')
     await ended
     open.close()
     rmSync(shared, { recursive: true })
