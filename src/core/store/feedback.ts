@@ -38,6 +38,17 @@ export interface Vote extends Judgement {
   /** In the order shown: A, then B. */
   shown: [Answer, Answer]
   verdict: Verdict
+  origin?: Origin
+  /** What the rater wrote about it. */
+  note?: string
+}
+
+/** Where a pair came from, unless Review sampled it. */
+export interface Origin {
+  run?: string
+  step?: number
+  session?: string
+  dataset?: string
 }
 
 export const SCALES = { thumbs: { worst: 0, best: 1 }, score: { worst: 1, best: 5 } }
@@ -48,14 +59,21 @@ type Undo = { kind: 'undo'; target: string; at: string; by: string }
 type Line = Rating | Vote | Undo
 type Fields<Kind extends Rating | Vote> = Omit<Kind, 'kind' | 'id' | 'at' | 'by'> & { by?: string }
 
-const answer = z.object({ text: z.string(), model: z.string() })
-const judgement = { id: z.string(), prompt: z.array(z.object({ role: z.string(), content: z.string() })) }
+export const answerSchema = z.object({ text: z.string(), model: z.string() })
+export const promptSchema = z.array(z.object({ role: z.string(), content: z.string() }))
+const judgement = { id: z.string(), prompt: promptSchema }
 const schema = z.discriminatedUnion('kind', [
-  z.object({ kind: z.literal('rating'), ...judgement, scale: z.enum(['thumbs', 'score']), value: z.number(), answer }),
+  z.object({
+    kind: z.literal('rating'),
+    ...judgement,
+    scale: z.enum(['thumbs', 'score']),
+    value: z.number(),
+    answer: answerSchema,
+  }),
   z.object({
     kind: z.literal('vote'),
     ...judgement,
-    shown: z.tuple([answer, answer]),
+    shown: z.tuple([answerSchema, answerSchema]),
     verdict: z.enum(['a', 'b', 'tie', 'both-bad']),
   }),
   z.object({ kind: z.literal('undo'), target: z.string() }),

@@ -5,6 +5,7 @@ import { UserError } from '../errors.ts'
 import { FeedbackStore } from './feedback.ts'
 import { writeWhole, writing } from './files.ts'
 import { FORMAT_VERSION, refuseNewerFormat } from './format.ts'
+import { OfferStore } from './offers.ts'
 import { SessionStore } from './sessions.ts'
 
 export { FORMAT_VERSION }
@@ -15,11 +16,13 @@ const VERSION_FILE = 'workspace.json'
 export class Workspace {
   readonly feedback: FeedbackStore
   readonly sessions: SessionStore
+  readonly offers: OfferStore
 
   constructor(readonly root: string) {
     this.checkFormat()
     this.feedback = new FeedbackStore(this.path('feedback.jsonl'), () => this.ensure())
     this.sessions = new SessionStore(this.path('sessions.jsonl'), () => this.ensure())
+    this.offers = new OfferStore(this.path('offers.jsonl'), () => this.ensure())
   }
 
   path(...parts: string[]): string {
