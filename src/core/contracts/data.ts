@@ -33,7 +33,13 @@ export interface Message {
 
 export type Split = 'train' | 'validation' | 'test' | 'all'
 
-interface RowBase {
+/** A row, or an example that was made of rows. */
+export interface Sourced {
+  /** The ids of the ratings and votes that it comes from, if it comes from the workspace's feedback. */
+  sources?: string[]
+}
+
+interface RowBase extends Sourced {
   prompt: Message[]
   /** The file held plain strings, not message lists, and an export writes strings again. */
   plain?: boolean

@@ -1,5 +1,5 @@
 import type { ZodType } from 'zod'
-import type { Json, Row, Split, Weights } from './data.ts'
+import type { Json, Row, Sourced, Split, Weights } from './data.ts'
 import type { HeatMap, Role, Task } from './environment.ts'
 import type { Episode } from './episode.ts'
 import type { Decoding, Policy } from './policy.ts'
@@ -81,6 +81,9 @@ export interface Progress {
   /** Higher is better. The checkpoint with the highest is kept as the run's best. */
   merit?: number
   samples?: ScoredEpisode[]
+  /** The rows that this step learned from, and the held-out ones that it was measured on. Lineage is made of these. */
+  trainedOn?: Sourced[]
+  measuredOn?: Sourced[]
   /** A picture of what has been learned, shown beside the curves. */
   show?(): HeatMap
   /** Awaited just before `checkpoint`, for a trainer whose weights are in another process. */

@@ -7,12 +7,14 @@ export function feedbackRows(feedback: FeedbackStore): Row[] {
   const preferences = feedback.votes().flatMap((vote): Row[] => {
     const outcome = outcomeOf(vote)
     if (!outcome) return []
-    const { prompt, role } = vote
-    return [{ kind: 'preference', prompt, role, chosen: replyOf(outcome.winner), rejected: replyOf(outcome.loser) }]
+    const { id, prompt, role } = vote
+    const [chosen, rejected] = [outcome.winner, outcome.loser].map(replyOf)
+    return [{ kind: 'preference', prompt, role, chosen, rejected, sources: [id] }]
   })
-  const ratings = feedback.ratings().map(({ prompt, role, answer, scale, value }): Row => {
+  const ratings = feedback.ratings().map(({ id, prompt, role, answer, scale, value }): Row => {
     const { worst, best } = SCALES[scale]
-    return { kind: 'rating', prompt, role, completion: replyOf(answer), score: (value - worst) / (best - worst) }
+    const score = (value - worst) / (best - worst)
+    return { kind: 'rating', prompt, role, completion: replyOf(answer), score, sources: [id] }
   })
   return [...preferences, ...ratings]
 }

@@ -4,6 +4,7 @@ import { join } from 'node:path'
 import type { ModelSource } from '../contracts/index.ts'
 import { messageOf, UserError } from '../errors.ts'
 import type { Settings } from '../options.ts'
+import { writeWhole } from '../store/files.ts'
 import { refuseNewerFormat } from '../store/format.ts'
 import { appendLine } from '../store/json-lines.ts'
 import type { Workspace } from '../store/workspace.ts'
@@ -63,6 +64,10 @@ export class RunFolder {
   readonly events: string
   readonly samples: string
   readonly checkpoints: string
+  /** The ratings and the reward models that the run has used. */
+  readonly lineage: string
+  /** A copy of the latest event that handed the run to a process. */
+  readonly owner: string
   /** The rows that the run trains on, where their source can change under it. */
   readonly rows: string
   /** A copy of the adapter that the run started from. */
@@ -83,6 +88,8 @@ export class RunFolder {
     this.events = join(this.root, 'events.jsonl')
     this.samples = join(this.root, 'samples.jsonl')
     this.checkpoints = join(this.root, 'checkpoints')
+    this.lineage = join(this.root, 'lineage.jsonl')
+    this.owner = join(this.root, 'owner.json')
     this.rows = join(this.root, 'rows.jsonl')
     this.start = join(this.root, 'start')
     this.stopRequest = join(this.root, 'stop')
@@ -113,7 +120,9 @@ export class RunFolder {
   }
 
   record(event: RunEvent): void {
-    appendLine(this.events, { ...event, at: Date.now() })
+    const logged = { ...event, at: Date.now() }
+    appendLine(this.events, logged)
+    if (event.type === 'queued' || event.type === 'start') writeWhole(this.owner, JSON.stringify(logged))
   }
 
   /** The checkpoint that the run's name stands for, or the one picked by `best`, `last` or a step. */

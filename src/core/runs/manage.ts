@@ -13,9 +13,10 @@ import type { Workbench } from '../workbench.ts'
 import { ratesOf } from './energy/report.ts'
 import { openRun, RunFolder, type RunSpec, SPEC } from './folder.ts'
 import { enqueue, launchWorker, takeTicket } from './launch.ts'
+import { recordUse, sourcesOf } from './lineage-log.ts'
 import { type PlacementRequest, placeAlone, usableGpus } from './placement.ts'
 import { fingerprintOf, type Plan, planRun, type RunRequest } from './plan.ts'
-import { RunWatcher } from './watch.ts'
+import { statusOf } from './status.ts'
 
 export type { RunRequest }
 
@@ -63,6 +64,8 @@ export function makeRun(workbench: Workbench, { spec, keptRows }: Plan): RunFold
       })
   })
   if (keptRows) appendLines(folder.rows, keptRows, { sync: true })
+  const given = sourcesOf(keptRows ?? [])
+  if (given.length > 0) recordUse(folder, { use: 'given', step: 0, ids: given })
   writeSpec(folder, spec)
   return folder
 }
@@ -73,15 +76,14 @@ function writeSpec(folder: RunFolder, spec: RunSpec): void {
 
 /** Asks the worker to save a checkpoint and stop after its current step. A queued run stops at once. */
 export function stopRun(workbench: Workbench, name: string): void {
-  const { status } = new RunWatcher(workbench.workspace, name).view
+  const status = statusOf(openRun(workbench.workspace, name))
   if (status !== 'running') throw new UserError(`${name} is not running: it is ${status}.`)
   stopRuns(workbench, [name])
 }
 
 /** Stops those of the runs that are still going. The queued go first, so that none takes a place that comes free. */
 export function stopRuns(workbench: Workbench, names: string[]): void {
-  const going = names.filter((name) => isRunning(workbench.workspace, name))
-  const folders = going.map((name) => new RunFolder(workbench.workspace, name))
+  const folders = names.map((name) => new RunFolder(workbench.workspace, name)).filter(isRunning)
   const queued = folders.filter(takeTicket)
   for (const folder of folders) {
     if (queued.includes(folder)) folder.record({ type: 'end', status: 'stopped' })
@@ -100,7 +102,7 @@ export async function resumeRun(workbench: Workbench, ...names: string[]): Promi
 
 async function resumable(workbench: Workbench, name: string): Promise<RunFolder> {
   const folder = openRun(workbench.workspace, name)
-  const { status, spec } = new RunWatcher(workbench.workspace, name).view
+  const [spec, status] = [folder.spec(), statusOf(folder)]
   if (status === 'running') throw new UserError(`${name} is already running. Follow it with: reins runs watch ${name}`)
   if (status === 'done') {
     const further = isLanguageModel(folder.result())
@@ -119,7 +121,7 @@ async function resumable(workbench: Workbench, name: string): Promise<RunFolder>
 
 export function deleteRun({ workspace }: Workbench, name: string): void {
   const folder = openRun(workspace, name)
-  if (!takeTicket(folder) && isRunning(workspace, name))
+  if (!takeTicket(folder) && isRunning(folder))
     throw new UserError(`${name} is running. Stop it first: reins runs stop ${name}`)
   rmSync(folder.root, { recursive: true })
 }
@@ -142,10 +144,10 @@ export async function rowsOfRun(
   )
 }
 
-/** A run whose spec is damaged can still be deleted. */
-function isRunning(workspace: Workbench['workspace'], name: string): boolean {
+/** A damaged run can still be deleted. */
+function isRunning(folder: RunFolder): boolean {
   try {
-    return new RunWatcher(workspace, name).view.status === 'running'
+    return statusOf(folder) === 'running'
   } catch {
     return false
   }

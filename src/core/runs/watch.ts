@@ -1,7 +1,6 @@
-import { existsSync, readFileSync, statSync } from 'node:fs'
+import { existsSync, readFileSync } from 'node:fs'
 import { hostname, uptime } from 'node:os'
 import type { HeatMap } from '../contracts/index.ts'
-import { codeOf } from '../errors.ts'
 import { LineTail, SLICE_BYTES } from '../store/json-lines.ts'
 import type { Workspace } from '../store/workspace.ts'
 import { listCheckpoints } from './checkpoints.ts'
@@ -10,6 +9,7 @@ import { addUse, type Use } from './energy/report.ts'
 import { openRun, type RunEvent, type RunFolder, type RunSpec } from './folder.ts'
 import { checkpointAdvice, memoryAdvice, type Shortage, shortageIn } from './out-of-memory.ts'
 import type { Seat } from './placement.ts'
+import { isAlive, type Owner, type RunStatus } from './status.ts'
 import { countKills, lastAttempt } from './worker-log.ts'
 
 export { listRuns } from './folder.ts'
@@ -19,14 +19,13 @@ export type { Curve }
 export interface RunView {
   name: string
   spec: RunSpec
-  /** `lost` means that the worker is gone without saying why. */
-  status: 'running' | 'done' | 'stopped' | 'failed' | 'lost'
+  status: RunStatus
   /** A stop was asked for, and the worker is finishing its step. */
   stopping: boolean
   /** There while it is `running` only in that it waits for its turn. */
   queued?: { since: number }
   /** The process that trains it or, while it is queued, that will start it. */
-  owner?: { pid: number; host: string; at: number }
+  owner?: Owner
   seat?: Seat
   /** The energy that it has used, in all its attempts. */
   use?: Use
@@ -56,10 +55,6 @@ type Logged = RunEvent & { at: number }
 
 /** The time left is estimated from this many of the latest steps. */
 const PACE_WINDOW = 20
-/** A worker on another host cannot be asked, so it counts as alive while its log grows. */
-const REMOTE_PATIENCE_MS = 15 * 60_000
-/** A process has no command line for a moment after it is made. */
-const BIRTH_MS = 1000
 
 /** Follows a run by tailing its event log. */
 export class RunWatcher {
@@ -106,7 +101,7 @@ export class RunWatcher {
     const before = `${view.status} ${view.stopping}`
     let events = this.readEvents()
     if (view.reading !== undefined) return true
-    if (view.status === 'running' && !this.isAlive()) {
+    if (view.status === 'running' && !(view.owner && isAlive(this.folder, view.owner, Boolean(view.queued)))) {
       // It may have ended between the read and the check.
       const { owner } = view
       events += this.readEvents()
@@ -157,7 +152,7 @@ export class RunWatcher {
     else if (event.type === 'end') Object.assign(view, { status: event.status, error: event.error })
   }
 
-  private begin({ pid, host, at }: Required<RunView>['owner'], place: Pick<RunView, 'queued' | 'seat'>): void {
+  private begin({ pid, host, at }: Owner, place: Pick<RunView, 'queued' | 'seat'>): void {
     this.pace = []
     const fresh = { status: 'running', error: undefined, secondsLeft: undefined }
     Object.assign(this.view, fresh, place, { owner: { pid, host, at } })
@@ -191,21 +186,6 @@ export class RunWatcher {
         view.curves.delete(name)
         delete view.metrics[name]
       }
-    }
-  }
-
-  private isAlive(): boolean {
-    if (!this.view.owner) return false
-    const { pid, host, at } = this.view.owner
-    if (host !== hostname())
-      return Date.now() - (statSync(this.folder.events, { throwIfNoEntry: false })?.mtimeMs ?? 0) < REMOTE_PATIENCE_MS
-    try {
-      process.kill(pid, 0)
-      if (!existsSync('/proc/self') || Date.now() - at < BIRTH_MS) return true
-      // After a reboot the id can belong to another process, and a zombie has no command line.
-      return readFileSync(`/proc/${pid}/cmdline`, 'utf8').includes(this.view.queued ? 'usher.js' : 'worker.js')
-    } catch (error) {
-      return codeOf(error) === 'EPERM'
     }
   }
 }

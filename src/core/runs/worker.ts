@@ -2,22 +2,21 @@
 import { existsSync, rmSync } from 'node:fs'
 import { basename, dirname } from 'node:path'
 import type { Progress } from '../contracts/index.ts'
-import { withoutTokens } from '../episodes/journal.ts'
 import { Failure, messageOf, UserError } from '../errors.ts'
 import type { BuiltIns } from '../registry/load.ts'
 import { writeWhole } from '../store/files.ts'
-import { appendLines } from '../store/json-lines.ts'
 import { openWorkbench } from '../workbench.ts'
 import { bestOf, listCheckpoints, pruneCheckpoints, readCheckpoint, writeCheckpoint } from './checkpoints.ts'
 import { EnergyLog } from './energy/log.ts'
 import { ratesOf } from './energy/report.ts'
 import { RunFolder } from './folder.ts'
 import { makeJob } from './job.ts'
+import { LineageLog } from './lineage-log.ts'
 import { rowsOfRun } from './manage.ts'
+import { dropSamplesAfter, keepSamples } from './samples.ts'
 import { TensorBoardLog } from './tensorboard.ts'
 
 const CHECKPOINT_EVERY_MS = 30_000
-const SAMPLES_KEPT = 8
 const STOP_CHECK_MS = 250
 
 export async function work(runRoot: string, builtIns: BuiltIns): Promise<void> {
@@ -72,6 +71,9 @@ async function train(
     resumed: last && readCheckpoint(last.folder, true),
   })
 
+  dropSamplesAfter(folder, last?.step ?? 0)
+  const lineage = new LineageLog(folder, last?.step ?? 0)
+  lineage.addRewards(workbench.workspace, spec.rewards)
   const tensorBoard = new TensorBoardLog(folder.tensorBoard, (last?.step ?? 0) + 1)
   let bestMerit = bestOf(earlier)?.merit ?? -Infinity
   let nextCheckpointAt = 0
@@ -102,11 +104,8 @@ async function train(
     energy.reportIfDue()
     folder.record({ type: 'progress', step, total, metrics })
     tensorBoard.add(step, metrics)
-    if (samples.length > 0)
-      appendLines(
-        folder.samples,
-        samples.slice(0, SAMPLES_KEPT).map((sample) => ({ step, ...sample, episode: withoutTokens(sample.episode) })),
-      )
+    keepSamples(folder, step, samples, job.role.name)
+    lineage.add(progress)
 
     unsaved = progress
     // Signals are delivered only between turns of the event loop, which a trainer need never give.

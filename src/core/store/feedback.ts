@@ -55,6 +55,13 @@ export const SCALES = { thumbs: { worst: 0, best: 1 }, score: { worst: 1, best: 
 export type Scale = keyof typeof SCALES
 export type Verdict = 'a' | 'b' | 'tie' | 'both-bad'
 
+/** What has become of a rating or a vote. One that was `changed` has given way to the rating `now`. */
+export interface Fate {
+  judgement: Rating | Vote
+  state: 'stands' | 'undone' | 'changed'
+  now?: Rating
+}
+
 type Undo = { kind: 'undo'; target: string; at: string; by: string }
 type Line = Rating | Vote | Undo
 type Fields<Kind extends Rating | Vote> = Omit<Kind, 'kind' | 'id' | 'at' | 'by'> & { by?: string }
@@ -85,11 +92,22 @@ class Standing {
   /** Each person's ratings of each turn, oldest first. The last one counts. */
   readonly histories = new Map<string, Rating[]>()
   private readonly historyOfRating = new Map<string, Rating[]>()
+  /** Oldest first, whether or not they still stand. */
+  readonly all = new Map<string, Rating | Vote>()
 
   apply(line: Line): void {
+    if (line.kind === 'vote' || line.kind === 'rating') this.all.set(line.id, line)
     if (line.kind === 'vote') this.votes.set(line.id, line)
     else if (line.kind === 'rating') this.addRating(line)
     else this.retract(line.target)
+  }
+
+  fateOf(id: string): Fate | undefined {
+    const judgement = this.all.get(id)
+    if (!judgement) return undefined
+    const latest = this.historyOfRating.get(id)?.at(-1)
+    if (latest && latest.id !== id) return { judgement, state: 'changed', now: latest }
+    return { judgement, state: latest || this.votes.has(id) ? 'stands' : 'undone' }
   }
 
   private addRating(rating: Rating): void {
@@ -161,6 +179,17 @@ export class FeedbackStore {
   ratingsIn(session: string, by = currentRater()): (turn: string) => Rating | undefined {
     const { histories } = this.database.view()
     return (turn) => histories.get(historyKey(session, turn, by))?.at(-1)
+  }
+
+  /** Every rating and vote that was ever given, oldest first. */
+  everything(): (Rating | Vote)[] {
+    return [...this.database.view().all.values()]
+  }
+
+  /** Finds what has become of any number of them, with one look at the disk. */
+  fates(): (id: string) => Fate | undefined {
+    const standing = this.database.view()
+    return (id) => standing.fateOf(id)
   }
 
   readSlice(): number {

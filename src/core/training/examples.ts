@@ -1,5 +1,5 @@
 /** Turns rows into token sequences that fit, and counts what was cut or dropped on the way. */
-import type { CompletionRow, Message, PreferenceRow } from '../contracts/index.ts'
+import type { CompletionRow, Message, PreferenceRow, Sourced } from '../contracts/index.ts'
 import { UserError } from '../errors.ts'
 import type { Network } from '../models/network.ts'
 import { replyLength } from '../models/replies.ts'
@@ -7,7 +7,7 @@ import type { Sequence } from '../models/tokenizer.ts'
 import type { Example } from './learner.ts'
 import type { DatasetOptions } from './options.ts'
 
-export interface Pair extends Example {
+export interface Pair extends Example, Sourced {
   chosen: Sequence[]
   rejected: Sequence[]
 }
@@ -42,7 +42,8 @@ export class Encoder {
     const pairs = rows.flatMap((row) => {
       const sides = this.encode(row.prompt, [row.chosen, row.rejected])
       if (!sides) return []
-      if (JSON.stringify(sides[0]) !== JSON.stringify(sides[1])) return [{ ...pairOf(sides[0], sides[1]), row }]
+      if (JSON.stringify(sides[0]) !== JSON.stringify(sides[1]))
+        return [{ ...pairOf(sides[0], sides[1]), row, sources: row.sources }]
       this.counts.identical++
       return []
     })

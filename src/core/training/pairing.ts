@@ -35,12 +35,13 @@ export function preferencesIn(rows: Row[], options: PairingOptions): PreferenceR
   )
   const made = byPrompt.flatMap((ratings) =>
     pairByScore(averaged(ratings), ({ score }) => score, options).map(
-      ([{ prompt, role, completion }, worse]): PreferenceRow => ({
+      ([{ prompt, role, completion, sources = [] }, worse]): PreferenceRow => ({
         kind: 'preference',
         prompt,
         role,
         chosen: completion,
         rejected: worse.completion,
+        sources: [...sources, ...(worse.sources ?? [])],
       }),
     ),
   )
@@ -52,6 +53,7 @@ function averaged(ratings: RatingRow[]): RatingRow[] {
   return groupBy(ratings, ({ completion }) => completion).map((same) => ({
     ...same[0],
     score: mean(same.map(({ score }) => score)),
+    sources: same.flatMap(({ sources = [] }) => sources),
   }))
 }
 

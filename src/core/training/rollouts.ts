@@ -25,7 +25,7 @@ export interface Round {
   groups: Trajectory[][]
   metrics: Record<string, number>
   /** What the round adds to a step's progress. */
-  progress: Pick<Progress, 'merit' | 'samples'>
+  progress: Pick<Progress, 'merit' | 'samples' | 'trainedOn'>
 }
 
 /** Refuses a job that has nothing to sample. */
@@ -65,7 +65,8 @@ export async function openRollouts(
     }
     if (error) job.note(`An episode failed and was left out: ${error}`)
     const metrics = metricsOf(groups, all, job.role.name)
-    return { groups, metrics, progress: { merit: metrics.reward, samples: all } }
+    // Rows give a round its prompts, and it learns from none of their ratings.
+    return { groups, metrics, progress: { merit: metrics.reward, samples: all, trainedOn: [] } }
   }
 }
 

@@ -105,7 +105,8 @@ const dpo: Trainer<Options> = {
         ...(pairs.length > 0 && (await backward(pairs))),
         ...learner.update(step, total),
       }
-      yield { ...round?.progress, step, total, metrics, checkpoint: () => learner.checkpoint({ arrays }) }
+      const checkpoint = () => learner.checkpoint({ arrays })
+      yield { ...round?.progress, step, total, metrics, trainedOn: pairs, checkpoint }
     }
   },
 }

@@ -8,7 +8,7 @@ import { AdamW } from '../../core/compute/adamw.ts'
 import { accumulate, floats, prefixed, scalar, unprefixed } from '../../core/compute/arrays.ts'
 import { jit } from '../../core/compute/jit.ts'
 import { differentiate } from '../../core/compute/ops.ts'
-import type { Classifier, Job, Plugin, Split, Trainer, Weights } from '../../core/contracts/index.ts'
+import type { Classifier, Job, Plugin, Sourced, Split, Trainer, Weights } from '../../core/contracts/index.ts'
 import { DEFAULT_EMBEDDER } from '../../core/episodes/models.ts'
 import { UserError } from '../../core/errors.ts'
 import { correlation, mean, median, sigmoid } from '../../core/evaluation/statistics.ts'
@@ -27,7 +27,7 @@ const { batchSize, epochs } = datasetOptions({ batchSize: 16, epochs: 2 })
 const options = z.object({ batchSize, epochs, ...learnerOptions(2e-3), ...validationOptions })
 type Options = z.infer<typeof options>
 
-interface Labelled {
+interface Labelled extends Sourced {
   text: string
   score: number
 }
@@ -135,10 +135,13 @@ const predictor: Trainer<Options> = {
       arrays: prefixed('optimiser.', optimiser.state),
     })
     for (let step = (resumed?.step ?? 0) + 1; step <= total && !validation.exhausted; step++) {
-      const { loss, gradients } = await backward(batchAt(step))
+      const batch = batchAt(step)
+      const { loss, gradients } = await backward(batch)
       const trained = { loss, ...update(optimiser, gradients, { step, total }, options) }
       const { metrics, merit } = await validation.after(step, loss, heldOut.length > 0 ? validate : undefined)
-      yield { step, total: validation.exhausted ? step : total, metrics: { ...trained, ...metrics }, merit, checkpoint }
+      const used = { trainedOn: batch, measuredOn: metrics && heldOut }
+      const last = validation.exhausted ? step : total
+      yield { step, total: last, metrics: { ...trained, ...metrics }, merit, ...used, checkpoint }
     }
   },
 }
@@ -146,7 +149,7 @@ const predictor: Trainer<Options> = {
 async function labelledIn(job: Job<Options>, split: Split): Promise<Labelled[]> {
   return (await job.rows(split)).flatMap((row) => {
     const text = row.prompt.map(({ content }) => content).join('\n')
-    return row.kind === 'rating' && text.trim() ? [{ text, score: row.score }] : []
+    return row.kind === 'rating' && text.trim() ? [{ text, score: row.score, sources: row.sources }] : []
   })
 }
 

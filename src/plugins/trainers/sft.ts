@@ -92,17 +92,22 @@ const sft: Trainer<Options> = {
     }
 
     for (let step = (job.resumed?.step ?? 0) + 1; step <= total && !validation.exhausted; step++) {
-      const trained = { ...(await backward(batchAt(step))), ...learner.update(step, total) }
+      const batch = batchAt(step)
+      const trained = { ...(await backward(batch)), ...learner.update(step, total) }
       const { metrics, merit } = await validation.after(step, trained.loss, heldOut.length > 0 ? validate : undefined)
       const checkpoint = () => learner.checkpoint({ state: validation.state })
-      yield { step, total: validation.exhausted ? step : total, metrics: { ...trained, ...metrics }, merit, checkpoint }
+      const used = { trainedOn: batch, measuredOn: metrics && heldOut }
+      const last = validation.exhausted ? step : total
+      yield { step, total: last, metrics: { ...trained, ...metrics }, merit, ...used, checkpoint }
     }
   },
 }
 
-async function repliesOf(job: Job<Options>, split: Split): Promise<Pick<CompletionRow, 'prompt' | 'completion'>[]> {
-  return (await job.rows(split)).flatMap((row) => {
-    if (row.kind === 'preference') return [{ prompt: row.prompt, completion: row.chosen }]
+type Imitated = Pick<CompletionRow, 'prompt' | 'completion' | 'sources'>
+
+async function repliesOf(job: Job<Options>, split: Split): Promise<Imitated[]> {
+  return (await job.rows(split)).flatMap((row): Imitated[] => {
+    if (row.kind === 'preference') return [{ prompt: row.prompt, completion: row.chosen, sources: row.sources }]
     if (row.kind === 'prompt')
       return row.reference
         ? [{ prompt: row.prompt, completion: [{ role: 'assistant' as const, content: row.reference }] }]

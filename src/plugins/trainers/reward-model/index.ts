@@ -102,15 +102,19 @@ const rewardModel: Trainer<Options> = {
     }
 
     for (let step = (job.resumed?.step ?? 0) + 1; step <= total && !validation.exhausted; step++) {
-      const trained = { ...(await backward(batchAt(step))), ...learner.update(step, total) }
+      const batch = batchAt(step)
+      const trained = { ...(await backward(batch)), ...learner.update(step, total) }
       const { metrics, merit } = await validation.after(step, trained.loss, heldOut.length > 0 ? validate : undefined)
       const isLast = step === total || validation.exhausted
-      const tested = isLast && (await reportAccuracy(score, training, await judgements('test'), job.note))
+      const test = isLast ? await judgements('test') : []
+      const tested = isLast && (await reportAccuracy(score, training, test, job.note))
       const checkpoint = () => {
         const { info, ...rest } = learner.checkpoint({ state: validation.state })
         return { ...rest, info: { ...(info as object), maxLength: options.maxLength, template: options.template } }
       }
-      yield { step, total: isLast ? step : total, metrics: { ...trained, ...metrics, ...tested }, merit, checkpoint }
+      const used = { trainedOn: batch, measuredOn: metrics ? [...heldOut, ...test] : test }
+      const last = isLast ? step : total
+      yield { step, total: last, metrics: { ...trained, ...metrics, ...tested }, merit, ...used, checkpoint }
     }
   },
 }

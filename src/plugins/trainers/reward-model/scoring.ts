@@ -1,5 +1,5 @@
 /** Scoring replies with a reward model, in training and after it. */
-import type { Checkpoint, Message, Reward, Row } from '../../../core/contracts/index.ts'
+import type { Checkpoint, Message, Reward, Row, Sourced } from '../../../core/contracts/index.ts'
 import { contextOf, turnsOf } from '../../../core/episodes/journal.ts'
 import { applyHead, atLastToken, SCORE_HEAD } from '../../../core/models/heads.ts'
 import { loadNetwork } from '../../../core/models/network.ts'
@@ -10,7 +10,7 @@ import { Encoder } from '../../../core/training/examples.ts'
 import type { DatasetOptions } from '../../../core/training/options.ts'
 
 /** A pair (two sequences, the chosen one first, and a target of 1) or a rating (one sequence, and its score). */
-export interface Judgement {
+export interface Judgement extends Sourced {
   prompt: Message[]
   sequences: Sequence[]
   target: number
@@ -33,12 +33,14 @@ export function judgementsOf(encoder: Encoder, rows: Row[]): Judgement[] {
       prompt: row.prompt,
       sequences: [chosen, rejected].map(endOf),
       target: 1,
+      sources: row.sources,
       lengths: [row.chosen, row.rejected].map(lengthOf),
     })),
-    ...ratings.map(({ prompt, sequences, completion, score }) => ({
+    ...ratings.map(({ prompt, sequences, completion, score, sources }) => ({
       prompt,
       sequences: [endOf(sequences)],
       target: score,
+      sources,
       lengths: [lengthOf(completion)],
     })),
   ]

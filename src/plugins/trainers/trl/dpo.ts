@@ -33,7 +33,7 @@ export const dpo = namesakeOf<Options>(native.trainers[0], {
           weight: 1 / pairs.length,
         }))
         const metrics = { ...round?.metrics, ...(await remote.step(step, total, rows)) }
-        yield { ...round?.progress, step, total, metrics, ...remote.saving() }
+        yield { ...round?.progress, step, total, metrics, trainedOn: pairs, ...remote.saving() }
       }
     })
   },

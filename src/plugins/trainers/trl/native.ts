@@ -52,10 +52,10 @@ export function messageFrom(tokenizer: Tokenizer, tokens: number[], tools?: Tool
 export async function repliesOf(
   job: Job<{ minScore: number }>,
   split: Split,
-): Promise<Pick<CompletionRow, 'prompt' | 'completion'>[]> {
+): Promise<Pick<CompletionRow, 'prompt' | 'completion' | 'sources'>[]> {
   return (await job.rows(split)).flatMap((row) => {
     const { prompt } = row
-    if (row.kind === 'preference') return { prompt, completion: row.chosen }
+    if (row.kind === 'preference') return { prompt, completion: row.chosen, sources: row.sources }
     if (row.kind !== 'prompt') return row.kind === 'completion' || row.score >= job.options.minScore ? row : []
     return row.reference ? { prompt, completion: [{ role: 'assistant' as const, content: row.reference }] } : []
   })

@@ -34,7 +34,8 @@ export const rewardModel = namesakeOf<OnTrl<typeof native>>(native.trainers[0], 
       const validate = async () => heldOutMetrics(await logitsOf(score, heldOut), heldOut)
 
       for (let step = (job.resumed?.step ?? 0) + 1; step <= total && !validation.exhausted; step++) {
-        const rows = batchAt(step).map(({ sequences, target }, _, batch) => ({
+        const batch = batchAt(step)
+        const rows = batch.map(({ sequences, target }) => ({
           sides: sequences.map(asRead).map(sideOf),
           weight: 1 / batch.length,
           ...(sequences.length === 1 && { target }),
@@ -42,12 +43,15 @@ export const rewardModel = namesakeOf<OnTrl<typeof native>>(native.trainers[0], 
         const trained = await remote.step(step, total, rows)
         const { metrics, merit } = await validation.after(step, trained.loss, heldOut.length > 0 ? validate : undefined)
         const last = validation.exhausted ? step : total
-        const tested = step === last && (await reportAccuracy(score, training, await judged('test'), job.note))
+        const test = step === last ? await judged('test') : []
+        const tested = step === last && (await reportAccuracy(score, training, test, job.note))
         yield {
           step,
           total: last,
           metrics: { ...trained, ...metrics, ...tested },
           merit,
+          trainedOn: batch,
+          measuredOn: metrics ? [...heldOut, ...test] : test,
           ...remote.saving(validation.state),
         }
       }

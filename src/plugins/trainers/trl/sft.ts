@@ -19,9 +19,8 @@ export const sft = namesakeOf<OnTrl<typeof native>>(native.trainers[0], {
     return onTrl({ ...job, options: { ...job.options, learningRate } }, setup, async function* (remote) {
       const encoder = new Encoder(remote.network, job.options, job.note)
       const examples = encoder.completions(await repliesOf(job, 'train'))
-      const heldOut = encoder
-        .completions((await repliesOf(job, 'validation')).slice(0, MOST_VALIDATED))
-        .flatMap(({ sequences }) => sequences)
+      const measured = encoder.completions((await repliesOf(job, 'validation')).slice(0, MOST_VALIDATED))
+      const heldOut = measured.flatMap(({ sequences }) => sequences)
       const batchSize = job.options.batchSize * accumulation
       const batchAt = batches(examples, batchSize, job.seed)
       const total = job.steps ?? stepsFor(examples.length, { epochs, batchSize })
@@ -30,7 +29,8 @@ export const sft = namesakeOf<OnTrl<typeof native>>(native.trainers[0], {
       if (heldOut.length === 0) job.note('There are no validation rows, so overfitting will go unnoticed.')
 
       for (let step = (job.resumed?.step ?? 0) + 1; step <= total && !validation.exhausted; step++) {
-        const sequences = batchAt(step).flatMap((example) => example.sequences)
+        const batch = batchAt(step)
+        const sequences = batch.flatMap((example) => example.sequences)
         const tokens = sum(sequences.map(replyLength))
         const rows = sequences.map((sequence) => ({
           sides: [sideOf(sequence)],
@@ -39,7 +39,15 @@ export const sft = namesakeOf<OnTrl<typeof native>>(native.trainers[0], {
         const trained = await remote.step(step, total, rows)
         const { metrics, merit } = await validation.after(step, trained.loss, heldOut.length > 0 ? validate : undefined)
         const last = validation.exhausted ? step : total
-        yield { step, total: last, metrics: { ...trained, ...metrics }, merit, ...remote.saving(validation.state) }
+        const used = { trainedOn: batch, measuredOn: metrics && measured }
+        yield {
+          step,
+          total: last,
+          metrics: { ...trained, ...metrics },
+          merit,
+          ...used,
+          ...remote.saving(validation.state),
+        }
       }
     })
   },

@@ -1,0 +1,90 @@
+/** What a run learned from, written down as it happens. Each record's `step` is the first that it bears on. */
+import type { Progress, Sourced } from '../contracts/index.ts'
+import { writeWhole } from '../store/files.ts'
+import { appendLines, LineTail } from '../store/json-lines.ts'
+import type { Workspace } from '../store/workspace.ts'
+import { findResult, type RunFolder } from './folder.ts'
+
+export interface UseRecord {
+  /** `given` is all that the run had. Its trainer `learned` from some, and measured itself on the `held-out`. */
+  use: 'given' | 'learned' | 'held-out'
+  step: number
+  /** Of ratings and votes. */
+  ids: string[]
+  /** The reward model that took them in while the run went on. */
+  through?: string
+}
+
+export interface RewardRecord {
+  use: 'reward'
+  step: number
+  /** The run that trained the reward, and the step of its checkpoint that was loaded. */
+  run: string
+  checkpoint: number
+}
+
+export type LineageRecord = UseRecord | RewardRecord
+
+/** Keeps a line short enough to be read between two keys. */
+const IDS_A_LINE = 1000
+
+export function sourcesOf(items: Sourced[]): string[] {
+  return items.flatMap(({ sources = [] }) => sources)
+}
+
+/** With no ids it still writes a line, which says that the trainer tells what it uses. */
+export function recordUse(folder: RunFolder, { ids, ...record }: UseRecord): void {
+  const lines = Array.from({ length: Math.max(1, Math.ceil(ids.length / IDS_A_LINE)) }, (_, line) => ({
+    ...record,
+    ids: ids.slice(line * IDS_A_LINE, (line + 1) * IDS_A_LINE),
+  }))
+  appendLines(folder.lineage, lines, { sync: true })
+}
+
+/** A reward as `--reward` takes it, without its weight. */
+export function rewardName(weighted: string): string {
+  return weighted.replace(/:[^:]*$/, '')
+}
+
+/** The worker's side of the log. Each rating is written once, at the first step that uses it. */
+export class LineageLog {
+  private readonly written = new Map<UseRecord['use'], Set<string>>()
+
+  /** A resumed run takes the steps since its checkpoint again, so what was written of those is dropped. */
+  constructor(
+    private readonly folder: RunFolder,
+    private readonly resumedAt: number,
+  ) {
+    const all = new LineTail(folder.lineage).read() as LineageRecord[]
+    const kept = all.filter(({ step }) => step <= resumedAt)
+    if (kept.length < all.length) writeWhole(folder.lineage, kept.map((line) => `${JSON.stringify(line)}\n`).join(''))
+    for (const record of kept) if (record.use !== 'reward' && !record.through) this.unwritten(record.use, record.ids)
+  }
+
+  /** A reward's name stands for whichever checkpoint its run has just now, so each attempt notes its own. */
+  addRewards(workspace: Workspace, rewards: string[]): void {
+    const records = rewards.flatMap((reward): RewardRecord[] => {
+      const result = findResult(workspace, rewardName(reward))
+      return result ? [{ use: 'reward', step: this.resumedAt + 1, run: result.spec.name, checkpoint: result.step }] : []
+    })
+    if (records.length > 0) appendLines(this.folder.lineage, records, { sync: true })
+  }
+
+  add({ step, trainedOn, measuredOn }: Progress): void {
+    if (trainedOn) this.write('learned', step, trainedOn)
+    if (measuredOn) this.write('held-out', step, measuredOn)
+  }
+
+  private write(use: UseRecord['use'], step: number, items: Sourced[]): void {
+    const isFirst = !this.written.has(use)
+    const ids = this.unwritten(use, sourcesOf(items))
+    if (isFirst || ids.length > 0) recordUse(this.folder, { use, step, ids })
+  }
+
+  /** Those of the ids that are new, which then count as written. */
+  private unwritten(use: UseRecord['use'], ids: string[]): string[] {
+    const known = this.written.get(use) ?? new Set()
+    this.written.set(use, known)
+    return ids.filter((id) => !known.has(id) && known.add(id))
+  }
+}
