@@ -168,7 +168,7 @@ export class Decoder {
   private reserve(slots: number, places: number): void {
     if (slots <= this.cache.slots && places <= this.cache.capacity) return
     this.onDevice?.drop()
-    this.cache = this.cache.resized(
+    this.cache = this.cache.grown(
       Math.max(slots, this.cache.slots),
       Math.max(places, ...this.lengths) + GROWTH,
       this.lengths,

@@ -1,4 +1,4 @@
-import { mapValues } from '../compute/arrays.ts'
+import { mapValues, sizeOf } from '../compute/arrays.ts'
 import type { NdArray, Weights } from '../contracts/index.ts'
 import type { Architecture } from './architectures/architecture.ts'
 
@@ -7,6 +7,7 @@ export type KeysAndValues = Record<'keys' | 'values', Weights>
 export type Place = [sequence: number, place: number]
 
 export const CACHE_AXES = ['batch', null, 'past', null]
+const ROOM_TO_GROW = 3
 const SIDES = ['keys', 'values'] as const
 
 /** The keys and values of tokens already read. The model takes these arrays as they lie and returns only new rows. */
@@ -15,12 +16,14 @@ export class KvCache {
 
   constructor(
     private readonly architecture: Architecture,
-    readonly slots: number,
-    readonly capacity: number,
+    public slots: number,
+    public capacity: number,
+    /** How many times its size to allocate, which costs nothing until it is written. */
+    room = 1,
   ) {
     const { layers, keyHeads, headSize } = architecture
     const shape = [slots, keyHeads, capacity, headSize]
-    const blank = () => ({ shape, data: new Float32Array(slots * keyHeads * capacity * headSize) })
+    const blank = () => ({ shape, data: new Float32Array(room * sizeOf(shape)).subarray(0, sizeOf(shape)) })
     const side = (): Weights => Object.fromEntries(Array.from({ length: layers }, (_, layer) => [layer, blank()]))
     this.stored = { keys: side(), values: side() }
   }
@@ -53,9 +56,26 @@ export class KvCache {
     }
   }
 
+  /** The same as `resized`, but where it lies if there is room, since fresh memory is slow to touch. */
+  grown(slots: number, capacity: number, lengths: number[]): KvCache {
+    const { keyHeads, headSize } = this.architecture
+    const shape = [slots, keyHeads, capacity, headSize]
+    if (capacity < this.capacity || 4 * sizeOf(shape) > this.stored.keys[0].data.buffer.byteLength)
+      return this.resized(slots, capacity, lengths, ROOM_TO_GROW)
+    for (const array of SIDES.flatMap((side) => Object.values(this.stored[side]))) {
+      const data = new Float32Array(array.data.buffer, 0, sizeOf(shape))
+      for (let head = lengths.length * keyHeads - 1; head > 0; head--) {
+        const from = head * this.capacity * headSize
+        data.copyWithin(head * capacity * headSize, from, from + lengths[Math.floor(head / keyHeads)] * headSize)
+      }
+      Object.assign(array, { shape, data })
+    }
+    return Object.assign(this, { slots, capacity })
+  }
+
   /** A cache of another size that holds the first `lengths[slot]` tokens of each slot. */
-  resized(slots: number, capacity: number, lengths: number[]): KvCache {
-    const resized = new KvCache(this.architecture, slots, capacity)
+  resized(slots: number, capacity: number, lengths: number[], room?: number): KvCache {
+    const resized = new KvCache(this.architecture, slots, capacity, room)
     for (const [slot, length] of lengths.entries()) resized.write(this.stored, [slot, 0], [slot, 0], length)
     return resized
   }

@@ -11,6 +11,7 @@ interface Stored {
 
 const BYTES_PER_VALUE: Record<string, number> = { F32: 4, F16: 2, BF16: 2 }
 const MAX_HEADER_BYTES = 100_000_000
+const PIECE = new ArrayBuffer(2 ** 18)
 
 /** Reads the tensors that `wanted` accepts, as float32. */
 export function readSafetensors(file: string, wanted: (name: string) => boolean = () => true): Weights {
@@ -18,12 +19,24 @@ export function readSafetensors(file: string, wanted: (name: string) => boolean 
   const { size } = fstatSync(handle)
   const damaged = () => new UserError(`${file} is cut short or is not a safetensors file. Delete it and get it again.`)
 
-  function read(start: number, length: number): ArrayBuffer {
+  function read(start: number, length: number, room?: ArrayBuffer): ArrayBuffer {
     if (start + length > size) throw damaged()
-    const bytes = new Uint8Array(length)
+    const bytes = new Uint8Array(room ?? new ArrayBuffer(length))
     for (let done = 0; done < length; )
       done += readSync(handle, bytes, done, Math.min(length - done, 2 ** 30), start + done)
     return bytes.buffer
+  }
+
+  /** Fresh memory costs more than the conversion does, so every piece goes through the same room. */
+  function readHalves(start: number, length: number, dtype: string): Float32Array {
+    if (start + length > size) throw damaged()
+    const values = new Float32Array(length / 2)
+    for (let done = 0; done < length; done += PIECE.byteLength) {
+      const count = Math.min(PIECE.byteLength, length - done) / 2
+      const halves = new Uint16Array(read(start + done, 2 * count, PIECE), 0, count)
+      ;(dtype === 'BF16' ? widenBfloat16 : widenFloat16)(halves, values.subarray(done / 2))
+    }
+    return values
   }
 
   try {
@@ -39,7 +52,11 @@ export function readSafetensors(file: string, wanted: (name: string) => boolean 
       }
       const length = offsets[1] - offsets[0]
       if (length !== sizeOf(shape) * BYTES_PER_VALUE[dtype]) throw damaged()
-      weights[name] = { shape, data: toFloat32(dtype, read(8 + headerLength + offsets[0], length)) }
+      const start = 8 + headerLength + offsets[0]
+      weights[name] = {
+        shape,
+        data: dtype === 'F32' ? new Float32Array(read(start, length)) : readHalves(start, length, dtype),
+      }
     }
     return weights
   } finally {
@@ -59,19 +76,15 @@ function parseHeader(bytes: ArrayBuffer): [string, Stored][] | undefined {
   }
 }
 
-function toFloat32(dtype: string, bytes: ArrayBuffer): Float32Array {
-  if (dtype === 'F32') return new Float32Array(bytes)
-  const halves = new Uint16Array(bytes)
-  const values = new Float32Array(halves.length)
-  if (dtype === 'BF16') {
-    // A bfloat16 is the top half of a float32.
-    const bits = new Uint32Array(values.buffer)
-    for (let index = 0; index < halves.length; index++) bits[index] = halves[index] << 16
-  } else {
-    float16Table ??= Float32Array.from({ length: 2 ** 16 }, (_, bits) => float16Value(bits))
-    for (let index = 0; index < halves.length; index++) values[index] = float16Table[halves[index]]
-  }
-  return values
+/** A bfloat16 is the top half of a float32. */
+function widenBfloat16(halves: Uint16Array, values: Float32Array): void {
+  const bits = new Int32Array(values.buffer, values.byteOffset, halves.length)
+  for (let index = 0; index < halves.length; index++) bits[index] = halves[index] << 16
+}
+
+function widenFloat16(halves: Uint16Array, values: Float32Array): void {
+  float16Table ??= Float32Array.from({ length: 2 ** 16 }, (_, bits) => float16Value(bits))
+  for (let index = 0; index < halves.length; index++) values[index] = float16Table[halves[index]]
 }
 
 let float16Table: Float32Array | undefined
