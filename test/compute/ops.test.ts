@@ -54,6 +54,11 @@ const OPS: Record<string, [Record<string, number[]>, Compute, Compute]> = {
     ({ x, a, b, bias }) => tf.add(tf.add(tf.add(tf.matMul(x, a), tf.matMul(x, b)), bias), tf.tanh(x)),
     ({ x, a, b, bias }) => tf.sub(tf.sub(tf.matMul(x, tf.add(a, b)), tf.neg(bias)), tf.neg(tf.tanh(x))),
   ],
+  waypoint: [
+    { ...rows, weight: [8, 8] },
+    ({ x, weight }) => [1, 2, 3].reduce((x) => ops.waypoint(tf.add(x, ops.silu(tf.matMul(x, weight)))), x),
+    ({ x, weight }) => [1, 2, 3].reduce((x) => tf.add(x, ops.silu(tf.matMul(x, weight))), x),
+  ],
   silu: [rows, ({ x }) => ops.silu(x), ({ x }) => tf.mul(x, tf.sigmoid(x))],
   geluTanh: [
     rows,

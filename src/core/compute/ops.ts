@@ -70,6 +70,12 @@ function fused<Result extends Tensor | Tensor[]>(name: string, inputs: Tensors, 
   return tf.getKernel(name, tf.getBackend()) && tf.engine().runKernel<Result>(name, inputs, attributes)
 }
 
+/** x itself. What is computed from one waypoint to the next is not kept for the backward pass, but computed again. */
+export function waypoint(x: Tensor): Tensor {
+  const marked = untaped(() => fused<Tensor>('Waypoint', { x }))
+  return marked ? withGradient(marked, [x], [marked], (dy, [at]) => [fused<Tensor>('Return', { dy, at }) as Tensor]) : x
+}
+
 /** Scales each row of x [rows, size] to a root mean square of 1, and then each column by its gain. */
 export function rmsNormalise(x: Tensor, gain: Tensor, epsilon: number): Tensor {
   function plain(): Tensor[] {

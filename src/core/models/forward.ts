@@ -2,6 +2,7 @@
 import * as tf from '@tensorflow/tfjs-core'
 import { attention, cachedAttention, gatherTiles } from '../compute/attention.ts'
 import type { Tensors } from '../compute/engines.ts'
+import { waypoint } from '../compute/ops.ts'
 import { UserError } from '../errors.ts'
 import type { Architecture, Body, Pass } from './architectures/architecture.ts'
 import { HIDDEN } from './pack.ts'
@@ -34,12 +35,14 @@ export interface ForwardInputs {
   loraScale: tf.Tensor
   /** Dropout on the adapters' inputs: `picks` [adapters, batch, T] gives each of them a row of `masks` for each token. */
   dropout?: Record<'masks' | 'picks', tf.Tensor>
+  /** If it is there, whatever its value, the backward pass computes each layer's activations again. */
+  recompute?: tf.Tensor
 }
 
 /** Returns the hidden states [batch * T, width], and each layer's new keys and values [batch, keyHeads, T, size]. */
 export function forward(
   architecture: Body,
-  { text, past, tuned = {}, loraScale, dropout }: ForwardInputs,
+  { text, past, tuned = {}, loraScale, dropout, recompute }: ForwardInputs,
   frozen: Tensors,
 ): { hidden: tf.Tensor; keys: Tensors; values: Tensors; linear: Pass['linear'] } {
   const [batch, length] = text.tokens.shape as number[]
@@ -94,6 +97,7 @@ export function forward(
     positions,
     weight,
     linear,
+    between: (x) => (recompute ? waypoint(x) : x),
     attend(layer, queries, keys, values, window) {
       const seen = { keys: inView(keys), values: inView(values), mask: maskOf(columns, window) }
       fresh.keys[layer] = seen.keys

@@ -8,7 +8,7 @@ import type { NdArray } from '../contracts/index.ts'
 import { type ForwardInputs, forward, outputTable } from './forward.ts'
 import type { Network } from './network.ts'
 import { intoPacks, Pack } from './pack.ts'
-import { TILED_TOKENS, tiled } from './tiles.ts'
+import { packLimit, tiled } from './tiles.ts'
 import type { Sequence } from './tokenizer.ts'
 import { type Tuning, tuningInputs } from './tuning.ts'
 
@@ -71,7 +71,7 @@ export function makeReader(network: Network, measure: (reading: Reading, tuned: 
   )
   return async (sequences, tuning, temperature) => {
     const results: Float32Array[] = []
-    for (const group of intoPacks(sequences, ({ tokens }) => [tokens], TILED_TOKENS)) {
+    for (const group of intoPacks(sequences, ({ tokens }) => [tokens], await packLimit())) {
       const { values } = await compiled(readingInputs(group, tuning, temperature))
       results.push(...bySequence(values.data, group))
     }

@@ -3,14 +3,22 @@
  * of equal length, and each attends only over the rows that its own can see. Linear layers still get every row
  * at once.
  */
+import { openEngine } from '../compute/engines.ts'
 import type { NdArray } from '../contracts/index.ts'
 import { HIDDEN, type Pack } from './pack.ts'
 
 /** Larger packs multiply no faster, and their activations take more memory. */
-export const TILED_TOKENS = 600
+const TILED_TOKENS = 600
+/** A GPU spends most of a small pack's time on starting kernels. */
+const TILED_TOKENS_ON_GPU = 1600
 const SHORTEST_TILE = 48
 /** Fetching a row for a tile, and adding its gradient back, costs about as much as this many scores. */
 const FETCH_COST = 24
+
+/** About how many tokens to put in a pack that is to be tiled. */
+export async function packLimit(): Promise<number> {
+  return (await openEngine()).gpu ? TILED_TOKENS_ON_GPU : TILED_TOKENS
+}
 
 /** The pack as a model's input. Its rows keep their numbers; fewer rows of padding than there are tiles follow them. */
 export function tiled(pack: Pack): Record<'tokens' | 'positions' | 'visible' | 'places' | 'mask', NdArray> {

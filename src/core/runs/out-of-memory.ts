@@ -26,7 +26,17 @@ const CAUSES: Record<Shortage, string> = {
 }
 
 /** Options that memory grows with, as trainers name them, and the least that is worth suggesting. */
-const SIZES = { maxLength: 32, batchSize: 1, maxTokens: 16, prompts: 1, samples: 2, bufferSize: 1000, lanes: 1 }
+const SIZES = {
+  microBatch: 1,
+  samplingBatch: 1,
+  maxLength: 32,
+  batchSize: 1,
+  maxTokens: 16,
+  prompts: 1,
+  samples: 2,
+  bufferSize: 1000,
+  lanes: 1,
+}
 const MOST_SUGGESTED = 3
 /** An allocation that failed before this much more was printed is not what ended the run. */
 const LAST_WORDS = 12_000

@@ -1,6 +1,6 @@
 import type { Tensor } from '@tensorflow/tfjs-core'
 import { AdamW } from '../compute/adamw.ts'
-import { accumulate, mapValues, prefixed, unprefixed } from '../compute/arrays.ts'
+import { accumulate, mapValues, prefixed, scalar, unprefixed } from '../compute/arrays.ts'
 import type { Tensors } from '../compute/engines.ts'
 import { type ArraysFor, jit } from '../compute/jit.ts'
 import { differentiate } from '../compute/ops.ts'
@@ -10,13 +10,22 @@ import type { Network } from '../models/network.ts'
 import { type LoadedModel, loadModel, type TunedInfo, tuningOf } from '../models/overlay.ts'
 import { intoPacks } from '../models/pack.ts'
 import { logProbsOf, type Reading, type ReadingInputs, read, readingInputs } from '../models/replies.ts'
-import { TILED_TOKENS } from '../models/tiles.ts'
+import { packLimit } from '../models/tiles.ts'
 import type { Sequence } from '../models/tokenizer.ts'
 import type { Tuning } from '../models/tuning.ts'
 import { Random, seedFrom } from '../random.ts'
 import { dropoutNoise } from './dropout.ts'
 import { type LearnerJob, type Setup, startingTuning, trainableIn } from './setup.ts'
 import { update } from './update.ts'
+
+/** Past this, a layer's activations are computed again for the backward pass, which takes about 40% longer. */
+const MOST_HELD_BYTES = 3.5e9
+/** About how many times its width a layer keeps for each token. */
+const HELD_WIDTHS = 30
+
+function isTooLongToHold({ architecture: { layers, width } }: Network, tokens: number): boolean {
+  return 4 * tokens * layers * width * HELD_WIDTHS > MOST_HELD_BYTES
+}
 
 /** Sequences that a loss needs to see together, such as the two sides of a pair. */
 export interface Example {
@@ -82,20 +91,30 @@ export class Learner {
     return async (batch, describe, temperature) => {
       const lists: Record<string, number[]> = {}
       const noise = new Random(seedFrom(this.job.seed, 'dropout', this.optimiser.steps))
-      for (const examples of intoPacks(batch, ({ sequences }) => sequences.map(({ tokens }) => tokens), TILED_TOKENS)) {
+      for (const examples of intoPacks(
+        batch,
+        ({ sequences }) => sequences.map(({ tokens }) => tokens),
+        await packLimit(),
+      )) {
         const inputs = readingInputs(
           examples.flatMap(({ sequences }) => sequences),
           this.tuning,
           temperature,
         )
         const dropout = dropoutNoise(this.tuning, inputs.text.tokens.shape, this.setup.dropout, noise)
-        const { outputs, gradients } = await compiled({ ...inputs, dropout, data: describe(examples) })
+        const recompute = isTooLongToHold(this.network, inputs.text.tokens.data.length) ? scalar(1) : undefined
+        const { outputs, gradients } = await compiled({ ...inputs, dropout, recompute, data: describe(examples) })
         for (const [name, { data }] of Object.entries(outputs)) lists[name] = [...(lists[name] ?? []), ...data]
         if (this.gradients) accumulate(this.gradients, gradients)
         else this.gradients = gradients
       }
       return lists as Record<keyof Outputs, number[]>
     }
+  }
+
+  /** Until the first update, the model is still its own reference. */
+  get hasMoved(): boolean {
+    return this.optimiser.steps > 0
   }
 
   /** Hands over the gradient gathered since the last update. */

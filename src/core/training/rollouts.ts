@@ -91,6 +91,7 @@ export async function withReference<Item extends Trajectory>(
   trajectories: Item[],
   temperature: number,
 ): Promise<(Item & { reference: number[] })[]> {
+  if (!learner.hasMoved) return trajectories.map((trajectory) => ({ ...trajectory, reference: trajectory.logProbs }))
   const read = await learner.referenceLogProbs(
     trajectories.flatMap(({ sequences }) => sequences),
     temperature,

@@ -7,6 +7,8 @@ import { asHeld, handleOf } from '../held.ts'
 import { runtimeFolder } from '../setup/cuda.ts'
 import { encodeModel } from './encode.ts'
 import { foldAdditions } from './fold-additions.ts'
+import { neededFor } from './graph.ts'
+import { recompute } from './recompute.ts'
 import { type Provider, sessionOptions } from './session-options.ts'
 import { frozenName, inputName, trace } from './trace.ts'
 
@@ -31,7 +33,7 @@ export function onnxEngine(provider: Provider): Engine {
     async compile(computation, example) {
       const { graph, outputs } = await trace(computation, example, mostParts)
       const outputNames = [...new Set(Object.values(outputs))]
-      const { nodes: traced, used } = graph.neededFor(outputNames)
+      const { nodes: traced, used } = neededFor(outputNames, recompute(graph.all, graph.types))
       const nodes = foldAdditions(traced, outputNames, graph.types)
       const usedOf = (arrays: Arrays, rename: (name: string) => string) =>
         Object.keys(arrays).flatMap((name) => (used.has(rename(name)) ? [[name, rename(name)]] : []))

@@ -1,4 +1,4 @@
-/** Blocks of a transformer that ONNX Runtime does in one node. `ops.ts` has the plain form of each, for other engines. */
+/** Kernels that TensorFlow.js does not have. `ops.ts` has the plain form of each, for other engines. */
 import { type Kernel, kernel } from './tracer.ts'
 
 export const FUSED_KERNELS: Record<string, Kernel> = {
@@ -7,6 +7,10 @@ export const FUSED_KERNELS: Record<string, Kernel> = {
     const [normalised, scale] = tracer.graph.addMany('SimplifiedLayerNormalization', inputs, attributes, 2)
     return [tracer.result(normalised, x.shape, x.dtype), tracer.result(scale, x.shape.with(-1, 1), x.dtype)]
   }),
+
+  Waypoint: (tracer, { x }) => tracer.result(tracer.graph.add('Waypoint', [tracer.use(x)]), x.shape, x.dtype),
+  Return: (tracer, { dy, at }) =>
+    tracer.result(tracer.graph.add('Return', [tracer.use(dy), tracer.use(at)]), dy.shape, dy.dtype),
 
   // The node looks each row's angles up in a table. Here that table has a row for each of x's.
   Rotate(tracer, { x, cos, sin }) {

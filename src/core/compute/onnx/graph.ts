@@ -77,15 +77,20 @@ export class Graph {
     return this.constant('int64', [values.length], BigInt64Array.from(values, BigInt))
   }
 
-  /** The nodes that `outputs` depend on, in order, and every value that those read. */
-  neededFor(outputs: string[]): { nodes: Node[]; used: Set<string> } {
-    const used = new Set(outputs)
-    const nodes: Node[] = []
-    for (const node of [...this.nodes.values()].reverse()) {
-      if (!node.outputs.some((output) => used.has(output))) continue
-      nodes.push(node)
-      for (const input of node.inputs) used.add(input)
-    }
-    return { nodes: nodes.reverse(), used }
+  /** In the order in which they were added. */
+  get all(): Node[] {
+    return [...this.nodes.values()]
   }
+}
+
+/** The nodes that `outputs` depend on, in order, and every value that those read. */
+export function neededFor(outputs: string[], all: Node[]): { nodes: Node[]; used: Set<string> } {
+  const used = new Set(outputs)
+  const nodes: Node[] = []
+  for (const node of all.toReversed()) {
+    if (!node.outputs.some((output) => used.has(output))) continue
+    nodes.push(node)
+    for (const input of node.inputs) used.add(input)
+  }
+  return { nodes: nodes.reverse(), used }
 }

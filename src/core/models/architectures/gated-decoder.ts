@@ -76,7 +76,7 @@ export function gatedDecoder(config: z.infer<typeof DecoderConfig>, variant: Var
         const toMlp = norm(outputNorms ? 'pre_feedforward_layernorm' : 'post_attention_layernorm', x)
         const gated = tf.mul(activate(linear('mlp.gate_proj', toMlp)), linear('mlp.up_proj', toMlp))
         const projected = linear('mlp.down_proj', gated)
-        x = tf.add(x, outputNorms ? norm('post_feedforward_layernorm', projected) : projected)
+        x = pass.between(tf.add(x, outputNorms ? norm('post_feedforward_layernorm', projected) : projected))
       }
       return normalise('model.norm', x)
     },

@@ -47,7 +47,7 @@ export function gpt2(json: unknown): Architecture {
 
         const [queries, keys, values] = tf.split(linear('attn.c_attn', norm(`${block}.ln_1`, x)), 3, 1)
         x = tf.add(x, linear('attn.c_proj', pass.attend(layer, tf.mul(queries, headSize ** -0.5), keys, values)))
-        x = tf.add(x, linear('mlp.c_proj', activate(linear('mlp.c_fc', norm(`${block}.ln_2`, x)))))
+        x = pass.between(tf.add(x, linear('mlp.c_proj', activate(linear('mlp.c_fc', norm(`${block}.ln_2`, x))))))
       }
       return norm('transformer.ln_f', x)
     },

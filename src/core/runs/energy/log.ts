@@ -1,5 +1,5 @@
 import type { RunFolder } from '../folder.ts'
-import { isGpuEngine } from '../gpus.ts'
+import { isGpuEngine, readGpus } from '../gpus.ts'
 import { EnergyMeter } from './meter.ts'
 import type { Rates } from './report.ts'
 
@@ -14,8 +14,10 @@ export class EnergyLog {
   constructor(private readonly folder: RunFolder) {}
 
   async start(rates: Rates): Promise<void> {
-    const { gpus, needs, engine } = this.folder.spec()
-    this.meter = new EnergyMeter(rates, gpus?.length ?? Number(Boolean(needs?.gpu) || isGpuEngine(engine)))
+    const { gpus, needs, engine, backend } = this.folder.spec()
+    // Left to itself, a backend takes every GPU and an engine one.
+    const usual = backend ? (await readGpus()).length : Number(isGpuEngine(engine))
+    this.meter = new EnergyMeter(rates, gpus?.length ?? (needs?.gpu ? 1 : usual))
     await this.meter.poll()
     // For the waits within a long step.
     this.timer = setInterval(() => this.reportIfDue(), REPORT_EVERY_MS).unref()
