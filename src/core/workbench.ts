@@ -1,6 +1,7 @@
 import { dirname, join, resolve } from 'node:path'
 import { DEFAULT_ENGINE, selectEngine } from './compute/engines.ts'
 import { type Config, loadConfig } from './config/load.ts'
+import { Meter } from './cost/meter.ts'
 import { inProcessModels, type LocalModels } from './models/local-models.ts'
 import { type BuiltIns, loadPlugins, type Registry } from './registry/load.ts'
 import { Workspace } from './store/workspace.ts'
@@ -11,6 +12,7 @@ export interface Flags {
   config?: string
   engine?: string
   seed?: number
+  maxCost?: number
 }
 
 /** What every action works on. Screens and commands each open one and hand it to core's functions. */
@@ -20,6 +22,10 @@ export interface Workbench {
   workspace: Workspace
   engine: string
   seed: number
+  /** Counts and caps calls to endpoints. A session and a run each put their own in its place. */
+  meter: Meter
+  /** The cap that the flag gave. Unlike the config's, a run keeps it. */
+  maxCost?: number
   /** Where local models run: in this process, or for the TUI in a child. */
   localModels: LocalModels
   /** Reports slow work, such as a download. Whoever shows things to the user replaces it. */
@@ -45,6 +51,8 @@ export async function openWorkbench(flags: Flags, builtIns: BuiltIns): Promise<W
     workspace: new Workspace(resolve(folder)),
     engine,
     seed: flags.seed ?? 0,
+    meter: new Meter(flags.maxCost ?? config.maxCost),
+    maxCost: flags.maxCost,
     localModels: inProcessModels((activity) => workbench.onActivity(activity)),
     onActivity: () => {},
   }

@@ -1,6 +1,7 @@
 import { join } from 'node:path'
 import { loadConfig } from '../../src/core/config/load.ts'
 import type { ChatRequest, Environment, Reply } from '../../src/core/contracts/index.ts'
+import { Meter } from '../../src/core/cost/meter.ts'
 import { inProcessModels } from '../../src/core/models/local-models.ts'
 import { loadPlugins } from '../../src/core/registry/load.ts'
 import type { Watched } from '../../src/core/sessions/watched.ts'
@@ -65,7 +66,19 @@ export async function scriptedWorkbench(): Promise<{ workbench: Workbench; scrip
     close() {},
   }
   const plugins = await loadPlugins(config, {})
-  return { script, workbench: { config, plugins, workspace, engine: 'wasm', seed: 0, localModels, onActivity() {} } }
+  return {
+    script,
+    workbench: {
+      config,
+      plugins,
+      workspace,
+      engine: 'wasm',
+      seed: 0,
+      meter: new Meter(),
+      localModels,
+      onActivity() {},
+    },
+  }
 }
 
 /** Resolves at the first change that makes `isSo` true, so it also proves that subscribers hear of it. */

@@ -15,6 +15,8 @@ export interface UserConfig {
   options?: Record<string, Settings>
   /** Stages to run as one command, by name. */
   recipes?: Record<string, Recipe>
+  /** The most dollars that any one session, run or command may spend on endpoints. */
+  maxCost?: number
   /** What a run's energy and CO2 are worked out from. */
   energy?: Partial<Rates>
 }

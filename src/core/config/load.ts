@@ -27,6 +27,7 @@ export interface Config {
   options: Record<string, Settings>
   recipes?: UserConfig['recipes']
   energy?: UserConfig['energy']
+  maxCost?: number
 }
 
 const rate = z.number().nonnegative().optional()
@@ -38,6 +39,7 @@ const schema = z.strictObject({
   engine: z.string().min(1).optional(),
   options: z.record(z.string(), z.record(z.string(), z.unknown())).default({}),
   recipes: (recipesSchema as z.ZodType<UserConfig['recipes']>).optional(),
+  maxCost: rate,
   energy: z.strictObject({ gramsPerKwh: rate, wattsPerCore: rate, wattsPerGpu: rate }).optional(),
 })
 

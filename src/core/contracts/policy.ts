@@ -34,8 +34,8 @@ export interface Sampled {
 export interface Reply {
   message: Message
   finish: 'stop' | 'length' | 'cancelled'
-  /** Token counts, where the model reports them. */
-  usage?: { input: number; output: number }
+  /** Token counts, where the model reports them. `cached` is the part of `input` that a server had cached. */
+  usage?: { input: number; output: number; cached?: number }
   sampled?: Sampled
 }
 

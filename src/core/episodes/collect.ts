@@ -1,4 +1,5 @@
-import type { ScoredEpisode } from '../contracts/index.ts'
+import type { Episode, ScoredEpisode } from '../contracts/index.ts'
+import { spendOnTurns } from '../cost/turns.ts'
 import { UserError } from '../errors.ts'
 import type { Workbench } from '../workbench.ts'
 import { understudy } from './cast.ts'
@@ -30,11 +31,16 @@ export async function collectEpisodes(
   if (out.length > 0 && trial.tasks.length * trial.samples > 1)
     throw new UserError('--out writes one episode. Leave out --tasks and --samples.')
   const policy = named ?? understudy(workbench, trial.scene, trial.role)
-  const groups = await trial.play(policy)
+  const save = (episode: Episode) =>
+    workbench.workspace.sessions.save(
+      withoutTokens(episode),
+      policy,
+      request.settings,
+      spendOnTurns(workbench.config, episode),
+    ).id
+  const groups = await trial.play(policy, trial.tasks, save)
   // Saved first, so that a reward that fails does not cost the episodes.
-  const sessions = groups
-    .flat()
-    .map((episode) => workbench.workspace.sessions.save(withoutTokens(episode), policy, request.settings).id)
+  const sessions = groups.flat().map(save)
   const scored = (await Promise.all(groups.map((group) => trial.scorer.score(group)))).flat()
   write(scored[0].episode)
   return {

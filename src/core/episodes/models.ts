@@ -20,7 +20,7 @@ async function resolveEmbedder(workbench: Workbench, name: string): Promise<Embe
   const configured = Object.hasOwn(workbench.config.models, name) ? workbench.config.models[name] : undefined
   if (typeof configured !== 'object') return workbench.localModels.embedder(modelSource(workbench, name))
   const { endpointEmbedder } = await import('../models/endpoint/embedder.ts')
-  return endpointEmbedder(name, configured, (activity) => workbench.onActivity(activity))
+  return endpointEmbedder(name, configured, (activity) => workbench.onActivity(activity), workbench.meter)
 }
 
 /** Answers every request for a model with `refuse`. */

@@ -45,7 +45,7 @@ export function sourceOfAnySize(
 /** Downloads and loads the model, where that is needed. */
 export async function resolvePolicy(workbench: Workbench, name: string): Promise<Policy> {
   const configured = Object.hasOwn(workbench.config.models, name) ? workbench.config.models[name] : undefined
-  if (typeof configured === 'object') return endpointPolicy(name, configured)
+  if (typeof configured === 'object') return endpointPolicy(name, configured, workbench.meter)
   const result = findResult(workbench.workspace, name)
   const trainer = result && workbench.plugins.trainerOf(result.spec)
   if (result && trainer?.policy) {

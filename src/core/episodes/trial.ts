@@ -54,8 +54,11 @@ export class Trial {
     return new Trial(workbench, scene, role, tasks, decoding, scorer, request.samples ?? 1)
   }
 
-  /** The episodes of each task. If every one fails, the cause is thrown. */
-  async play(policy: string | Policy, tasks = this.tasks): Promise<Episode[][]> {
+  /**
+   * The episodes of each task. If every one fails, the cause is thrown.
+   * So is reaching the cap on cost, once `salvage` has had the episodes that ended before that.
+   */
+  async play(policy: string | Policy, tasks = this.tasks, salvage?: (episode: Episode) => void): Promise<Episode[][]> {
     const { workbench, scene, decoding, samples } = this
     const cast = makeCast(workbench, scene, this.role, policy)
     const text = `Playing ${typeof policy === 'string' ? policy : policy.name}`
@@ -66,7 +69,7 @@ export class Trial {
     let done = 0
 
     const playInTurn = async () => {
-      while (started < total) {
+      while (started < total && !workbench.meter.refusal) {
         const index = started++
         const task = tasks[Math.floor(index / samples)]
         const seed = seedFrom(workbench.seed, task.id, index % samples)
@@ -84,6 +87,11 @@ export class Trial {
     // A wrong name should fail once, not in every episode.
     await cast(this.role, tasks[0])
     await Promise.all(Array.from({ length: AT_ONCE }, playInTurn))
+    const { refusal } = workbench.meter
+    if (refusal) {
+      for (const episode of episodes) if (episode.ending.status !== 'failed') salvage?.(episode)
+      throw refusal
+    }
     if (errors.length === total) throw errors[0]
     return tasks.map((_, index) => episodes.slice(index * samples, (index + 1) * samples))
   }

@@ -21,8 +21,12 @@ export function evaluateInBackground(
   policies: string[],
   request: EvaluationRequest,
 ): Promise<SavedEvaluation> {
-  const { workspace, config, engine, seed } = workbench
-  const order: Order = { flags: { workspace: workspace.root, config: config.file, engine, seed }, policies, request }
+  const { workspace, config, engine, seed, maxCost } = workbench
+  const order: Order = {
+    flags: { workspace: workspace.root, config: config.file, engine, seed, maxCost },
+    policies,
+    request,
+  }
   const child = fork(packagePath('dist', 'evaluator.js'), [JSON.stringify(order)], {
     execArgv: [],
     detached: true,

@@ -1,5 +1,6 @@
 /** Compares policies on the same tasks with the same seeds and decoding, so that differences are paired. */
 import type { Decoding, Episode, ScoredEpisode, Split } from '../contracts/index.ts'
+import { costOf } from '../cost/spend.ts'
 import { checkPolicy } from '../episodes/policies.ts'
 import { Scorer } from '../episodes/score.ts'
 import { Trial, type TrialRequest } from '../episodes/trial.ts'
@@ -55,15 +56,14 @@ export interface Evaluation {
   cases: Case[]
   /** Reasons not to take the results at face value. */
   warnings: string[]
+  /** What its calls to endpoints came to, those of judges and embedders included. */
+  cost?: ReturnType<typeof costOf>
   /** One for each episode. They are for export, and are not saved with the rest. */
   rows?: TableRow[]
 }
 
-export async function evaluate(
-  workbench: Workbench,
-  policies: string[],
-  request: EvaluationRequest,
-): Promise<Evaluation> {
+export async function evaluate(shared: Workbench, policies: string[], request: EvaluationRequest): Promise<Evaluation> {
+  const workbench = { ...shared, meter: shared.meter.part() }
   const { environment, data, split, judge } = request
   const settings = { ...(judge && { 'judge.model': judge }), ...request.settings }
   const extras = new Metrics(
@@ -164,6 +164,7 @@ export async function evaluate(
       ...judgeWarnings(results, cases.length),
       ...extras.warnings,
     ],
+    cost: costOf(workbench.meter.spent),
     rows: rows.flat(),
   }
 }

@@ -117,7 +117,7 @@ export class Metrics {
         hasWorked = true
         return scores
       } catch (error) {
-        if (!(error instanceof UserError)) throw error
+        if (!(error instanceof UserError) || error === this.workbench.meter.refusal) throw error
         failures.push(error)
         inARow++
       } finally {

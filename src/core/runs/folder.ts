@@ -2,6 +2,7 @@
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import type { ModelSource } from '../contracts/index.ts'
+import type { Spend } from '../cost/spend.ts'
 import { messageOf, UserError } from '../errors.ts'
 import type { Settings } from '../options.ts'
 import { writeWhole } from '../store/files.ts'
@@ -27,6 +28,8 @@ export interface RunSpec extends Placement {
   steps?: number
   /** Steps whose checkpoints are kept, besides the best and the last few. */
   keep?: number[]
+  /** The most dollars that it may spend on endpoints, where the config's cap does not apply. */
+  maxCost?: number
   seed: number
   engine: string
   model?: ModelSource
@@ -51,6 +54,8 @@ export type RunEvent =
   | ({ type: 'start'; step: number; pid: number; host: string } & Seat)
   | ({ type: 'energy' } & Use)
   | { type: 'progress'; step: number; total: number; metrics: Record<string, number> }
+  | { type: 'spent'; spend: Spend }
+  | { type: 'capped'; cap: number }
   | { type: 'note'; text: string }
   | { type: 'checkpoint'; step: number }
   | { type: 'end'; status: 'done' | 'stopped' | 'failed'; error?: string }

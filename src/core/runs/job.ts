@@ -60,7 +60,9 @@ export function makeJob(
         })
       const play = (sample: number) =>
         playEpisode({ ...scene, task, cast, decoding, onEntry, seed: seedFrom(seed, sample) })
-      return scorer.score(await Promise.all(Array.from({ length: samples }, (_, sample) => play(sample))))
+      const episodes = await Promise.all(Array.from({ length: samples }, (_, sample) => play(sample)))
+      if (workbench.meter.refusal) throw workbench.meter.refusal
+      return scorer.score(episodes)
     },
   }
 }

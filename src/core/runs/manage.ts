@@ -10,6 +10,7 @@ import { UserError } from '../errors.ts'
 import { writeWhole, writing } from '../store/files.ts'
 import { appendLines, LineTail } from '../store/json-lines.ts'
 import type { Workbench } from '../workbench.ts'
+import { refuseCapped } from './budget.ts'
 import { ratesOf } from './energy/report.ts'
 import { openRun, RunFolder, type RunSpec, SPEC } from './folder.ts'
 import { enqueue, launchWorker, takeTicket } from './launch.ts'
@@ -110,12 +111,14 @@ async function resumable(workbench: Workbench, name: string): Promise<RunFolder>
       : 'For more steps, start a new run with --steps.'
     throw new UserError(`${name} is done. ${further}`)
   }
+  refuseCapped(workbench, folder)
   await rowsOfRun(workbench, folder)
   const gpus = spec.gpus ?? spec.needs?.gpu?.among
   if (gpus) await usableGpus(gpus)
   const engine = workbench.engine === AUTO ? spec.engine : workbench.engine
   await checkEngine(engine)
-  if (engine !== spec.engine) writeSpec(folder, { ...spec, engine })
+  const maxCost = workbench.maxCost ?? spec.maxCost
+  if (engine !== spec.engine || maxCost !== spec.maxCost) writeSpec(folder, { ...spec, engine, maxCost })
   return folder
 }
 

@@ -68,6 +68,7 @@ export async function planRun(workbench: Workbench, request: RunRequest): Promis
     settings: Object.fromEntries(Object.entries(settings).filter(([key]) => key.includes('.'))),
     steps,
     keep: request.keep,
+    maxCost: workbench.maxCost,
     seed: workbench.seed,
     engine,
     model: uses('model') ? (trainer.backend ? sourceOfAnySize : modelSource)(workbench, model) : undefined,

@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs'
 import { hostname, uptime } from 'node:os'
 import type { HeatMap } from '../contracts/index.ts'
+import { addSpends, type Spend } from '../cost/spend.ts'
 import { LineTail, SLICE_BYTES } from '../store/json-lines.ts'
 import type { Workspace } from '../store/workspace.ts'
 import { listCheckpoints } from './checkpoints.ts'
@@ -29,6 +30,10 @@ export interface RunView {
   seat?: Seat
   /** The energy that it has used, in all its attempts. */
   use?: Use
+  /** What it has spent on endpoints, likewise. */
+  spent?: Spend
+  /** The cap on that, if it is why the run has stopped. */
+  cappedAt?: number
   step: number
   total: number
   /** The last value of each metric. */
@@ -147,6 +152,8 @@ export class RunWatcher {
       this.rewindTo(event.step)
     } else if (event.type === 'progress') this.advance(event)
     else if (event.type === 'energy') view.use = addUse(view.use, event)
+    else if (event.type === 'spent') view.spent = addSpends(view.spent, event.spend)
+    else if (event.type === 'capped') view.cappedAt = event.cap
     else if (event.type === 'note') view.notes = [...view.notes.filter((note) => note !== event.text), event.text]
     else if (event.type === 'checkpoint') view.hasCheckpoint = true
     else if (event.type === 'end') Object.assign(view, { status: event.status, error: event.error })
@@ -154,8 +161,10 @@ export class RunWatcher {
 
   private begin({ pid, host, at }: Owner, place: Pick<RunView, 'queued' | 'seat'>): void {
     this.pace = []
-    const fresh = { status: 'running', error: undefined, secondsLeft: undefined }
+    const fresh = { status: 'running', error: undefined, secondsLeft: undefined, cappedAt: undefined }
     Object.assign(this.view, fresh, place, { owner: { pid, host, at } })
+    // Resuming can raise the cap.
+    if (this.hasCaughtUp && this.view.spent) this.view.spec.maxCost = this.folder.spec().maxCost
   }
 
   private advance({ step, total, metrics, at }: Extract<Logged, { type: 'progress' }>): void {

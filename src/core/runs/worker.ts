@@ -6,6 +6,7 @@ import { Failure, messageOf, UserError } from '../errors.ts'
 import type { BuiltIns } from '../registry/load.ts'
 import { writeWhole } from '../store/files.ts'
 import { openWorkbench } from '../workbench.ts'
+import { Budget } from './budget.ts'
 import { bestOf, listCheckpoints, pruneCheckpoints, readCheckpoint, writeCheckpoint } from './checkpoints.ts'
 import { EnergyLog } from './energy/log.ts'
 import { ratesOf } from './energy/report.ts'
@@ -60,6 +61,8 @@ async function train(
     { workspace, config: spec.config, engine: spec.engine, seed: spec.seed },
     builtIns,
   )
+  const budget = new Budget(workbench, folder)
+  workbench.meter = budget.meter
   await energy.start(ratesOf(workbench.config))
   const trainer = workbench.plugins.trainer(spec.trainer, spec.numeric, spec.backend)
   const earlier = listCheckpoints(folder.checkpoints)
@@ -91,7 +94,7 @@ async function train(
     unsaved = undefined
   }
 
-  for await (const progress of stoppable(trainer.train(job), starting, isStopWanted)) {
+  for await (const progress of stoppable(budget.guard(trainer.train(job)), starting, isStopWanted)) {
     const { step, total, metrics, merit, samples = [] } = progress
     const broken = Object.entries(metrics).find(([, value]) => !Number.isFinite(value))
     if (broken && typeof broken[1] !== 'number')
@@ -112,9 +115,11 @@ async function train(
     await new Promise(setImmediate)
     const stopping = step < total && isStopWanted()
     const isWanted = step === total || spec.keep?.includes(step) || (merit ?? -Infinity) > bestMerit
-    if (stopping || isWanted || Date.now() >= nextCheckpointAt) await save(progress)
+    if (stopping || isWanted || budget.isLow || Date.now() >= nextCheckpointAt) await save(progress)
     if (stopping) return 'stopped'
   }
+  // A step that the cap cut short may have changed the weights, so only what was saved before it stands.
+  if (budget.isUsedUp) return 'stopped'
   if (unsaved) await save(unsaved)
   return nextCheckpointAt === 0 && starting.signal.aborted ? 'stopped' : 'done'
 }

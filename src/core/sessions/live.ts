@@ -1,5 +1,6 @@
 import { randomInt } from 'node:crypto'
 import type { ActRequest, Block, Ending, Entry, Task } from '../contracts/index.ts'
+import { costOf, type Spend } from '../cost/spend.ts'
 import { makeCast, PERSON, understudy } from '../episodes/cast.ts'
 import { type Play, playEpisode, type Scene } from '../episodes/play.ts'
 import { DEFAULT_DECODING, defaultRole, listTasks, openScene } from '../episodes/scene.ts'
@@ -10,6 +11,7 @@ import { afresh } from './afresh.ts'
 import { cancellable } from './cancellable.ts'
 import { type Choice, choiceFor } from './choice.ts'
 import { withCorpus } from './corpus.ts'
+import { sessionMeter } from './meter.ts'
 import { Watched } from './watched.ts'
 
 export { rateTurn } from './rate.ts'
@@ -29,6 +31,8 @@ export class LiveSession extends Watched {
   blocks: Block[] = []
   error?: string
 
+  /** Its calls to endpoints count towards this session. */
+  private readonly workbench: Workbench
   private readonly scene: Scene
   private attempt = new AbortController()
   private reply = new AbortController()
@@ -47,12 +51,17 @@ export class LiveSession extends Watched {
   }
 
   private constructor(
-    private readonly workbench: Workbench,
+    workbench: Workbench,
     public record: SessionRecord,
   ) {
     super()
-    this.scene = openScene(workbench, record.environment, record.settings)
+    this.workbench = { ...workbench, meter: sessionMeter(workbench, record.id) }
+    this.scene = openScene(this.workbench, record.environment, record.settings)
     this.retry()
+  }
+
+  get spent(): Spend {
+    return this.workbench.meter.spent
   }
 
   /** Text sent during a reply waits for its turn. */
@@ -172,7 +181,8 @@ export class LiveSession extends Watched {
     }
     const record = { ...this.record, journal: [...this.record.journal, entry], ending: undefined }
     if (stored) sessions.append(record.id, entry)
-    else if (entry.kind === 'input' || !this.scene.environment.interactive) sessions.create(record)
+    else if (entry.kind === 'input' || !this.scene.environment.interactive)
+      sessions.create({ ...record, spent: costOf(this.spent) && this.spent })
     if (entry.kind === 'input') this.typed.shift()
     this.record = record
     this.enter('working')

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto'
 import { z } from 'zod'
 import type { Ending, Entry, Episode, Task } from '../contracts/index.ts'
+import { addSpends, type Spend, spendSchema } from '../cost/spend.ts'
 import type { Settings } from '../options.ts'
 import { Database } from './database.ts'
 
@@ -14,6 +15,10 @@ export interface SessionRecord {
   settings?: Settings
   task: Task
   seed: number
+  /** The reply of another session in whose place this one has its own. Their journals are the same up to there. */
+  forkOf?: { session: string; turn: string }
+  /** On endpoints. A branch starts from nothing. */
+  spent?: Spend
   journal: Entry[]
   /** Absent while the session can go on. */
   ending?: Ending
@@ -23,6 +28,7 @@ type Line =
   | ({ kind: 'session' } & Omit<SessionRecord, 'journal' | 'ending'>)
   | { kind: 'entry'; session: string; entry: Entry }
   | { kind: 'ending'; session: string; ending: Ending }
+  | { kind: 'spent'; session: string; spend: Spend }
 
 const schema = z.discriminatedUnion('kind', [
   z.object({
@@ -35,6 +41,7 @@ const schema = z.discriminatedUnion('kind', [
   }),
   z.object({ kind: z.literal('entry'), session: z.string(), entry: z.object({ kind: z.string(), id: z.string() }) }),
   z.object({ kind: z.literal('ending'), session: z.string(), ending: z.object({ status: z.string() }) }),
+  z.object({ kind: z.literal('spent'), session: z.string(), spend: spendSchema }),
 ])
 
 class Records {
@@ -49,7 +56,8 @@ class Records {
     const record = this.byId.get(line.session)
     if (!record) return
     if (line.kind === 'entry') record.journal.push(line.entry)
-    record.ending = line.kind === 'ending' ? line.ending : undefined
+    if (line.kind === 'spent') record.spent = addSpends(record.spent, line.spend)
+    else record.ending = line.kind === 'ending' ? line.ending : undefined
   }
 }
 
@@ -83,8 +91,8 @@ export class SessionStore {
   }
 
   /** Stores an episode that was played elsewhere as a session. */
-  save({ journal, ending, ...start }: Episode, policy: string, settings?: Settings): SessionRecord {
-    const record = { ...newSession({ ...start, policy, settings }), journal, ending }
+  save({ journal, ending, ...start }: Episode, policy: string, settings?: Settings, spent?: Spend): SessionRecord {
+    const record = { ...newSession({ ...start, policy, settings }), spent, journal, ending }
     this.create(record)
     return record
   }
@@ -101,6 +109,10 @@ export class SessionStore {
 
   end(session: string, ending: Ending): void {
     this.database.add([{ kind: 'ending', session, ending }])
+  }
+
+  addSpend(session: string, spend: Spend): void {
+    this.database.add([{ kind: 'spent', session, spend }])
   }
 
   readSlice(): number {

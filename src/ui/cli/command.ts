@@ -1,8 +1,10 @@
 /** What every command shares: the global flags, opening the workbench, and printing for people or as JSON. */
 import { type Command, InvalidArgumentError } from 'commander'
+import { costOf } from '../../core/cost/spend.ts'
 import { parseSetting, type Settings } from '../../core/options.ts'
 import type { BuiltIns } from '../../core/registry/load.ts'
 import { type Flags, openWorkbench, type Workbench } from '../../core/workbench.ts'
+import { costLines } from '../drawing/cost.ts'
 import { forLocale } from '../terminal/ascii.ts'
 import { printable } from '../text.ts'
 import { StatusLine } from './status-line.ts'
@@ -38,6 +40,7 @@ export class Cli {
       .option('--engine <name>', 'what to compute on; see "reins engine list"')
       .option('--seed <n>', 'the seed for sampling and training (default: 0)', wholeNumber(0))
       .option('--set <key=value>', "set an option; another plugin's as name.key=value (repeatable)", addSetting)
+      .option('--max-cost <dollars>', 'the most that a session, a run or a command may spend on endpoints', dollars)
       .option('--json', 'print one JSON value on stdout')
   }
 
@@ -65,17 +68,39 @@ export class Cli {
         json = false,
         ...flags
       } = this.program.opts<Flags & { set?: Settings; json?: boolean }>()
+      let opened: Workbench | undefined
       const open = async () => {
         const workbench = await openWorkbench(flags, this.builtIns)
+        opened = workbench
         workbench.onActivity = (activity) => this.status.report(activity)
         return { workbench, settings, json, status: this.status }
       }
-      const output = await run(open, ...args).finally(() => this.status.clear())
+      let output: Output | undefined
+      try {
+        output = await run(open, ...args)
+      } finally {
+        this.status.clear()
+        if (!output) for (const line of costLines(costOf(opened?.meter.spent))) this.status.say(line)
+      }
       if (!output) return
+      output = withCost(output, costOf(opened?.meter.spent))
       process.stdout.write(`${json ? JSON.stringify(output.json) : forLocale(printable(output.text))}\n`)
       this.exitCode = output.exitCode ?? 0
     }
   }
+}
+
+/** Any command that called an endpoint says what that cost, unless its output already does. */
+function withCost(output: Output, cost: ReturnType<typeof costOf>): Output {
+  const { json, text } = output
+  const isObject = typeof json === 'object' && json !== null && !Array.isArray(json)
+  if (!cost || (isObject && 'cost' in json && json.cost)) return output
+  return { ...output, json: isObject ? { ...json, cost } : json, text: [text, '', ...costLines(cost)].join('\n') }
+}
+
+function dollars(text: string): number {
+  if (!/^\$?(\d+\.?\d*|\.\d+)(e-\d+)?$/.test(text)) throw new InvalidArgumentError('Give dollars, such as 5 or 0.25.')
+  return Number(text.replace('$', ''))
 }
 
 /** Parses a flag's value. */

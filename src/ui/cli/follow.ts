@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Failure } from '../../core/errors.ts'
 import { figure } from '../../core/evaluation/figures.ts'
+import { capAdvice } from '../../core/runs/budget.ts'
 import { stopRuns } from '../../core/runs/manage.ts'
 import { type RunView, RunWatcher, stateOf } from '../../core/runs/watch.ts'
 import { duration } from '../drawing/format.ts'
@@ -58,6 +59,7 @@ export async function awaitDone(
 ): Promise<void> {
   const view = await followRun(context, name, true)
   if (view.status === 'failed' || view.status === 'lost') throw new Failure(problemOf(view))
+  if (view.cappedAt !== undefined) throw new Failure(capAdvice(view))
   if (view.status !== 'done') throw new Failure(`Stopped. ${advice}`)
 }
 

@@ -1,9 +1,12 @@
 /** The runs of one command, as text and as JSON. */
+import { addSpends, costOf } from '../../core/cost/spend.ts'
 import { figure, interval } from '../../core/evaluation/figures.ts'
 import { type Interval, sum } from '../../core/evaluation/statistics.ts'
+import { capAdvice } from '../../core/runs/budget.ts'
 import { energyOf } from '../../core/runs/energy/report.ts'
 import { byTrainer, resultsOf, statusOf, type TrainerResult } from '../../core/runs/group.ts'
 import { type RunView, stateOf } from '../../core/runs/watch.ts'
+import { costLines } from '../drawing/cost.ts'
 import { counted } from '../drawing/format.ts'
 import { wattHours } from '../drawing/runs.ts'
 import { table } from '../drawing/table.ts'
@@ -31,6 +34,7 @@ export function groupOutput(name: string, runs: RunView[], withCurves = false): 
     metrics: Object.fromEntries(means),
     results,
     energy: energyOf(...runs),
+    cost: costOf(addSpends(...runs.map(({ spent }) => spent))),
     runs: runs.map((run) => summaryOf(run, withCurves)),
   }
   const heading = `${name}: ${json.status}, ${counted(runs.length, 'run')}`
@@ -38,7 +42,12 @@ export function groupOutput(name: string, runs: RunView[], withCurves = false): 
     heading,
     runTable(runs),
     resultTable(results, runs),
-    [...energyLines(...runs), ...advice(name, runs)].join('\n'),
+    [
+      ...energyLines(...runs),
+      ...costLines(json.cost),
+      ...runs.filter(({ cappedAt }) => cappedAt !== undefined).map(capAdvice),
+      ...advice(name, runs),
+    ].join('\n'),
   ]
   return { json, text: parts.filter(Boolean).join('\n\n') }
 }

@@ -1,7 +1,10 @@
 /** One run, as text and as JSON. */
+import { costOf } from '../../core/cost/spend.ts'
 import { figure } from '../../core/evaluation/figures.ts'
+import { capAdvice } from '../../core/runs/budget.ts'
 import { energyOf } from '../../core/runs/energy/report.ts'
 import { type RunView, stateOf } from '../../core/runs/watch.ts'
+import { costLines } from '../drawing/cost.ts'
 import { duration } from '../drawing/format.ts'
 import { heatMapLines } from '../drawing/heat-map.ts'
 import { energyText, waitOf } from '../drawing/runs.ts'
@@ -32,6 +35,9 @@ export function summaryOf(view: RunView, withCurves = false): object {
     error,
     advice,
     energy: energyOf(view),
+    cost: costOf(view.spent),
+    maxCost: spec.maxCost,
+    cappedAt: view.cappedAt,
     trainer,
     model,
     data,
@@ -57,11 +63,17 @@ export async function describe(view: RunView): Promise<string> {
     figure(metrics[metric]),
     sparkline(values, SPARKLINE_WIDTH),
   ])
-  const lines = [`${name}: ${stateOf(view)}, ${place}`, table(rows), ...energyLines(view)]
+  const lines = [
+    `${name}: ${stateOf(view)}, ${place}`,
+    table(rows),
+    ...energyLines(view),
+    ...costLines(costOf(view.spent)),
+  ]
   if (status === 'failed' || status === 'lost') lines.push(problemOf(view))
   if (view.picture)
     lines.push(`\n${view.picture.title ?? ''}`, ...heatMapLines(view.picture, process.stdout.columns || 80))
-  if (status === 'stopped') lines.push(`Go on with: reins runs resume ${name}`)
+  if (view.cappedAt !== undefined) lines.push(capAdvice(view))
+  else if (status === 'stopped') lines.push(`Go on with: reins runs resume ${name}`)
   return lines.filter(Boolean).join('\n')
 }
 

@@ -46,6 +46,7 @@ export function commandOf(spec: RunSpec): string {
   const backend = 'backend' in spec ? spec.backend : undefined
   const flags = [
     ...Object.entries({ backend, model: model?.name, data, env: environment, role, steps, seed, engine }),
+    ['max-cost', spec.maxCost],
     ...rewards.map((reward) => ['reward', reward]),
     ...Object.entries({ ...options, ...settings }).map(([key, value]) => ['set', `${key}=${asText(value)}`]),
   ]

@@ -4,6 +4,7 @@ import { figure, interval, methodOf, percent } from '../../core/evaluation/figur
 import type { Point } from '../../core/evaluation/frontier.ts'
 import { SHARES } from '../../core/evaluation/measures.ts'
 import type { SavedEvaluation } from '../../core/evaluation/saved.ts'
+import { costLines } from './cost.ts'
 import { duration, shortName } from './format.ts'
 import { wrap } from './lines.ts'
 import { table } from './table.ts'
@@ -19,7 +20,7 @@ export function evaluationText(evaluation: SavedEvaluation, width: number): stri
     ...warnings.map((warning) => wrap(`Warning: ${warning}`, width).join('\n')),
     ...(isMany ? [overview(results)] : results.map((result) => inDetail(result, shortName(results[0].policy)))),
     ...(frontier.length > 2 ? [frontierPlot(frontier)] : []),
-    `Curves and cases: ${report}`,
+    [...costLines(evaluation.cost), `Curves and cases: ${report}`].join('\n'),
   ]
   return parts.join('\n\n')
 }

@@ -1,4 +1,5 @@
 import { Box } from 'ink'
+import { money } from '../../core/cost/spend.ts'
 import { percent } from '../../core/evaluation/figures.ts'
 import { energyOf } from '../../core/runs/energy/report.ts'
 import { type RunView, stateOf } from '../../core/runs/watch.ts'
@@ -6,6 +7,7 @@ import { lineChart } from '../charts/line-chart.ts'
 import { GpuPane } from '../components/gpu-pane.tsx'
 import { ListPane, listWidth } from '../components/list-pane.tsx'
 import { inside, Pane } from '../components/pane.tsx'
+import { costText } from '../drawing/cost.ts'
 import { duration, progressBar, shortName } from '../drawing/format.ts'
 import { heatMapLines } from '../drawing/heat-map.ts'
 import { clip, oneLine, widthOf } from '../drawing/lines.ts'
@@ -73,7 +75,7 @@ export function RunsScreen({ app, width, height }: ScreenProps) {
   )
 }
 
-function RunDetail({ app: { runs }, run, ...area }: ScreenProps & { run: RunView }) {
+function RunDetail({ app: { runs, workbench }, run, ...area }: ScreenProps & { run: RunView }) {
   const { width, height } = inside(area)
   const { metric, metrics, metricScroll, overlay } = runs
   const curve = metric === undefined ? undefined : run.curves.get(metric)
@@ -103,11 +105,12 @@ function RunDetail({ app: { runs }, run, ...area }: ScreenProps & { run: RunView
   } else if (stateOf(run) === 'running') lines.push('', dim('Getting ready. Curves appear with the first step.'))
 
   const energy = energyOf(run)
+  const spent = [costText(run.spent, run.spec.maxCost ?? workbench.config.maxCost), energy && energyText(energy)]
   return (
     <Pane
       title={oneLine(run.name)}
       corner={dim(recipe(run))}
-      footer={dim(pictured?.more || (energy ? energyText(energy) : ''))}
+      footer={dim(pictured?.more || spent.filter(Boolean).join(' · '))}
       focused={runs.focus === 'detail'}
       {...area}
       lines={lines}
@@ -151,7 +154,10 @@ function newsLines(runs: RunsTab, run: RunView, width: number, mostNotes: number
   const next = {
     running: '',
     done: product ? FINISHED[product] : '',
-    stopped: 'Press `R` to resume it.',
+    stopped:
+      run.cappedAt === undefined
+        ? 'Press `R` to resume it.'
+        : `Stopped by its cap of ${money(run.cappedAt)}. \`R\` raises it and resumes.`,
     failed: 'Press `R` to try again.',
     lost: 'Its process is gone. Press `R` to resume it.',
   }[status]

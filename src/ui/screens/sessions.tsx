@@ -2,6 +2,7 @@ import { Box } from 'ink'
 import type { Choice } from '../../core/sessions/choice.ts'
 import { ListPane, listWidth } from '../components/list-pane.tsx'
 import { inside, Pane } from '../components/pane.tsx'
+import { costText } from '../drawing/cost.ts'
 import { editorLines } from '../drawing/editor.ts'
 import { timeOrDate } from '../drawing/format.ts'
 import { oneLine } from '../drawing/lines.ts'
@@ -75,7 +76,9 @@ function Conversation({ app, width, height }: ScreenProps) {
       <Pane
         title={oneLine(record.policy)}
         corner={dim(oneLine(record.environment))}
-        footer={dim(cursor.scroll.more)}
+        footer={dim(
+          [costText(live?.spent ?? record.spent, workbench.meter.cap), cursor.scroll.more].filter(Boolean).join(' · '),
+        )}
         focused={sessions.focus === 'detail' && !typing}
         width={width}
         height={height - boxHeight}

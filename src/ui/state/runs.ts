@@ -1,5 +1,7 @@
+import { money } from '../../core/cost/spend.ts'
 import { evaluateInBackground } from '../../core/evaluation/background.ts'
 import type { EvaluationRequest } from '../../core/evaluation/evaluate.ts'
+import { higherCap, isStillCapped } from '../../core/runs/budget.ts'
 import { deleteRun, resumeRun, stopRun, stopRuns } from '../../core/runs/manage.ts'
 import { listRuns, type RunView, RunWatcher, stateOf } from '../../core/runs/watch.ts'
 import type { App, Tab } from './app.ts'
@@ -120,8 +122,13 @@ export class RunsTab implements Tab {
     this.ask(`Delete ${name} and its checkpoints for good?`, 'delete', () => deleteRun(this.app.workbench, name))
   }
 
-  async resume({ name }: RunView): Promise<void> {
-    await resumeRun(this.app.workbench, name)
+  async resume(run: RunView, workbench = this.app.workbench): Promise<void> {
+    if (isStillCapped(workbench, run)) {
+      const maxCost = higherCap(run.cappedAt ?? 0)
+      const resume = () => this.app.attempt(() => this.resume(run, { ...workbench, maxCost }))
+      return this.ask(`Raise the cap of ${run.name} to ${money(maxCost)}, and resume it?`, 'raise it', resume)
+    }
+    await resumeRun(workbench, run.name)
     this.refresh()
   }
 

@@ -1,11 +1,13 @@
 import OpenAI, { type APIError } from 'openai'
 import { _iterSSEMessages as serverEvents } from 'openai/core/streaming'
 import { z } from 'zod'
+import type { Tokens } from '../../cost/spend.ts'
 import { reasonOf } from '../fetch-failure.ts'
 import type { Endpoint } from './config.ts'
 import { Refusal, refusalIn } from './errors.ts'
 import type { Chunk, Draft } from './reply.ts'
 import type { RequestBody } from './request.ts'
+import { tokensEstimated, tokensReported } from './usage.ts'
 
 interface Call {
   endpoint: Endpoint
@@ -44,11 +46,13 @@ export function callEndpoint({ body, draft, ...call }: Call & { body: RequestBod
 }
 
 /** One vector for each text, in their order. */
-export function callEmbeddings(call: Call, input: string[]): Promise<number[][]> {
+export function callEmbeddings(call: Call, input: string[], used: (tokens: Tokens) => void): Promise<number[][]> {
   const { model, body: more } = call.endpoint
   return exchange(call, async (client, { signal }) => {
     const response = await client.post('/embeddings', { body: { model, ...more, input }, signal }).asResponse()
-    const items = Embeddings.safeParse(parseChunk(await response.text())).data?.data ?? []
+    const answer = parseChunk(await response.text())
+    used(tokensReported(answer.usage) ?? tokensEstimated(input.map((content) => ({ role: 'user', content }))))
+    const items = Embeddings.safeParse(answer).data?.data ?? []
     const vectors = items.toSorted((a, b) => a.index - b.index).map(({ embedding }) => embedding)
     if (vectors.length === input.length && vectors.every(({ length }) => length === vectors[0].length)) return vectors
     throw new Refusal('malformed', 'it does not hold one embedding for each text')

@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import { priceSchema } from '../../cost/spend.ts'
 
 /** Where each provider answers, and the variable that usually holds its key. */
 export const PROVIDERS = {
@@ -43,6 +44,8 @@ export const endpointSchema = z
     retries: z.int().min(0).default(3),
     /** How many tokens the server reads. Longer prompts are refused, since Ollama would cut them silently. */
     contextTokens: z.int().positive().optional(),
+    /** Dollars for a million tokens. Without it, the cost is reported as unknown. */
+    price: priceSchema.optional(),
     /** More fields for each request, such as `reasoning_effort`. */
     body: z.record(z.string(), z.json()).optional(),
   })

@@ -1,10 +1,11 @@
 import type { ChatRequest, Json, Message, Reply, ToolCall } from '../../contracts/index.ts'
 import { splitReasoning } from '../reasoning.ts'
+import { type Reported, tokensReported } from './usage.ts'
 
 /** A piece of a streamed answer, or a whole one, as loosely as real servers write it. */
 export interface Chunk {
   choices?: { delta?: Delta; message?: Delta; finish_reason?: string | null }[]
-  usage?: { prompt_tokens?: number; completion_tokens?: number } | null
+  usage?: Reported | null
   error?: unknown
 }
 
@@ -40,7 +41,7 @@ export class Draft {
   }
 
   add({ choices, usage }: Chunk): void {
-    if (usage) this.usage = { input: usage.prompt_tokens ?? 0, output: usage.completion_tokens ?? 0 }
+    this.usage = tokensReported(usage) ?? this.usage
     const choice = choices?.[0]
     if (!choice) return
     this.hasBegun = true

@@ -1,0 +1,12 @@
+import { ledgerFrom, Meter } from '../cost/meter.ts'
+import type { Workbench } from '../workbench.ts'
+
+/** A session's spending is kept with it, so its cap holds over restarts and in every window that has it open. */
+export function sessionMeter({ workspace: { sessions }, meter }: Workbench, id: string): Meter {
+  // A corpus can be embedded before the first message, which is what stores a session.
+  const unstored = ledgerFrom()
+  return new Meter(meter.cap, {
+    spent: () => sessions.find(id)?.spent ?? unstored.spent(),
+    add: (spend) => (sessions.find(id) ? sessions.addSpend(id, spend) : unstored.add(spend)),
+  })
+}
