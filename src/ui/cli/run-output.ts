@@ -22,7 +22,7 @@ export async function outcomeOf(view: RunView, context?: Context): Promise<Outpu
 
 export function summaryOf(view: RunView, withCurves = false): object {
   const { name, status, queued, step, total, metrics, secondsLeft, notes, error, advice, seat, spec } = view
-  const { trainer, model, data, environment, rewards, options, seed, engine, createdAt, group } = spec
+  const { trainer, backend, model, data, environment, rewards, options, seed, engine, createdAt, group } = spec
   return {
     name,
     status,
@@ -39,6 +39,7 @@ export function summaryOf(view: RunView, withCurves = false): object {
     maxCost: spec.maxCost,
     cappedAt: view.cappedAt,
     trainer,
+    backend: backend ?? null,
     model,
     data,
     environment,
