@@ -4,10 +4,12 @@ import { HintRow, statusLines, TabBar } from './components/bars.tsx'
 import { FormPane } from './components/form-pane.tsx'
 import { HelpPane } from './components/help-pane.tsx'
 import { ResultsPane } from './components/results-pane.tsx'
+import { LineageScreen } from './screens/lineage.tsx'
 import { ModelsScreen } from './screens/models.tsx'
 import { PluginsScreen } from './screens/plugins.tsx'
 import { ReviewScreen } from './screens/review.tsx'
 import { RunsScreen } from './screens/runs.tsx'
+import { SamplesScreen } from './screens/samples.tsx'
 import type { ScreenProps } from './screens/screen.ts'
 import { SessionsScreen } from './screens/sessions.tsx'
 import type { TabName } from './state/app.ts'
@@ -46,6 +48,8 @@ function Body({ app, ...area }: ScreenProps) {
   if (mode?.kind === 'form') return <FormPane form={mode} {...area} />
   if (mode?.kind === 'help') return <HelpPane app={app} scroll={mode.scroll} {...area} />
   if (mode?.kind === 'results') return <ResultsPane {...mode} {...area} />
+  if (app.page?.place === 'samples') return <SamplesScreen app={app} page={app.page} {...area} />
+  if (app.page?.place === 'lineage') return <LineageScreen app={app} page={app.page} {...area} />
   const Screen = SCREENS[app.tabName]
   return <Screen app={app} {...area} />
 }

@@ -3,6 +3,9 @@ export interface Span {
   count: number
   low: number
   high: number
+  /** The steps of those two. */
+  lowAt: number
+  highAt: number
 }
 
 export interface Curve {
@@ -15,8 +18,10 @@ export interface Curve {
 /** A curve is thinned when it has `most` points, to between one and two times `least`. No screen has more dots. */
 const POINTS = { most: 4096, least: 1024 }
 
-export function spanAt({ values, spans }: Curve, index: number): Span {
-  return spans?.[index] ?? { count: 1, low: values[index], high: values[index] }
+export function spanAt({ steps, values, spans }: Curve, index: number): Span {
+  return (
+    spans?.[index] ?? { count: 1, low: values[index], high: values[index], lowAt: steps[index], highAt: steps[index] }
+  )
 }
 
 /** Keeps a growing curve's size bounded, and loses neither its means, its extremes nor its two ends. */
@@ -33,7 +38,9 @@ export function thin(curve: Curve): void {
       spans[++kept] = next
       values[kept] = values[index]
     } else {
-      spans[kept] = { count, low: Math.min(into.low, next.low), high: Math.max(into.high, next.high) }
+      const { low, lowAt } = next.low < into.low ? next : into
+      const { high, highAt } = next.high > into.high ? next : into
+      spans[kept] = { count, low, high, lowAt, highAt }
       values[kept] += ((values[index] - values[kept]) * next.count) / count
     }
     steps[kept] = steps[index]

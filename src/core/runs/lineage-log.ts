@@ -18,8 +18,9 @@ export interface UseRecord {
 export interface RewardRecord {
   use: 'reward'
   step: number
-  /** The run that trained the reward, and the step of its checkpoint that was loaded. */
+  /** The run that trained the reward, when it was made, and the step of its checkpoint that was loaded. */
   run: string
+  madeAt: string
   checkpoint: number
 }
 
@@ -65,7 +66,9 @@ export class LineageLog {
   addRewards(workspace: Workspace, rewards: string[]): void {
     const records = rewards.flatMap((reward): RewardRecord[] => {
       const result = findResult(workspace, rewardName(reward))
-      return result ? [{ use: 'reward', step: this.resumedAt + 1, run: result.spec.name, checkpoint: result.step }] : []
+      if (!result) return []
+      const { name: run, createdAt: madeAt } = result.spec
+      return [{ use: 'reward', step: this.resumedAt + 1, run, madeAt, checkpoint: result.step }]
     })
     if (records.length > 0) appendLines(this.folder.lineage, records, { sync: true })
   }

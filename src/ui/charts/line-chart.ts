@@ -1,5 +1,7 @@
 import { stripVTControlCharacters } from 'node:util'
+import { bold, dim } from '../drawing/style.ts'
 import { type Curve, resample, scale, shortNumber } from './series.ts'
+import { logarithmic } from './transforms.ts'
 import { brailleContext, drawWidget } from './widgets.ts'
 
 const LABEL_WIDTH = 7
@@ -16,6 +18,14 @@ export interface Series {
   paint(text: string): string
   /** One character, written on the curve here and there. */
   marker?: string
+  /** It shows only in the cells that the curves after it leave empty. */
+  isBehind?: boolean
+}
+
+export interface Look {
+  /** A step to mark, with a point on the last curve. */
+  cursor?: number
+  isLog?: boolean
 }
 
 /** A series resampled to one value for each dot across, from the dot `start` on. */
@@ -28,6 +38,7 @@ interface Cell {
   dots: number
   marker?: string
   paint?: Series['paint']
+  isBehind?: boolean
 }
 
 /** A curve with its axes, as `height` lines of at most `width` characters. `paint` styles the curve itself. */
@@ -36,9 +47,11 @@ export function lineChart(curve: Curve, width: number, height: number, paint = (
 }
 
 /** Several curves on the same axes. Where they cross, the later one gives the colour. */
-export function linesChart(all: Series[], width: number, height: number): string[] {
+export function linesChart(all: Series[], width: number, height: number, { cursor, isLog }: Look = {}): string[] {
+  const curves = all.map(({ curve }) => finite(curve))
+  const log = isLog ? logarithmic(curves) : undefined
   const series = all
-    .map((each) => ({ ...each, curve: finite(each.curve) }))
+    .map((each, index) => ({ ...each, curve: (log?.curves ?? curves)[index] }))
     .filter(({ curve }) => curve.steps.length > 0)
   const columns = width - LABEL_WIDTH - 2
   const rows = height - 1
@@ -53,13 +66,17 @@ export function linesChart(all: Series[], width: number, height: number): string
     return { ...each, start, points: resample(each.curve, end - start + 1) }
   })
   const shown = traces.flatMap(({ curve: { values }, points }) => (values.length > points.length ? points : values))
-  const [low, high] = [Math.min(...shown), Math.max(...shown)]
+  const [low, high] = [log?.floor ?? Math.min(...shown), Math.max(...shown)]
   const scaled = traces.map((trace) => ({ ...trace, points: scale(trace.points, low, high, rows * 4 - 1) }))
 
   const ticks = low === high ? [Math.floor((rows - 1) / 2)] : tickRows(rows)
-  const lines = draw(scaled, columns, rows).map((cells, row) => {
+  const grid = draw(scaled, columns, rows)
+  if (cursor !== undefined) point(grid, scaled[scaled.length - 1], from === to ? columns : dotOf(cursor))
+  const lines = grid.map((cells, row) => {
     const labelled = ticks.includes(row)
-    const label = labelled ? shortNumber(high - ((high - low) * row) / (rows - 1)) : ''
+    const level = high - ((high - low) * row) / (rows - 1)
+    const isFloor = log?.floor !== undefined && row === rows - 1
+    const label = !labelled ? '' : isFloor ? '<=0' : shortNumber(log ? Number((10 ** level).toPrecision(6)) : level)
     return `${label.padStart(LABEL_WIDTH)} ${labelled ? '┤' : '│'}${painted(cells)}`
   })
   const [first, last] = [` step ${from} `, ` ${to}`]
@@ -75,13 +92,14 @@ function finite(curve: Curve): Curve {
 
 function draw(traces: Trace[], columns: number, rows: number): Cell[][] {
   const cells = Array.from({ length: rows }, () => Array.from({ length: columns }, (): Cell => ({ dots: 0 })))
-  for (const { start, points, paint } of traces) {
+  for (const { start, points, paint, isBehind } of traces) {
     // The widget starts every curve at the left edge.
     const lines = plot([...new Array<number>(start).fill(points[0]), ...points], columns, rows)
     for (const [row, line] of lines.entries())
       for (let column = Math.floor(start / 2); column < columns; column++) {
         const dots = line.charCodeAt(column) - BLANK_BRAILLE
-        if (dots > 0) cells[row][column] = { dots: cells[row][column].dots | dots, paint }
+        const under = cells[row][column]
+        if (dots > 0) cells[row][column] = { dots: (under.isBehind ? 0 : under.dots) | dots, paint, isBehind }
       }
   }
   const inOrder = traces.toSorted((a, b) => (a.marker ?? '').localeCompare(b.marker ?? ''))
@@ -103,6 +121,13 @@ function mark(cells: Cell[][], { marker, paint, start, points }: Trace, phase: n
     while (column > first && cellAt(column).marker) column--
     if (!cellAt(column).marker) Object.assign(cellAt(column), { marker, paint })
   }
+}
+
+/** Rules the column of `dot` wherever it is empty, and marks where the trace crosses it. */
+function point(cells: Cell[][], { start, points }: Trace, dot: number): void {
+  const column = Math.floor(dot / 2)
+  for (const row of cells) if (row[column].dots === 0) row[column] = { dots: 0, marker: '┊', paint: dim }
+  cells[cells.length - 1 - Math.floor(points[dot - start] / 4)][column] = { dots: 0, marker: '●', paint: bold }
 }
 
 /** Styles each stretch of one colour once, which keeps a frame small. */

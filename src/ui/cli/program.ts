@@ -3,6 +3,7 @@ import { messageOf, UserError } from '../../core/errors.ts'
 import { packageVersion } from '../../core/package.ts'
 import type { BuiltIns } from '../../core/registry/load.ts'
 import { Cli } from './command.ts'
+import { addCompareCommand } from './compare.ts'
 import { addComplexityCommand } from './complexity.ts'
 import { addDataCommands } from './data.ts'
 import { addDemoCommand } from './demo.ts'
@@ -15,15 +16,17 @@ import { addFitCommand } from './fit.ts'
 import { addGenerateCommand } from './generate.ts'
 import { openHome } from './home.ts'
 import { addJoinCommand } from './join.ts'
+import { addLineageCommand } from './lineage.ts'
 import { addPlayCommand } from './play.ts'
 import { addPluginCommands } from './plugins.ts'
 import { addRecipeCommands } from './recipes.ts'
 import { addRunCommands } from './runs.ts'
+import { addSamplesCommand } from './samples.ts'
 import { addScoreCommand } from './score.ts'
 import { addTraceCommands } from './traces.ts'
 
 const GROUPS = {
-  runs: 'List, follow, stop, resume, export and delete runs',
+  runs: 'List, follow, compare, stop, resume, export and delete runs',
   data: 'Import, inspect and export datasets',
   traces: 'Collect whole episodes, export them, and pair them for DPO',
   recipes: 'Chain stages into one command that can be resumed',
@@ -37,6 +40,9 @@ const COMMANDS = [
   addRunCommands,
   addJoinCommand,
   addExportCommand,
+  addSamplesCommand,
+  addCompareCommand,
+  addLineageCommand,
   addEvalCommands,
   addScoreCommand,
   addDistillCommand,

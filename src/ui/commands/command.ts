@@ -1,8 +1,8 @@
-import type { App, Mode, TabName } from '../state/app.ts'
+import type { App, Mode, Page, TabName } from '../state/app.ts'
 import type { Key } from '../terminal/keys.ts'
 
-/** Where a command works: on a tab, in a mode, in any text box, or on every tab. */
-export type Place = TabName | Mode['kind'] | 'text' | 'everywhere'
+/** Where a command works: on a tab or a page, in a mode, in any text box, or on every tab. */
+export type Place = TabName | Page['place'] | Mode['kind'] | 'text' | 'everywhere'
 
 export interface Command {
   /** Names of keys, as the decoder gives them. */
@@ -10,7 +10,7 @@ export interface Command {
   /** How to write the keys, where listing them all would be long. */
   label?: string
   help: string
-  /** A word or two for the last row. Without one, the command is only in the help. */
+  /** A word or two for the last row. Without any, the command is only in the help. */
   hint?: string | ((app: App) => string)
   /** While this is false the command leaves the last row, and its keys go to the next command that has them. */
   when?(app: App): boolean

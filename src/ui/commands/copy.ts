@@ -1,5 +1,4 @@
 import type { RunSpec } from '../../core/runs/folder.ts'
-import { evaluationText } from '../drawing/evaluation.ts'
 import type { App, TabName } from '../state/app.ts'
 import { printable } from '../text.ts'
 import { type Command, unless } from './command.ts'
@@ -22,8 +21,8 @@ const SELECTED: Record<TabName, (app: App) => Selected> = {
 
 function selectedIn(app: App): Selected {
   const { mode } = app
-  if (mode?.kind === 'results') return ['the results', evaluationText(mode.evaluation, RESULTS_WIDTH)]
-  return SELECTED[app.tabName](app)
+  if (mode?.kind === 'results') return ['the results', mode.text(RESULTS_WIDTH)]
+  return app.page?.copied ?? SELECTED[app.tabName](app)
 }
 
 export function copyOut(app: App, [what, text = '']: Selected): void {

@@ -4,8 +4,8 @@ import type { Command, Place } from './command.ts'
 import { COMMANDS } from './table.ts'
 
 /** Where a key is looked up, in order. */
-function placesOf({ mode, tabName }: App): Place[] {
-  if (!mode) return [tabName, 'everywhere']
+function placesOf({ mode, place }: App): Place[] {
+  if (!mode) return [place, 'everywhere']
   return 'editor' in mode ? [mode.kind, 'text'] : [mode.kind]
 }
 

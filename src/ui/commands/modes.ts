@@ -68,7 +68,8 @@ export const score: Command[] = [
     help: 'Give the score, from 1 (worst) to 5 (best)',
     run: (app, { name }) => {
       leaveMode(app)
-      app.sessions.rate('score', Number(name))
+      const rater = app.page?.place === 'samples' ? app.page : app.sessions
+      rater.rate('score', Number(name))
     },
   },
   { keys: CANCEL, hint: 'cancel', help: 'Give none', run: leaveMode },

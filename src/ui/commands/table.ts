@@ -1,23 +1,27 @@
 import type { Place, Section } from './command.ts'
+import { compare, curves, samples } from './curves.ts'
 import { everywhere, help, results } from './everywhere.ts'
+import { lineage, trace } from './lineage.ts'
 import { choice, filter, form, message, question, score, text } from './modes.ts'
 import { models, review, runs, sessions } from './tabs.ts'
 
 /** Every key. The keyboard, the last row, the `?` help and docs/keys.md are all made from this table. */
 export const COMMANDS: Record<Place, Section> = {
   everywhere: { title: 'Everywhere', commands: everywhere },
-  sessions: { title: 'Sessions', commands: sessions },
+  sessions: { title: 'Sessions', commands: [...sessions, trace.sessions] },
   message: { title: 'Typing a message', commands: message },
   score: { title: 'Scoring a reply', commands: score },
   choice: { title: 'Choosing an action', commands: choice },
-  review: { title: 'Review', commands: review },
-  runs: { title: 'Runs', commands: runs },
-  models: { title: 'Models', commands: models },
+  review: { title: 'Review', commands: [...review, trace.review] },
+  runs: { title: 'Runs', commands: [...curves, compare, ...runs, trace.runs] },
+  samples: { title: "In a step's samples", commands: samples },
+  lineage: { title: 'In a lineage', commands: lineage },
+  models: { title: 'Models', commands: [...models, trace.models] },
   plugins: { title: 'Plugins', commands: [] },
   form: { title: 'In a form', commands: form },
   filter: { title: 'Filtering a list', commands: filter },
   text: { title: 'In any text box', commands: text },
   question: { title: 'Answering a question', commands: question },
-  results: { title: "In an evaluation's results", commands: results },
+  results: { title: 'In an evaluation or a comparison', commands: results },
   help: { title: 'In the help', commands: help },
 }

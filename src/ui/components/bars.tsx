@@ -35,14 +35,15 @@ export function TabBar({ app, width }: BarProps) {
 }
 
 export function HintRow({ app, width }: BarProps) {
-  const hints = activeCommands(app).flatMap((command) => (command.hint ? [hintOf(app, command)] : []))
+  const hints = activeCommands(app).flatMap((command) => hintOf(app, command) ?? [])
   const pinned = app.mode ? '' : hints.splice(-PINNED_HINTS).join('  ')
   while (hints.length > 1 && widthOf(` ${hints.join('  ')}  ${pinned}`) > width) hints.pop()
   return <Text>{spread(` ${hints.join('  ')}`, pinned, width)}</Text>
 }
 
-function hintOf(app: App, { keys, label = keyLabel(keys[0]), hint, blocked }: Command): string {
+function hintOf(app: App, { keys, label = keyLabel(keys[0]), hint, blocked }: Command): string | undefined {
   const words = typeof hint === 'function' ? hint(app) : hint
+  if (!words) return undefined
   return blocked?.(app) ? dim(`${label} ${words}`) : `${keyName(label)} ${words}`
 }
 

@@ -16,7 +16,7 @@ export function HelpPane({ app, scroll, ...area }: ScreenProps & { scroll: Scrol
   const { width, height } = inside(area)
   const columns = Math.max(1, Math.floor(width / NARROWEST_COLUMN))
   const columnWidth = Math.floor(width / columns)
-  const here: Place[] = [app.tabName, 'everywhere']
+  const here: Place[] = [app.place, 'everywhere']
   const places = new Set([...here, ...(Object.keys(COMMANDS) as Place[])])
   const all = [...places].flatMap((place) => sectionLines(app, place, here.includes(place), columnWidth - 1))
   const rows = Math.ceil(all.length / columns)

@@ -2,7 +2,8 @@ import type { Series } from '../charts/line-chart.ts'
 import { clip, fit, oneLine, widthOf } from './lines.ts'
 import { bold, dim, inverse } from './style.ts'
 
-export interface LegendEntry extends Required<Series> {
+export interface LegendEntry extends Series {
+  marker: string
   label: string
   /** Its last value, or why it has none. */
   value: string

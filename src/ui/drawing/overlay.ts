@@ -1,8 +1,10 @@
 /** Several runs in one chart. A letter on each curve leads to its entry in the legend, so colour is only a help. */
 import { byTrainer } from '../../core/runs/group.ts'
 import { type RunView, stateOf } from '../../core/runs/watch.ts'
-import { linesChart } from '../charts/line-chart.ts'
+import { pointAt } from '../charts/points.ts'
 import { type Curve, meanCurve, shortNumber } from '../charts/series.ts'
+import type { ChartView } from '../state/chart.ts'
+import { chartLines } from './chart.ts'
 import { type LegendEntry, legendColumns, legendRows } from './legend.ts'
 import { PALETTE } from './style.ts'
 
@@ -12,15 +14,19 @@ export function overlayLines(
   { runs, mode }: { runs: RunView[]; mode: string },
   selected: RunView,
   metric: string,
+  view: ChartView,
   width: number,
   height: number,
 ): string[] {
-  const entries = (mode === 'means' ? meanEntries : runEntries)(runs, selected, metric)
+  const last = (mode === 'means' ? meanEntries : runEntries)(runs, selected, metric)
+  const own = last.find((each) => each.selected && each.curve.steps.length > 0)?.curve
+  const cursor = view.pointOn(own)?.step
+  const entries = cursor === undefined ? last : last.map((each) => ({ ...each, value: valueAt(each.curve, cursor) }))
   const mostRows = Math.max(1, Math.floor(height / 3))
   const seeds = mode === 'runs' && seedsByTrainer(runs, entries)
   const legend = (seeds && legendRows(seeds, width, mostRows)) || legendColumns(entries, width, mostRows)
   const selectedLast = entries.toSorted((a, b) => Number(a.selected) - Number(b.selected))
-  return [...linesChart(selectedLast, width, height - legend.length), ...legend]
+  return [...chartLines(selectedLast, own, view, width, height - legend.length), ...legend]
 }
 
 /** Where there are several trainers, the runs of each share a colour. */
@@ -48,6 +54,10 @@ function seedsByTrainer(runs: RunView[], entries: LegendEntry[]): Map<string, Le
   if (group === undefined || runs.some(({ spec }) => spec.group?.name !== group)) return undefined
   const bySeed = (run: RunView) => ({ ...entries[runs.indexOf(run)], label: `s${run.spec.seed}` })
   return new Map(Array.from(byTrainer(runs), ([trainer, own]) => [trainer, own.map(bySeed)]))
+}
+
+function valueAt(curve: Curve, step: number): string {
+  return step <= (curve.steps.at(-1) ?? -1) ? shortNumber(pointAt(curve, step).value) : '–'
 }
 
 function entry(curve: Curve | undefined, index: number, colour: number) {

@@ -3,10 +3,10 @@ import { money } from '../../core/cost/spend.ts'
 import { percent } from '../../core/evaluation/figures.ts'
 import { energyOf } from '../../core/runs/energy/report.ts'
 import { type RunView, stateOf } from '../../core/runs/watch.ts'
-import { lineChart } from '../charts/line-chart.ts'
 import { GpuPane } from '../components/gpu-pane.tsx'
 import { ListPane, listWidth } from '../components/list-pane.tsx'
 import { inside, Pane } from '../components/pane.tsx'
+import { chartLines } from '../drawing/chart.ts'
 import { costText } from '../drawing/cost.ts'
 import { duration, progressBar, shortName } from '../drawing/format.ts'
 import { heatMapLines } from '../drawing/heat-map.ts'
@@ -26,6 +26,8 @@ const FINISHED = {
   reward: 'Finished. Press `t`, and give its name as a reward.',
 }
 const SHORTEST_CHART = 5
+/** With a cursor, smoothing or a log scale the chart is what matters, and the list of metrics gives way. */
+const CLOSER_LOOK = 12
 const GRID_ROWS_OVER_OVERLAY = 4
 /** A list row's borders and longest status. */
 const AROUND_NAME = 12
@@ -77,7 +79,7 @@ export function RunsScreen({ app, width, height }: ScreenProps) {
 
 function RunDetail({ app: { runs, workbench }, run, ...area }: ScreenProps & { run: RunView }) {
   const { width, height } = inside(area)
-  const { metric, metrics, metricScroll, overlay } = runs
+  const { metric, metrics, metricScroll, overlay, chart } = runs
   const curve = metric === undefined ? undefined : run.curves.get(metric)
   const roomy = height > 24
   const gap = roomy ? [''] : []
@@ -94,14 +96,15 @@ function RunDetail({ app: { runs, workbench }, run, ...area }: ScreenProps & { r
     }
     const what = `${overlay.mode === 'means' ? 'means of ' : ''}${overlay.runs.length} runs`
     lines.push(heading(metric, width, `‹ ${metrics.indexOf(metric) + 1}/${metrics.length} ›  ${what}`))
-    lines.push(...overlayLines(overlay, run, metric, width, height - lines.length))
+    lines.push(...overlayLines(overlay, run, metric, chart, width, height - lines.length))
   } else if (metric !== undefined && curve) {
-    const room = Math.max(1, height - lines.length - gap.length - 1 - SHORTEST_CHART)
+    const room = Math.max(1, height - lines.length - gap.length - 1 - (chart.isPlain ? SHORTEST_CHART : CLOSER_LOOK))
     const grid = metricGrid(run.curves, metric, width, Math.min(room, Math.ceil(height / 2)))
     lines.push(...metricScroll.window(grid.lines, room, grid.selectedRow), ...gap)
     lines.push(heading(`${metric} ${metricScroll.more}`, width))
     const below = height - lines.length - picture.length > 2 * SHORTEST_CHART ? picture : []
-    lines.push(...lineChart(curve, width, height - lines.length - below.length, accent), ...below)
+    const left = height - lines.length - below.length
+    lines.push(...chartLines([{ curve, paint: accent }], curve, chart, width, left), ...below)
   } else if (stateOf(run) === 'running') lines.push('', dim('Getting ready. Curves appear with the first step.'))
 
   const energy = energyOf(run)
@@ -109,7 +112,7 @@ function RunDetail({ app: { runs, workbench }, run, ...area }: ScreenProps & { r
   return (
     <Pane
       title={oneLine(run.name)}
-      corner={dim(recipe(run))}
+      corner={dim(recipe(run, width - widthOf(run.name) - 4))}
       footer={dim(pictured?.more || spent.filter(Boolean).join(' · '))}
       focused={runs.focus === 'detail'}
       {...area}
@@ -124,14 +127,16 @@ function heading(text: string, width: number, aside = ''): string {
   return `${dim('──')} ${bold(title)} ${dim('─'.repeat(Math.max(0, width - widthOf(title + end) - 4)) + end)}`
 }
 
-function recipe({ spec, seat }: RunView): string {
-  const parts = [
+/** What it runs on is never cut: the names of the model and the data give way. */
+function recipe({ spec, seat }: RunView, width: number): string {
+  const joined = (...parts: (string | undefined)[]) => oneLine(parts.filter(Boolean).join(' · '))
+  const what = joined(
     spec.trainer,
     spec.model ? shortName(spec.model.name) : spec.environment,
     spec.data && shortName(spec.data),
-    seat?.gpus && `GPU ${seat.gpus.join(',')}`,
-  ]
-  return oneLine(parts.filter(Boolean).join(' · '))
+  )
+  const where = joined(spec.backend ?? spec.engine, seat?.gpus && `GPU ${seat.gpus.join(',')}`)
+  return joined(clip(what, Math.max(spec.trainer.length + 1, width - widthOf(where) - 3)), where)
 }
 
 function progressLine(run: RunView, width: number): string {

@@ -1,13 +1,14 @@
 import { messageOf } from '../../core/errors.ts'
-import type { SavedEvaluation } from '../../core/evaluation/saved.ts'
 import type { Activity, Workbench } from '../../core/workbench.ts'
 import { Backlog } from './backlog.ts'
 import type { Editor } from './editor.ts'
 import { Form, type FormSpec } from './form.ts'
+import type { LineagePage } from './lineage.ts'
 import { ModelsTab } from './models.ts'
 import { PluginsTab } from './plugins.ts'
 import { ReviewTab } from './review.ts'
 import { RunsTab } from './runs.ts'
+import type { SamplesPage } from './samples.ts'
 import type { Move, Scroll } from './scroll.ts'
 import type { AnySelection } from './selection.ts'
 import { SessionsTab } from './sessions.ts'
@@ -25,6 +26,9 @@ export interface Tab {
   close?(): void
 }
 
+/** Opened over a tab, it takes the tab's place for every key until it is closed or another tab is shown. */
+export type Page = SamplesPage | LineagePage
+
 /** Whatever has taken the keyboard from the tab. */
 export type Mode =
   | Form
@@ -33,7 +37,7 @@ export type Mode =
   | { kind: 'choice' }
   | { kind: 'question'; text: string; verb: string; onYes(): void }
   | { kind: 'help'; scroll: Scroll }
-  | { kind: 'results'; scroll: Scroll; evaluation: SavedEvaluation }
+  | { kind: 'results'; scroll: Scroll; title: string; text(width: number): string }
 
 export interface Host {
   /** Something changed by itself, not by a key, and the screen is out of date. */
@@ -57,6 +61,7 @@ export class App {
   readonly plugins: PluginsTab
   readonly backlog = new Backlog(this)
   tabName: TabName = 'sessions'
+  readonly pages: Page[] = []
   mode?: Mode
   /** One line of news, shown until the next key. */
   notice?: { text: string; isError?: boolean }
@@ -81,12 +86,22 @@ export class App {
     this.attempt(() => this.show('sessions'))
   }
 
+  get page(): Page | undefined {
+    return this.pages.at(-1)
+  }
+
+  /** The tab in view, or the page that is over it. */
   get tab(): Tab {
-    return this[this.tabName]
+    return this.page ?? this[this.tabName]
+  }
+
+  get place(): TabName | Page['place'] {
+    return this.page?.place ?? this.tabName
   }
 
   show(name: TabName): void {
     this.tabName = name
+    this.pages.length = 0
     this.tab.enter?.()
   }
 

@@ -1,10 +1,15 @@
 import { money } from '../../core/cost/spend.ts'
 import { evaluateInBackground } from '../../core/evaluation/background.ts'
 import type { EvaluationRequest } from '../../core/evaluation/evaluate.ts'
+import type { SavedEvaluation } from '../../core/evaluation/saved.ts'
 import { higherCap, isStillCapped } from '../../core/runs/budget.ts'
 import { deleteRun, resumeRun, stopRun, stopRuns } from '../../core/runs/manage.ts'
 import { listRuns, type RunView, RunWatcher, stateOf } from '../../core/runs/watch.ts'
-import type { App, Tab } from './app.ts'
+import { type Curve, meanCurve } from '../charts/series.ts'
+import { evaluationText } from '../drawing/evaluation.ts'
+import { differencesText } from '../drawing/settings.ts'
+import type { App, Mode, Tab } from './app.ts'
+import { ChartView } from './chart.ts'
 import { evaluationForm } from './evaluation-form.ts'
 import type { Form } from './form.ts'
 import { GpuWatch } from './gpu-watch.ts'
@@ -23,6 +28,7 @@ export class RunsTab implements Tab {
     (run) => `${run.name} ${stateOf(run)} ${run.spec.trainer} ${run.spec.group?.name ?? ''}`,
   )
   readonly overlay = new Overlay(this.list)
+  readonly chart = new ChartView()
   readonly gpuWatch = new GpuWatch(() => this.app.host.changed())
   readonly metricScroll = new Scroll()
   focus: Tab['focus'] = 'list'
@@ -47,6 +53,15 @@ export class RunsTab implements Tab {
   /** The metric that is charted. */
   get metric(): string | undefined {
     return this.metrics.find((name) => name === this.chosenMetric) ?? this.metrics[0]
+  }
+
+  /** The charted curve that the cursor moves along: the selected run's, or its trainer's mean. */
+  get curve(): Curve | undefined {
+    const { metric = '', overlay, list } = this
+    if (overlay.mode !== 'means') return list.selected?.curves.get(metric)
+    const own = overlay.runs.filter(({ spec }) => spec.trainer === list.selected?.spec.trainer)
+    const mean = meanCurve(own.flatMap(({ curves }) => curves.get(metric) ?? []))
+    return mean?.steps.length ? mean : undefined
   }
 
   get running(): number {
@@ -104,8 +119,14 @@ export class RunsTab implements Tab {
   async showEvaluation({ name }: RunView): Promise<void> {
     const { latestEvaluation } = await import('../../core/evaluation/saved.ts')
     const evaluation = latestEvaluation(this.app.workbench.workspace, name)
-    if (evaluation) this.app.mode = { kind: 'results', scroll: new Scroll(), evaluation }
+    if (evaluation) this.app.mode = resultsOf(evaluation)
     else this.app.say(`${name} has not been evaluated. Press v to do that.`)
+  }
+
+  compareOptions(): void {
+    const specs = this.overlay.runs.map(({ spec }) => spec)
+    const text = (width: number) => differencesText(specs, width)
+    this.app.mode = { kind: 'results', scroll: new Scroll(), title: 'Options that differ', text }
   }
 
   askToStop({ name, queued }: RunView): void {
@@ -153,7 +174,7 @@ export class RunsTab implements Tab {
     })
     if (app.notice?.text === news) app.notice = undefined
     // The results must not take the keys from someone who is typing or voting.
-    if (app.tabName === 'runs' && !app.mode) app.mode = { kind: 'results', scroll: new Scroll(), evaluation }
+    if (app.place === 'runs' && !app.mode) app.mode = resultsOf(evaluation)
     else app.say(`${run.name} is evaluated. Press V on it in Runs.`)
   }
 
@@ -224,5 +245,14 @@ export class RunsTab implements Tab {
     if (this.app.tabName === 'models') this.app.models.enter()
     const where = this.app.tabName === 'runs' ? '' : ' Press 3 to see it.'
     this.app.say(`The run ${name} has ended: ${status}.${where}`)
+  }
+}
+
+function resultsOf(evaluation: SavedEvaluation): Mode {
+  return {
+    kind: 'results',
+    scroll: new Scroll(),
+    title: 'Evaluation',
+    text: (width) => evaluationText(evaluation, width),
   }
 }

@@ -1,0 +1,104 @@
+/** Words about lineage that the command line and the screen share. */
+import { FEEDBACK } from '../../core/datasets/catalog.ts'
+import { type Lineage, type RunUsage, USES, type Usage, type Use } from '../../core/runs/lineage.ts'
+import type { Answer, Fate, Rating, Vote } from '../../core/store/feedback.ts'
+import { shortName } from './format.ts'
+import { oneLine } from './lines.ts'
+
+export const SHORT_ID = 8
+export const NO_RUN = 'No run has had it yet. A run on feedback takes the ratings that stand when it starts.'
+
+const COUNTED: Record<Use, string> = {
+  learned: 'learned from',
+  later: 'learned from only later',
+  'held-out': 'held out',
+  given: 'given to a trainer that does not say which it uses',
+  unused: 'not used',
+}
+const BRIEF: Record<Use, string> = {
+  learned: 'learned',
+  later: 'later',
+  'held-out': 'held out',
+  given: 'given',
+  unused: 'not used',
+}
+const VERDICTS = { a: 'vote A', b: 'vote B', tie: 'tie', 'both-bad': 'both bad' }
+/** No row has room for more, and a prompt can be a whole document. */
+const GIST_CHARACTERS = 200
+
+export function checkpointText({ run, step, spec }: Lineage): string {
+  if (!spec) return `${run}@${step} (since deleted)`
+  const on = spec.data ?? spec.environment
+  return `${step > 0 ? `${run}@${step}` : `${run} (no checkpoint yet)`}: ${spec.trainer}${on ? ` on ${shortName(on)}` : ''}`
+}
+
+/** The pretrained model at the bottom, unless an ancestor that is still there will name it. */
+export function baseText({ spec, startedFrom }: Lineage): string | undefined {
+  if (!spec?.model || startedFrom?.spec) return undefined
+  const { name, base, revision, overlay } = spec.model
+  const adapter = overlay && !startedFrom ? `, with the adapter ${name}` : ''
+  return `base ${base}${revision ? ` at ${revision.slice(0, SHORT_ID)}` : ''}${adapter}`
+}
+
+export function tallyText({ ratings, unrecorded, spec }: Lineage, fateOf: (id: string) => Fate | undefined): string {
+  if (!spec) return 'Its options and ratings went with it.'
+  if (ratings.length === 0)
+    return unrecorded ? `It trained on ${FEEDBACK}, and has no record of which.` : 'It had no ratings of its own.'
+  const counts = USES.flatMap((use) => {
+    const { length } = ratings.filter((usage) => usage.use === use)
+    return length > 0 ? `${length} ${COUNTED[use]}` : []
+  })
+  const stale = ratings.filter(({ id, use }) => use === 'learned' && fateOf(id)?.state !== 'stands').length
+  const warning =
+    stale > 0 ? ` Of those it learned from, ${stale} ${stale === 1 ? 'has' : 'have'} since been undone or changed.` : ''
+  return `Ratings and votes: ${counts.join(', ')}.${warning}`
+}
+
+/** What was learned from comes first, and there whatever no longer stands. */
+export function inOrder(usages: Usage[], fateOf: (id: string) => Fate | undefined): Usage[] {
+  const ranks = USES.map((): Usage[][] => [[], []])
+  for (const usage of usages) ranks[USES.indexOf(usage.use)][Number(fateOf(usage.id)?.state === 'stands')].push(usage)
+  return ranks.flat(2)
+}
+
+export function useLabel({ use }: Pick<Usage, 'use'>): string {
+  return BRIEF[use]
+}
+
+export function useText({ use, step, through }: Omit<Usage, 'id'>): string {
+  const how = through ? `, through the reward model ${through} as it ran` : ''
+  return {
+    learned: `learned from it at step ${step}${how}`,
+    later: `learned from it at step ${step}${how}, which is after this checkpoint`,
+    'held-out': `held it out to measure itself on${how}`,
+    given: 'was given it; its trainer does not say which it uses',
+    unused: 'was given it, and did not use it',
+  }[use]
+}
+
+export function runUsageText({ via, ...usage }: RunUsage): string {
+  const way = via.map(({ link, run, step }) => `${link === 'scored by' ? 'was ' : ''}${link} ${run}@${step}, which `)
+  return way.join('') + useText(usage)
+}
+
+export function verdictText(judgement: Rating | Vote): string {
+  if (judgement.kind === 'vote') return VERDICTS[judgement.verdict]
+  return judgement.scale === 'thumbs' ? (judgement.value === 1 ? 'good' : 'bad') : `${judgement.value} of 5`
+}
+
+/** Nothing for one that stands. */
+export function fateText(fate: Fate | undefined): string {
+  if (!fate) return 'gone from the feedback'
+  return fate.now ? `changed to ${verdictText(fate.now)}` : fate.state === 'undone' ? 'undone' : ''
+}
+
+export function answersOf(judgement: Rating | Vote): Answer[] {
+  return judgement.kind === 'vote' ? judgement.shown : [judgement.answer]
+}
+
+/** The question, and the reply that was rated or that won. */
+export function gistOf(judgement: Rating | Vote): string {
+  const answer = answersOf(judgement)[Number(judgement.kind === 'vote' && judgement.verdict === 'b')]
+  const asked = judgement.prompt.findLast(({ role }) => role === 'user')?.content ?? ''
+  return [asked, answer.text].map((text) => oneLine(text.slice(0, GIST_CHARACTERS))).join(' → ')
+}

@@ -1,0 +1,105 @@
+import { Box } from 'ink'
+import type { Fate } from '../../core/store/feedback.ts'
+import { position } from '../components/list-pane.tsx'
+import { inside, Pane } from '../components/pane.tsx'
+import { timeOrDate } from '../drawing/format.ts'
+import {
+  answersOf,
+  baseText,
+  checkpointText,
+  fateText,
+  gistOf,
+  NO_RUN,
+  runUsageText,
+  SHORT_ID,
+  useLabel,
+  useText,
+  verdictText,
+} from '../drawing/lineage.ts'
+import { clip, fit, oneLine, spread } from '../drawing/lines.ts'
+import { styledLines } from '../drawing/prose.ts'
+import { settingsText } from '../drawing/settings.ts'
+import { bold, dim, inverse, plain, warning } from '../drawing/style.ts'
+import { messageLines } from '../drawing/transcript.ts'
+import type { LineagePage, LineageRow } from '../state/lineage.ts'
+import type { ScreenProps } from './screen.ts'
+
+const CELL = { run: 14, word: 8 }
+
+/** The rows above, and all about the selected one below. */
+export function LineageScreen({ page, width, height }: ScreenProps & { page: LineagePage }) {
+  const { list, focus, scroll } = page
+  const upper = { width, height: Math.min(Math.max(list.items.length, 2) + 2, Math.ceil(height / 2)) }
+  const lower = { width, height: height - upper.height }
+  const room = inside(upper).width
+  const rows = list.scroll.window(list.visible, inside(upper).height, list.index).map((row) => {
+    const [text, flag] = rowText(page, row)
+    if (row !== list.selected) return spread(text, warning(flag), room)
+    return (focus === 'list' ? inverse : bold)(spread(text, flag, room))
+  })
+  const empty = page.isReading ? 'Reading…' : list.items.length > 0 ? 'No match' : page.subject ? NO_RUN : 'None yet'
+  const [title, lines] = detailOf(page, room)
+  const visible = scroll.window(lines, inside(lower).height)
+  return (
+    <Box flexDirection="column">
+      <Pane
+        title={oneLine(page.title)}
+        footer={dim(position(list))}
+        focused={focus === 'list'}
+        {...upper}
+        lines={rows.length > 0 ? rows : styledLines(empty, room, dim)}
+      />
+      <Pane title={title} footer={dim(scroll.more)} focused={focus === 'detail'} {...lower} lines={visible} />
+    </Box>
+  )
+}
+
+/** What a row says, and what has to be noticed about it. */
+function rowText(page: LineagePage, row: LineageRow): [string, string] {
+  if (row.kind === 'run') return [`${fit(oneLine(row.usage.run), CELL.run)} ${oneLine(runUsageText(row.usage))}`, '']
+  if (row.kind === 'checkpoint') {
+    const branch = row.link ? `${'  '.repeat(row.depth - 1)}└ ${row.link} ` : ''
+    return [branch + oneLine(checkpointText(row.lineage)), '']
+  }
+  const fate = page.fateOf(row.id)
+  const use = row.usage ? `${clip(oneLine(row.of ?? ''), CELL.run)} ${fit(useLabel(row.usage), CELL.word)}  ` : ''
+  const about = fate ? `${fit(verdictText(fate.judgement), CELL.word)} ${gistOf(fate.judgement)}` : row.id
+  return [use + about, fateText(fate)]
+}
+
+function detailOf(page: LineagePage, width: number): [title: string, lines: string[]] {
+  const row = page.list.selected
+  if (row?.kind === 'checkpoint') {
+    const { lineage, tally } = row
+    const texts = [baseText(lineage), tally].flatMap((text) => (text ? styledLines(text, width) : []))
+    const options = lineage.spec ? ['', ...styledLines(settingsText(lineage.spec), width, dim)] : []
+    return [oneLine(`${lineage.run}@${lineage.step}`), [...texts, ...options]]
+  }
+  const id = row?.kind === 'judgement' ? row.id : page.subject
+  if (id === undefined) return ['', []]
+  const use =
+    row?.kind === 'run'
+      ? `${row.usage.run}@${row.usage.checkpoint} ${runUsageText(row.usage)}.`
+      : row?.usage && `${row.of} ${useText(row.usage)}.`
+  const fate = page.fateOf(id)
+  const title = `${fate?.judgement.kind === 'vote' ? 'Vote' : 'Rating'} ${id.slice(0, SHORT_ID)}`
+  return [title, [...(use ? styledLines(use, width) : []), ...judgementLines(fate, width)]]
+}
+
+/** The models are left unnamed, since an undone vote's pair can come back to be voted on blind. */
+function judgementLines(fate: Fate | undefined, width: number): string[] {
+  if (!fate) return styledLines('It is no longer in the feedback.', width, warning)
+  const { judgement } = fate
+  const since = fate.state === 'stands' ? '' : `, since ${fateText(fate)}`
+  const given = `${verdictText(judgement)}, by ${judgement.by}, ${timeOrDate(judgement.at)}${since}`
+  const answers = answersOf(judgement).flatMap(({ text, toolCalls }, side) => [
+    bold(judgement.kind === 'vote' ? 'AB'[side] : 'reply'),
+    ...messageLines({ role: 'assistant', content: text, toolCalls }, width).slice(1),
+  ])
+  return [
+    ...styledLines(given, width, since ? warning : plain),
+    '',
+    ...judgement.prompt.flatMap((message) => messageLines(message, width)),
+    ...answers,
+  ]
+}

@@ -1,0 +1,122 @@
+import type { Turn } from '../../core/contracts/index.ts'
+import { turnsOf } from '../../core/episodes/journal.ts'
+import { UserError } from '../../core/errors.ts'
+import { RunFolder, type RunSpec } from '../../core/runs/folder.ts'
+import { type Sample, samplesNear, sessionOf } from '../../core/runs/samples.ts'
+import { rateTurn } from '../../core/sessions/rate.ts'
+import type { Rating, Scale } from '../../core/store/feedback.ts'
+import type { SessionRecord } from '../../core/store/sessions.ts'
+import { noSamplesText } from '../drawing/samples.ts'
+import type { App, Tab } from './app.ts'
+import type { Move } from './scroll.ts'
+import { Selection } from './selection.ts'
+import { TranscriptCursor } from './transcript.ts'
+
+export interface ShownSample {
+  sample: Sample
+  record: SessionRecord
+  cursor: TranscriptCursor
+}
+
+/** One step's samples, to read and to rate. */
+export class SamplesPage implements Tab {
+  readonly place = 'samples'
+  readonly list = new Selection<ShownSample>(
+    ({ record }) => record.id,
+    ({ record }) => [record.task.prompt, ...turnsOf(record).map(({ message }) => message.content)].join(' '),
+  )
+  focus: Tab['focus'] = 'list'
+  step = 0
+  private readonly rated: { rating: Rating; step: number }[] = []
+
+  constructor(
+    private readonly app: App,
+    readonly spec: RunSpec,
+    wanted = Infinity,
+  ) {
+    this.load(wanted)
+    if (Number.isFinite(wanted) && wanted !== this.step)
+      app.say(`Step ${wanted} has no samples. These are of step ${this.step}.`)
+  }
+
+  get reply(): Turn | undefined {
+    const { selected } = this.list
+    return selected && this.replyOf(selected)
+  }
+
+  get copied(): [string, string | undefined] {
+    return ['the reply', this.reply?.message.content]
+  }
+
+  /** The rating on the selected reply. */
+  get rating(): Rating | undefined {
+    const { reply, list } = this
+    return reply && list.selected && this.ratingsOf(list.selected)?.(reply)
+  }
+
+  /** The last rating given here, or else the one on the selected reply. */
+  get undoable(): Rating | undefined {
+    return this.rated.at(-1)?.rating ?? this.rating
+  }
+
+  /** The reply that a rating would go to: the one picked, or else the last. */
+  replyOf({ record, cursor }: ShownSample): Turn | undefined {
+    const turns = turnsOf(record)
+    return turns.find(({ id }) => id === cursor.reply) ?? turns.at(-1)
+  }
+
+  /** Nothing until the feedback has been read. */
+  ratingsOf({ record }: ShownSample): ((turn: Turn) => Rating | undefined) | undefined {
+    if (!this.app.backlog.hasStores) return undefined
+    const find = this.app.workbench.workspace.feedback.ratingsIn(record.id)
+    return ({ id }) => find(id)
+  }
+
+  move(move: Move): void {
+    if (this.focus === 'list') this.list.move(move)
+    else this.list.selected?.cursor.move(move)
+  }
+
+  /** Goes to the next step that has samples, and takes the chart's cursor along. The run may have added some. */
+  turn(direction: 1 | -1): void {
+    const step = samplesNear(this.folder, this.step)?.[direction > 0 ? 'next' : 'previous']
+    if (step === undefined) this.app.say(`No ${direction > 0 ? 'later' : 'earlier'} step has samples.`)
+    else this.goTo(step)
+  }
+
+  rate(scale: Scale, value: number): void {
+    const { reply, list, step, app } = this
+    if (reply && list.selected)
+      this.rated.push({ rating: rateTurn(app.workbench, list.selected.record, reply, scale, value), step })
+  }
+
+  undo(): void {
+    const rating = this.undoable
+    if (!rating) return
+    this.app.workbench.workspace.feedback.undo(rating.id)
+    const { step = this.step } = this.rated.pop() ?? {}
+    if (step !== this.step) this.goTo(step)
+    this.list.select(rating.session)
+    this.app.say('Rating undone.')
+  }
+
+  private get folder(): RunFolder {
+    return new RunFolder(this.app.workbench.workspace, this.spec.name)
+  }
+
+  private goTo(step: number): void {
+    this.load(step)
+    this.app.runs.chart.cursor = this.step
+  }
+
+  private load(wanted: number): void {
+    const found = samplesNear(this.folder, wanted)
+    if (!found) throw new UserError(noSamplesText(this.spec))
+    this.step = found.step
+    this.list.items = found.samples.map((sample) => ({
+      sample,
+      record: sessionOf(this.spec, sample),
+      cursor: new TranscriptCursor(),
+    }))
+  }
+}
