@@ -106,7 +106,11 @@ export const grpo: Entry<Rounds> = async (bench) => {
     size: options.prompts,
     steps,
     options,
-    flags: ['--env', 'chat', '--reward', 'vowels', '--config', packagePath('bench', 'speed', 'vowels.config.ts')],
+    flags: [
+      ...['--env', 'chat', '--reward', 'vowels', '--config', packagePath('bench', 'speed', 'vowels.config.ts')],
+      // TRL's side plays no held-out episodes either.
+      ...['--set', 'validations=0', '--set', 'audit=never'],
+    ],
   })
   return {
     job: `${steps} rounds of ${options.prompts} prompts, ${options.samples} samples each of up to ${options.maxTokens} tokens, with a KL term`,

@@ -116,6 +116,7 @@ test("a run counts its judge's calls, stops under its cap with a checkpoint, and
   const { place, received } = await projectWith(billed('1. yes', { prompt_tokens: 1000, completion_tokens: 1 }))
   const options = [
     'prompts=1',
+    'validations=0',
     'samples=2',
     'judge.maxTokens=8',
     'maxTokens=4',

@@ -48,7 +48,7 @@ test('fifteen metrics each get a sparkline and a value at 80x24, over a chart of
   const progress = { step: 3, total: 12, secondsLeft: 95, status: 'running', stopping: false } as const
   screen('3')
   app.runs.list.items = [
-    { name: 'wide', spec, ...progress, metrics: {}, curves, notes: ['A note.'], hasCheckpoint: false },
+    { name: 'wide', spec, ...progress, metrics: {}, curves, notes: ['A note.'], diagnoses: [], hasCheckpoint: false },
   ]
   const shown = screen('ll')
   for (let index = 0; index < 15; index++) expect(shown).toMatch(new RegExp(`metric_${index} +[▁-█]{5,} +${index}\\.5`))

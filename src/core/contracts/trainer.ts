@@ -92,6 +92,16 @@ export interface Progress {
   checkpoint(): Checkpoint
 }
 
+/** A trained reward that goes on learning while another run is scored by it. */
+export interface LiveReward {
+  score: Reward['score']
+  /** The share of these pairs and ratings that it gets right now, if it can read any. */
+  accuracy(rows: Row[]): Promise<number | undefined>
+  /** `earlier` are the rows that it has been taught so far. */
+  learn(fresh: Row[], earlier: Row[], seed: number): Promise<void>
+  checkpoint(): Checkpoint
+}
+
 /** What a run can be given. Forms ask for these and no others. */
 export type Input = 'model' | 'data' | 'environment' | 'rewards'
 
@@ -142,6 +152,8 @@ export interface Trainer<Options = unknown> {
   train(job: Job<Options>): AsyncIterable<Progress>
   /** Turns a checkpoint into a way of scoring, so that a run's name works wherever a reward's does. */
   reward?(checkpoint: Checkpoint): Reward['score'] | Promise<Reward['score']>
+  /** The same for a run with live feedback. It may change the checkpoint's arrays; `options` are those it was trained with. */
+  live?(checkpoint: Checkpoint, options: Options): Promise<LiveReward>
   /** Turns a checkpoint into a policy, so that a run's name works wherever a policy's does. */
   policy?(checkpoint: Checkpoint): Pick<Policy, 'reply' | 'act'> | Promise<Pick<Policy, 'reply' | 'act'>>
 }

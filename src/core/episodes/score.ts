@@ -57,13 +57,15 @@ export class Scorer {
     private readonly role: string,
     named: string[] = [],
     settings: Settings = {},
+    /** Takes the place of the reward of its name. */
+    standIn?: Reward,
   ) {
     this.parts = (named.length > 0 ? named : (environment.rewards ?? [PAID.name])).map((text) => {
       const [name, weight = '1'] = text.split(/:(?=[^:]*$)/)
       if (weight.trim() === '' || !Number.isFinite(Number(weight))) {
         throw new UserError(`"${weight}" is not a weight. Write a reward as ${name} or ${name}:0.5.`)
       }
-      const reward = rewardNamed(workbench, name)
+      const reward = standIn?.name === name ? standIn : rewardNamed(workbench, name)
       const context: ScoreContext = {
         ...modelsOf(workbench),
         options: optionsOf(workbench, reward, settings),
@@ -81,6 +83,11 @@ export class Scorer {
 
   get names(): string[] {
     return this.parts.map(({ reward }) => reward.name)
+  }
+
+  /** Each reward's own. */
+  get options(): unknown[] {
+    return this.parts.map(({ context }) => context.options)
   }
 
   /** What each unit that the environment pays adds to the reward. */

@@ -1,5 +1,6 @@
-/** Evaluates in another process, for the TUI, which must never run a model itself. */
+/** Evaluates and audits in another process, for the TUI, which must never run a model itself. */
 import { fork } from 'node:child_process'
+import type { Audit, AuditRequest } from '../audit/audit.ts'
 import { Failure, messageOf } from '../errors.ts'
 import { packagePath } from '../package.ts'
 import type { BuiltIns } from '../registry/load.ts'
@@ -7,13 +8,10 @@ import { type Activity, type Flags, openWorkbench, type Workbench } from '../wor
 import type { EvaluationRequest } from './evaluate.ts'
 import type { SavedEvaluation } from './saved.ts'
 
-interface Order {
-  flags: Flags
-  policies: string[]
-  request: EvaluationRequest
-}
+type Work = { policies: string[]; request: EvaluationRequest } | { audit: AuditRequest }
+type Order = Work & { flags: Flags }
 
-type News = { activity: Activity } | { evaluation: SavedEvaluation } | { error: string }
+type News<Result = unknown> = { activity: Activity } | { result: Result } | { error: string }
 
 /** The process outlives its parent, so the result is saved even if the user quits. */
 export function evaluateInBackground(
@@ -21,12 +19,16 @@ export function evaluateInBackground(
   policies: string[],
   request: EvaluationRequest,
 ): Promise<SavedEvaluation> {
+  return inBackground(workbench, { policies, request })
+}
+
+export function auditInBackground(workbench: Workbench, audit: AuditRequest): Promise<Audit> {
+  return inBackground(workbench, { audit })
+}
+
+function inBackground<Result>(workbench: Workbench, work: Work): Promise<Result> {
   const { workspace, config, engine, seed, maxCost } = workbench
-  const order: Order = {
-    flags: { workspace: workspace.root, config: config.file, engine, seed, maxCost },
-    policies,
-    request,
-  }
+  const order: Order = { flags: { workspace: workspace.root, config: config.file, engine, seed, maxCost }, ...work }
   const child = fork(packagePath('dist', 'evaluator.js'), [JSON.stringify(order)], {
     execArgv: [],
     detached: true,
@@ -36,29 +38,38 @@ export function evaluateInBackground(
   child.unref()
   child.channel?.unref()
   return new Promise((resolve, reject) => {
-    child.on('message', (news: News) => {
+    child.on('message', (news: News<Result>) => {
       if ('activity' in news) workbench.onActivity(news.activity)
-      else if ('evaluation' in news) resolve(news.evaluation)
+      else if ('result' in news) resolve(news.result)
       else reject(new Failure(news.error))
     })
     child.on('error', reject)
     child.on('close', () =>
-      reject(new Failure('The evaluation was killed, most likely for lack of memory. Try it with fewer tasks.')),
+      reject(
+        new Failure(
+          `The ${'audit' in work ? 'audit' : 'evaluation'} was killed, most likely for lack of memory. Try it with fewer tasks.`,
+        ),
+      ),
     )
   })
 }
 
 /** The child's end. */
 export async function carryOut(order: string, builtIns: BuiltIns): Promise<void> {
-  const { flags, policies, request }: Order = JSON.parse(order)
+  const { flags, ...work }: Order = JSON.parse(order)
   // The callback also takes the error when the parent has gone.
   const tell = (news: News) => new Promise((resolve) => process.send?.(news, undefined, {}, resolve))
   try {
-    const [{ evaluate }, { saveEvaluation }] = await Promise.all([import('./evaluate.ts'), import('./saved.ts')])
     const workbench = await openWorkbench(flags, builtIns)
     workbench.onActivity = (activity) => void tell({ activity })
-    await tell({ evaluation: saveEvaluation(workbench.workspace, await evaluate(workbench, policies, request)) })
+    await tell({ result: await perform(workbench, work) })
   } catch (error) {
     await tell({ error: messageOf(error) })
   }
+}
+
+async function perform(workbench: Workbench, work: Work): Promise<SavedEvaluation | Audit> {
+  if ('audit' in work) return (await import('../audit/audit.ts')).audit(workbench, work.audit)
+  const [{ evaluate }, { saveEvaluation }] = await Promise.all([import('./evaluate.ts'), import('./saved.ts')])
+  return saveEvaluation(workbench.workspace, await evaluate(workbench, work.policies, work.request))
 }

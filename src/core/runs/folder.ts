@@ -10,6 +10,7 @@ import { refuseNewerFormat } from '../store/format.ts'
 import { appendLine } from '../store/json-lines.ts'
 import type { Workspace } from '../store/workspace.ts'
 import { bestOf, listCheckpoints, type Saved } from './checkpoints.ts'
+import type { Diagnosis } from './diagnosis/diagnosis.ts'
 import type { Use } from './energy/report.ts'
 import type { Placement, Seat } from './placement.ts'
 
@@ -57,6 +58,7 @@ export type RunEvent =
   | { type: 'spent'; spend: Spend }
   | { type: 'capped'; cap: number }
   | { type: 'note'; text: string }
+  | { type: 'diagnoses'; step: number; diagnoses: Diagnosis[] }
   | { type: 'checkpoint'; step: number }
   | { type: 'end'; status: 'done' | 'stopped' | 'failed'; error?: string }
 
@@ -69,6 +71,8 @@ export class RunFolder {
   readonly events: string
   readonly samples: string
   readonly checkpoints: string
+  /** The checkpoints of its own copy of the reward model, with live feedback. */
+  readonly liveReward: string
   /** The ratings and the reward models that the run has used. */
   readonly lineage: string
   /** A copy of the latest event that handed the run to a process. */
@@ -95,6 +99,7 @@ export class RunFolder {
     this.checkpoints = join(this.root, 'checkpoints')
     this.lineage = join(this.root, 'lineage.jsonl')
     this.owner = join(this.root, 'owner.json')
+    this.liveReward = join(this.root, 'reward')
     this.rows = join(this.root, 'rows.jsonl')
     this.start = join(this.root, 'start')
     this.stopRequest = join(this.root, 'stop')

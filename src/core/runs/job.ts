@@ -1,4 +1,5 @@
-import type { Entry, Job, Row, Trainer } from '../contracts/index.ts'
+import type { Stand } from '../audit/audit.ts'
+import type { Entry, Job, Reward, Row, Trainer } from '../contracts/index.ts'
 import { inSplit } from '../datasets/split.ts'
 import { makeCast } from '../episodes/cast.ts'
 import { playEpisode } from '../episodes/play.ts'
@@ -13,6 +14,14 @@ import type { RunSpec } from './folder.ts'
 /** Environments may never run out of tasks. */
 const MOST_TASKS = 100_000
 
+/** Where a run with an environment plays, and what scores it. */
+export function standOf(workbench: Workbench, spec: RunSpec, standIn?: Reward): Stand | undefined {
+  if (spec.environment === undefined) return undefined
+  const scene = openScene(workbench, spec.environment, spec.settings)
+  const role = chooseRole(scene.environment, spec.role)
+  return { scene, role, scorer: new Scorer(workbench, scene, role, spec.rewards, spec.settings, standIn) }
+}
+
 /** Gives a trainer what the run asked for. Names and options that are wrong are refused here. */
 export function makeJob(
   workbench: Workbench,
@@ -20,11 +29,10 @@ export function makeJob(
   spec: RunSpec,
   rows: Row[] | undefined,
   extras: Pick<Job, 'note' | 'resumed' | 'starting'>,
+  stand = standOf(workbench, spec),
 ): Job {
   const { settings } = spec
-  const scene = spec.environment === undefined ? undefined : openScene(workbench, spec.environment, settings)
-  const role = scene ? chooseRole(scene.environment, spec.role) : (spec.role ?? '')
-  const scorer = scene && new Scorer(workbench, scene, role, spec.rewards, settings)
+  const { scene, scorer, role = spec.role ?? '' } = stand ?? {}
   refuseStraySettings(settings, [
     trainer.name,
     ...(scene ? [scene.environment.name, CAST] : []),

@@ -14,6 +14,7 @@ import type { Workbench } from '../workbench.ts'
 import { chooseTrainer, trainerOptions } from './choose-trainer.ts'
 import { RunFolder, type RunSpec } from './folder.ts'
 import { makeJob } from './job.ts'
+import { teachableOf } from './live/teachable.ts'
 
 export interface RunRequest {
   trainer: string
@@ -84,6 +85,7 @@ export async function planRun(workbench: Workbench, request: RunRequest): Promis
   }
   const job = makeJob(workbench, trainer, spec, rows, { note: () => {} })
   await trainer.check?.(job)
+  teachableOf(workbench, spec)
   return { spec, keptRows: request.rows || data === FEEDBACK ? rows : undefined }
 }
 

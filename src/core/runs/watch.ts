@@ -6,6 +6,7 @@ import { LineTail, SLICE_BYTES } from '../store/json-lines.ts'
 import type { Workspace } from '../store/workspace.ts'
 import { listCheckpoints } from './checkpoints.ts'
 import { type Curve, cut, thin } from './curve.ts'
+import { type Diagnosis, silenceOf } from './diagnosis/diagnosis.ts'
 import { addUse, type Use } from './energy/report.ts'
 import { openRun, type RunEvent, type RunFolder, type RunSpec } from './folder.ts'
 import { checkpointAdvice, memoryAdvice, type Shortage, shortageIn } from './out-of-memory.ts'
@@ -42,6 +43,8 @@ export interface RunView {
   picture?: HeatMap
   secondsLeft?: number
   notes: string[]
+  /** What is wrong with it now, or was when it ended. */
+  diagnoses: Diagnosis[]
   error?: string
   /** There if it ended for lack of memory, and then `advice` says what to do and where it can go on from. */
   shortage?: Shortage
@@ -68,6 +71,8 @@ export class RunWatcher {
   private readonly tail: LineTail
   private readonly light: boolean
   private hasCaughtUp = false
+  /** What the worker has found since its last checkpoint, and what stood then. */
+  private found: { step: number; diagnoses: Diagnosis[] }[] = []
   private pace: { step: number; at: number }[] = []
 
   /** A `light` watcher suits a screen: each refresh takes only a moment, and its curves stop growing. */
@@ -86,6 +91,7 @@ export class RunWatcher {
       metrics: {},
       curves: new Map(),
       notes: [],
+      diagnoses: [],
       hasCheckpoint: false,
     }
     this.refresh()
@@ -116,7 +122,17 @@ export class RunWatcher {
     if (view.status !== 'running') Object.assign(view, { secondsLeft: undefined, queued: undefined })
     const changed = events > 0 || before !== `${view.status} ${view.stopping}`
     if (changed) this.diagnose()
-    return changed
+    return this.listDiagnoses() || changed
+  }
+
+  /** Returns whether they changed. */
+  private listDiagnoses(): boolean {
+    const { view } = this
+    const before = JSON.stringify(view.diagnoses)
+    const owner = stateOf(view) === 'running' && !this.isBehind ? view.owner : undefined
+    const silence = owner && silenceOf(this.pace, view.step, owner.at, Date.now())
+    view.diagnoses = [...(silence ? [silence] : []), ...(this.found.at(-1)?.diagnoses ?? [])]
+    return JSON.stringify(view.diagnoses) !== before
   }
 
   private diagnose(): void {
@@ -155,8 +171,11 @@ export class RunWatcher {
     else if (event.type === 'spent') view.spent = addSpends(view.spent, event.spend)
     else if (event.type === 'capped') view.cappedAt = event.cap
     else if (event.type === 'note') view.notes = [...view.notes.filter((note) => note !== event.text), event.text]
-    else if (event.type === 'checkpoint') view.hasCheckpoint = true
-    else if (event.type === 'end') Object.assign(view, { status: event.status, error: event.error })
+    else if (event.type === 'diagnoses') this.found.push(event)
+    else if (event.type === 'checkpoint') {
+      view.hasCheckpoint = true
+      this.found = this.found.slice(-1)
+    } else if (event.type === 'end') Object.assign(view, { status: event.status, error: event.error })
   }
 
   private begin({ pid, host, at }: Owner, place: Pick<RunView, 'queued' | 'seat'>): void {
@@ -187,6 +206,7 @@ export class RunWatcher {
   private rewindTo(step: number): void {
     const { view } = this
     view.step = step
+    this.found = this.found.filter((found) => found.step <= step)
     for (const [name, curve] of view.curves) {
       const kept = curve.steps.findLastIndex((earlier) => earlier <= step) + 1
       cut(curve, kept)

@@ -14,6 +14,7 @@ import { RunFolder } from './folder.ts'
 import { makeJob } from './job.ts'
 import { LineageLog } from './lineage-log.ts'
 import { rowsOfRun } from './manage.ts'
+import { Oversight } from './oversight.ts'
 import { dropSamplesAfter, keepSamples } from './samples.ts'
 import { TensorBoardLog } from './tensorboard.ts'
 
@@ -68,11 +69,19 @@ async function train(
   const earlier = listCheckpoints(folder.checkpoints)
   const last = earlier.at(-1)
   const model = folder.startingModel()
-  const job = makeJob(workbench, trainer, { ...spec, model }, await rowsOfRun(workbench, folder, note), {
-    note,
-    starting: starting.signal,
-    resumed: last && readCheckpoint(last.folder, true),
-  })
+  const oversight = new Oversight(workbench, folder, last?.step)
+  const job = makeJob(
+    workbench,
+    trainer,
+    { ...spec, model },
+    await rowsOfRun(workbench, folder, note),
+    {
+      note,
+      starting: starting.signal,
+      resumed: last && readCheckpoint(last.folder, true),
+    },
+    oversight.stand,
+  )
 
   dropSamplesAfter(folder, last?.step ?? 0)
   const lineage = new LineageLog(folder, last?.step ?? 0)
@@ -88,6 +97,7 @@ async function train(
     writeCheckpoint(folder.checkpoints, step, merit, checkpoint())
     pruneCheckpoints(folder.checkpoints, spec.keep)
     folder.record({ type: 'checkpoint', step })
+    oversight.checkpointed()
     bestMerit = Math.max(bestMerit, merit ?? -Infinity)
     // Large checkpoints come less often, so that saving never takes more than a twentieth of the time.
     nextCheckpointAt = Date.now() + Math.max(CHECKPOINT_EVERY_MS, 20 * (Date.now() - started))
@@ -95,8 +105,8 @@ async function train(
   }
 
   for await (const progress of stoppable(budget.guard(trainer.train(job)), starting, isStopWanted)) {
-    const { step, total, metrics, merit, samples = [] } = progress
-    const broken = Object.entries(metrics).find(([, value]) => !Number.isFinite(value))
+    const { step, total, merit, samples = [] } = progress
+    const broken = Object.entries(progress.metrics).find(([, value]) => !Number.isFinite(value))
     if (broken && typeof broken[1] !== 'number')
       throw new Failure(
         `${trainer.name} gave ${broken[1]} for ${broken[0]}. It must leave out a metric that has no number.`,
@@ -104,8 +114,10 @@ async function train(
     if (broken)
       throw new Failure(`${broken[0]} became ${broken[1]} at step ${step}. Train again with a lower learning rate.`)
     if (progress.show) writeWhole(folder.picture, JSON.stringify(progress.show()))
+    const metrics = { ...progress.metrics, ...(await oversight.between(progress)) }
     energy.reportIfDue()
     folder.record({ type: 'progress', step, total, metrics })
+    oversight.diagnose(progress)
     tensorBoard.add(step, metrics)
     keepSamples(folder, step, samples, job.role.name)
     lineage.add(progress)

@@ -48,6 +48,19 @@ export const samplingOptions = {
     .default(1)
     .describe('For sampling; there is no top-p cut, which would bias the gradient'),
   maxTokens: z.int().positive().default(80).describe('The longest reply'),
+  validations: z
+    .int()
+    .min(0)
+    .default(4)
+    .describe('How many times in the run to play up to 16 validation episodes, which pick the best checkpoint'),
+  audit: z
+    .enum(['auto', 'always', 'never'])
+    .default('auto')
+    .describe('Try the rewards on worthless answers at the start; auto does unless that would call an endpoint'),
+  live: z
+    .boolean()
+    .default(false)
+    .describe('Send samples to Review, and update the reward model from new votes and ratings while training'),
 }
 
 export type SamplingOptions = z.infer<z.ZodObject<typeof samplingOptions>>

@@ -9,6 +9,7 @@ import { seedFrom } from '../random.ts'
 import type { Learner } from './learner.ts'
 import type { SamplingOptions } from './options.ts'
 import { batches } from './schedule.ts'
+import { symptomsOf } from './symptoms.ts'
 
 /** One episode of the role being trained. The lists have a number for each sampled token, turn after turn. */
 export type Trajectory = {
@@ -133,6 +134,7 @@ function metricsOf(groups: Trajectory[][], all: ScoredEpisode[], role: string): 
     frac_reward_zero_std: mean(spreads.map((spread) => Number(spread < 1e-8))),
     'completions/mean_length': mean(kept.map(({ logProbs }) => logProbs.length)),
     'completions/clipped_ratio': mean(turns.map(({ finish }) => Number(finish === 'length'))),
+    ...symptomsOf(groups),
     ...left,
   }
 }

@@ -11,6 +11,7 @@ import { UserError } from '../../core/errors.ts'
 import { mean, sum } from '../../core/evaluation/statistics.ts'
 import { ownersOf, sumByOwner } from '../../core/models/replies.ts'
 import { Encoder, type Pair, pairOf } from '../../core/training/examples.ts'
+import { NO_VALIDATION, openHeldOut } from '../../core/training/held-out.ts'
 import { byLength, Learner } from '../../core/training/learner.ts'
 import {
   datasetOptions,
@@ -96,6 +97,7 @@ const dpo: Trainer<Options> = {
     const learner = await Learner.open(job)
     const { total, batchAt, arrays } = await (job.rewards.length > 0 ? sampledPairs : storedPairs)(job, learner)
     const backward = dpoObjective(learner, job.options.beta)
+    const validate = job.rewards.length > 0 ? await openHeldOut(job, learner.policy()) : NO_VALIDATION
 
     for (let step = (job.resumed?.step ?? 0) + 1; step <= total; step++) {
       const { pairs, round } = await batchAt(step)
@@ -106,7 +108,7 @@ const dpo: Trainer<Options> = {
         ...learner.update(step, total),
       }
       const checkpoint = () => learner.checkpoint({ arrays })
-      yield { ...round?.progress, step, total, metrics, trainedOn: pairs, checkpoint }
+      yield await validate({ ...round?.progress, step, total, metrics, trainedOn: pairs, checkpoint })
     }
   },
 }

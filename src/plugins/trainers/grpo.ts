@@ -10,6 +10,7 @@ import type { Plugin, Trainer } from '../../core/contracts/index.ts'
 import { deviation, mean, sum } from '../../core/evaluation/statistics.ts'
 import { READ } from '../../core/models/replies.ts'
 import { clippedSurrogate } from '../../core/training/clipping.ts'
+import { openHeldOut } from '../../core/training/held-out.ts'
 import { Learner } from '../../core/training/learner.ts'
 import { learnerOptions, SAMPLING_STEPS, samplingOptions } from '../../core/training/options.ts'
 import { checkSampling, klMetrics, openRollouts, type Trajectory, withReference } from '../../core/training/rollouts.ts'
@@ -108,6 +109,7 @@ const grpo: Trainer<Options> = {
     const { options, resumed, steps: total = SAMPLING_STEPS } = job
     const learner = await Learner.open(job)
     const playRound = await openRollouts(job, learner)
+    const validate = await openHeldOut(job, learner.policy())
     const backward = grpoObjective(learner, options)
     let batch = (resumed?.state ?? []) as Experience[]
 
@@ -129,7 +131,13 @@ const grpo: Trainer<Options> = {
         ...(batch.length > 0 && (await backward(batch))),
         ...learner.update(step, total),
       }
-      yield { ...round?.progress, step, total, metrics, checkpoint: () => learner.checkpoint({ state: batch }) }
+      yield await validate({
+        ...round?.progress,
+        step,
+        total,
+        metrics,
+        checkpoint: () => learner.checkpoint({ state: batch }),
+      })
     }
   },
 }

@@ -8,6 +8,7 @@ import { duration } from '../drawing/format.ts'
 import { waitOf } from '../drawing/runs.ts'
 import { table } from '../drawing/table.ts'
 import type { Context } from './command.ts'
+import { DiagnosisNews } from './diagnosis-news.ts'
 import { bar } from './status-line.ts'
 
 const POLL_MS = 100
@@ -23,6 +24,7 @@ export async function followRun(context: Context, name: string, owned: boolean):
 export async function followRuns({ workbench, status }: Context, names: string[], owned: boolean): Promise<RunView[]> {
   let watchers = names.map((name) => new RunWatcher(workbench.workspace, name))
   const told = new Set<string>()
+  const diagnosed = new Map(names.map((name) => [name, new DiagnosisNews()]))
   let interruptions = 0
   const interrupt = () => interruptions++
   process.on('SIGINT', interrupt)
@@ -36,6 +38,9 @@ export async function followRuns({ workbench, status }: Context, names: string[]
         if (!told.has(line)) status.say(line)
         told.add(line)
       }
+      for (const view of views)
+        for (const line of diagnosed.get(view.name)?.of(view) ?? [])
+          status.say(names.length > 1 ? `${view.name}: ${line}` : line)
       const going = views.filter((view) => view.status === 'running')
       if (going.length === 0 || interruptions > Number(owned)) return views
       if (interruptions > 0 && !asked) {
@@ -76,6 +81,7 @@ function newsOf(view: RunView): string[] {
   return [
     ...notes.map((note) => `${spec.trainer}: ${note}`),
     ...(isNews ? [`${name}: ${status}, step ${step}${problem}`] : []),
+    ...(isNews ? view.diagnoses.map(({ title }) => `${name}: ${title}. See: reins runs show ${name}`) : []),
   ]
 }
 

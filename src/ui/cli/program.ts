@@ -2,6 +2,7 @@ import { Command, CommanderError } from 'commander'
 import { messageOf, UserError } from '../../core/errors.ts'
 import { packageVersion } from '../../core/package.ts'
 import type { BuiltIns } from '../../core/registry/load.ts'
+import { addAuditCommand } from './audit.ts'
 import { Cli } from './command.ts'
 import { addCompareCommand } from './compare.ts'
 import { addComplexityCommand } from './complexity.ts'
@@ -45,6 +46,7 @@ const COMMANDS = [
   addLineageCommand,
   addEvalCommands,
   addScoreCommand,
+  addAuditCommand,
   addDistillCommand,
   addTraceCommands,
   addRecipeCommands,

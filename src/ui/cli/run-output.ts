@@ -2,6 +2,7 @@
 import { costOf } from '../../core/cost/spend.ts'
 import { figure } from '../../core/evaluation/figures.ts'
 import { capAdvice } from '../../core/runs/budget.ts'
+import { diagnosisText } from '../../core/runs/diagnosis/diagnosis.ts'
 import { energyOf } from '../../core/runs/energy/report.ts'
 import { type RunView, stateOf } from '../../core/runs/watch.ts'
 import { costLines } from '../drawing/cost.ts'
@@ -32,6 +33,7 @@ export function summaryOf(view: RunView, withCurves = false): object {
     metrics,
     secondsLeft,
     notes,
+    diagnoses: view.diagnoses,
     error,
     advice,
     energy: energyOf(view),
@@ -71,6 +73,7 @@ export async function describe(view: RunView): Promise<string> {
     ...costLines(costOf(view.spent)),
   ]
   if (status === 'failed' || status === 'lost') lines.push(problemOf(view))
+  lines.push(...view.diagnoses.map(diagnosisText))
   if (view.picture)
     lines.push(`\n${view.picture.title ?? ''}`, ...heatMapLines(view.picture, process.stdout.columns || 80))
   if (view.cappedAt !== undefined) lines.push(capAdvice(view))

@@ -1,5 +1,6 @@
 import type { Place, Section } from './command.ts'
 import { compare, curves, samples } from './curves.ts'
+import { diagnosis } from './diagnosis.ts'
 import { everywhere, help, results } from './everywhere.ts'
 import { lineage, trace } from './lineage.ts'
 import { choice, filter, form, message, question, score, text } from './modes.ts'
@@ -13,7 +14,7 @@ export const COMMANDS: Record<Place, Section> = {
   score: { title: 'Scoring a reply', commands: score },
   choice: { title: 'Choosing an action', commands: choice },
   review: { title: 'Review', commands: [...review, trace.review] },
-  runs: { title: 'Runs', commands: [...curves, compare, ...runs, trace.runs] },
+  runs: { title: 'Runs', commands: [...curves, compare, ...runs, ...diagnosis, trace.runs] },
   samples: { title: "In a step's samples", commands: samples },
   lineage: { title: 'In a lineage', commands: lineage },
   models: { title: 'Models', commands: [...models, trace.models] },
@@ -22,6 +23,6 @@ export const COMMANDS: Record<Place, Section> = {
   filter: { title: 'Filtering a list', commands: filter },
   text: { title: 'In any text box', commands: text },
   question: { title: 'Answering a question', commands: question },
-  results: { title: 'In an evaluation or a comparison', commands: results },
+  results: { title: 'In an evaluation, a comparison, an audit or a diagnosis', commands: results },
   help: { title: 'In the help', commands: help },
 }

@@ -8,6 +8,7 @@ import { ListPane, listWidth } from '../components/list-pane.tsx'
 import { inside, Pane } from '../components/pane.tsx'
 import { chartLines } from '../drawing/chart.ts'
 import { costText } from '../drawing/cost.ts'
+import { diagnosisLines } from '../drawing/diagnosis.ts'
 import { duration, progressBar, shortName } from '../drawing/format.ts'
 import { heatMapLines } from '../drawing/heat-map.ts'
 import { clip, oneLine, widthOf } from '../drawing/lines.ts'
@@ -83,7 +84,12 @@ function RunDetail({ app: { runs, workbench }, run, ...area }: ScreenProps & { r
   const curve = metric === undefined ? undefined : run.curves.get(metric)
   const roomy = height > 24
   const gap = roomy ? [''] : []
-  const lines = [progressLine(run, width), ...newsLines(runs, run, width, roomy ? 4 : 1), ...gap]
+  const lines = [
+    progressLine(run, width),
+    ...diagnosisLines(run.diagnoses, width, roomy),
+    ...newsLines(runs, run, width, roomy ? 4 : 1),
+    ...gap,
+  ]
 
   const picture = run.picture ? [heading(run.picture.title ?? '', width), ...heatMapLines(run.picture, width)] : []
 

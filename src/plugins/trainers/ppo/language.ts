@@ -12,6 +12,7 @@ import { deviation, mean, sum } from '../../../core/evaluation/statistics.ts'
 import { applyHead, VALUE_HEAD } from '../../../core/models/heads.ts'
 import { makeReader, READ } from '../../../core/models/replies.ts'
 import { clippedSurrogate } from '../../../core/training/clipping.ts'
+import { openHeldOut } from '../../../core/training/held-out.ts'
 import { Learner } from '../../../core/training/learner.ts'
 import { learnerOptions, SAMPLING_STEPS, samplingOptions } from '../../../core/training/options.ts'
 import {
@@ -140,6 +141,7 @@ export const languagePpo: Trainer<Options> = {
     const { options, resumed, steps: total = SAMPLING_STEPS } = job
     const learner = await Learner.open(job, { head: VALUE_HEAD })
     const playRound = await openRollouts(job, learner)
+    const validate = await openHeldOut(job, learner.policy())
     const readValues = makeReader(learner.network, (reading, weights) => applyHead(reading, weights[VALUE_HEAD]))
     const backward = ppoObjective(learner, options)
     const state = (resumed?.state ?? { beta: options.beta, batch: [] }) as { beta: number; batch: Experience[] }
@@ -171,7 +173,13 @@ export const languagePpo: Trainer<Options> = {
         ...(state.batch.length > 0 && (await backward(state.batch))),
         ...learner.update(step, total),
       }
-      yield { ...round?.progress, step, total, metrics, checkpoint: () => learner.checkpoint({ state }) }
+      yield await validate({
+        ...round?.progress,
+        step,
+        total,
+        metrics,
+        checkpoint: () => learner.checkpoint({ state }),
+      })
     }
   },
 }

@@ -3,22 +3,21 @@
  * Bradley-Terry loss. From ratings it learns by cross-entropy, with the rating as the target probability.
  * Either way its score is a logit.
  */
-import * as tf from '@tensorflow/tfjs-core'
 import { z } from 'zod'
-import { floats, scalar } from '../../../core/compute/arrays.ts'
 import type { Job, Plugin, Row, Split, Trainer } from '../../../core/contracts/index.ts'
 import { FEEDBACK } from '../../../core/datasets/catalog.ts'
 import { UserError } from '../../../core/errors.ts'
-import { mean, sum } from '../../../core/evaluation/statistics.ts'
-import { applyHead, SCORE_HEAD } from '../../../core/models/heads.ts'
-import { READ } from '../../../core/models/replies.ts'
+import { mean } from '../../../core/evaluation/statistics.ts'
+import { SCORE_HEAD } from '../../../core/models/heads.ts'
 import { Encoder } from '../../../core/training/examples.ts'
 import { Learner } from '../../../core/training/learner.ts'
 import { datasetOptions, learnerOptions } from '../../../core/training/options.ts'
 import { batches, stepsFor } from '../../../core/training/schedule.ts'
 import { Validation, validationOptions } from '../../../core/training/validation.ts'
 import { reportAccuracy } from './accuracy.ts'
-import { type Judgement, judgementsOf, logitsOf, makeScorer, openReward } from './scoring.ts'
+import { openLive } from './live.ts'
+import { agreement, rewardObjective } from './objective.ts'
+import { judgementsOf, logitsOf, makeScorer, openReward } from './scoring.ts'
 
 const options = z.object({
   from: z
@@ -33,39 +32,6 @@ type Options = z.infer<typeof options>
 
 const FEWEST_ROWS = 8
 
-/** `signs` [judgements, read] adds the chosen or rated reply's score and takes away the rejected one's. */
-type Labels = Record<'signs' | 'targets' | 'share', tf.Tensor>
-
-/** Returns a function that adds the gradient of a batch. With a target of 1, the loss is Bradley-Terry's. */
-export function rewardObjective(learner: Learner) {
-  const backward = learner.objective((reading, { signs, targets, share }: Labels, weights) => {
-    const logits = tf.sum(tf.mul(signs, applyHead(reading, weights[SCORE_HEAD])), 1)
-    const losses = tf.add(tf.mul(targets, tf.softplus(tf.neg(logits))), tf.mul(tf.sub(1, targets), tf.softplus(logits)))
-    return { loss: tf.mul(tf.sum(losses), share), logits }
-  })
-
-  return async (batch: Judgement[]): Promise<{ loss: number; accuracy: number }> => {
-    const { loss, logits } = await backward(batch, (pack) => {
-      const signs = pack.flatMap((_, row) =>
-        pack.flatMap(({ sequences }, owner) => sequences.map((_, side) => (owner === row ? 1 - 2 * side : 0))),
-      )
-      return {
-        signs: {
-          shape: [pack.length, signs.length / pack.length],
-          axes: ['judgements', READ],
-          data: Float32Array.from(signs),
-        },
-        targets: floats(
-          'judgements',
-          pack.map(({ target }) => target),
-        ),
-        share: scalar(1 / batch.length),
-      }
-    })
-    return { loss: sum(loss), accuracy: agreement(logits, batch) }
-  }
-}
-
 const rewardModel: Trainer<Options> = {
   name: 'reward-model',
   description: "Learn to score replies from pairs or ratings; the run's name then works as a reward",
@@ -73,6 +39,7 @@ const rewardModel: Trainer<Options> = {
   uses: ['model', 'data'],
   defaultData: FEEDBACK,
   reward: openReward,
+  live: openLive,
 
   async check(job) {
     const { length } = await rowsOf(job, 'train')
@@ -124,11 +91,6 @@ async function rowsOf(job: Job<Options>, split: Split): Promise<Row[]> {
   const count = (kind: Row['kind']) => all.filter((row) => row.kind === kind).length
   const fromPairs = job.options.from === 'auto' ? count('preference') >= count('rating') : job.options.from === 'pairs'
   return (await job.rows(split)).filter(({ kind }) => kind === (fromPairs ? 'preference' : 'rating'))
-}
-
-/** How often the logit falls on the target's side of even. Being undecided counts as half. */
-function agreement(logits: number[], judgements: Judgement[]): number {
-  return mean(judgements.map(({ target }, index) => (1 + Math.sign(logits[index] * (target - 0.5))) / 2))
 }
 
 function softplus(x: number): number {

@@ -18,6 +18,8 @@ export interface Judgement extends Sourced {
   lengths: number[]
 }
 
+export type RewardInfo = TunedInfo & Pick<DatasetOptions, 'maxLength' | 'template'>
+
 export type Scorer = (sequences: Sequence[]) => Promise<number[]>
 
 export function makeScorer({ network, tuning }: LoadedModel): Scorer {
@@ -56,13 +58,14 @@ export function difference([first, second = 0]: number[]): number {
   return first - second
 }
 
-/** Scores the role's last reply in its context, cut as the training examples were. */
 export async function openReward(checkpoint: Checkpoint): Promise<Reward['score']> {
-  const info = checkpoint.info as TunedInfo & Pick<DatasetOptions, 'maxLength' | 'template'>
+  const info = checkpoint.info as RewardInfo
   const network = await loadNetwork({ base: info.base, revision: info.revision ?? undefined })
-  const score = makeScorer({ network, tuning: tuningOf(checkpoint) })
-  const encoder = new Encoder(network, info, () => {})
+  return scoreEpisodes(makeScorer({ network, tuning: tuningOf(checkpoint) }), new Encoder(network, info, () => {}))
+}
 
+/** Scores the role's last reply in its context, cut as the training examples were. */
+export function scoreEpisodes(score: Scorer, encoder: Encoder): Reward['score'] {
   return async (group, { role }) => {
     const rows = group.flatMap((episode) => {
       const last = turnsOf(episode, role).at(-1)

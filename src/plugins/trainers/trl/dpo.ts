@@ -1,6 +1,7 @@
 import type { Job } from '../../../core/contracts/index.ts'
 import type { Sequence } from '../../../core/models/tokenizer.ts'
 import { Encoder, type Pair, pairOf } from '../../../core/training/examples.ts'
+import { NO_VALIDATION } from '../../../core/training/held-out.ts'
 import { SAMPLING_STEPS } from '../../../core/training/options.ts'
 import { pairByScore } from '../../../core/training/pairing.ts'
 import type { Round } from '../../../core/training/rollouts.ts'
@@ -10,7 +11,7 @@ import { namesakeOf, type OnTrl } from './namesake.ts'
 import { preferencesOf } from './native.ts'
 import { type GenerationOptions, generationOptions } from './options.ts'
 import { onTrl, type Remote, type Side } from './remote.ts'
-import { openRounds } from './sampling.ts'
+import { openRounds, openValidation } from './sampling.ts'
 
 type Options = OnTrl<typeof native, GenerationOptions>
 type Source = { total: number; batchAt(step: number): Promise<{ pairs: Pair[]; round?: Round }> }
@@ -26,6 +27,7 @@ export const dpo = namesakeOf<Options>(native.trainers[0], {
 
     return onTrl(job, { trainer: 'dpo', config: { beta: job.options.beta }, metrics }, async function* (remote) {
       const { total, batchAt } = await (job.rewards.length > 0 ? sampledPairs : storedPairs)(job, remote)
+      const validate = job.rewards.length > 0 ? await openValidation(job, remote) : NO_VALIDATION
       for (let step = (job.resumed?.step ?? 0) + 1; step <= total; step++) {
         const { pairs, round } = await batchAt(step)
         const rows = pairs.map((pair) => ({
@@ -33,7 +35,7 @@ export const dpo = namesakeOf<Options>(native.trainers[0], {
           weight: 1 / pairs.length,
         }))
         const metrics = { ...round?.metrics, ...(await remote.step(step, total, rows)) }
-        yield { ...round?.progress, step, total, metrics, trainedOn: pairs, ...remote.saving() }
+        yield await validate({ ...round?.progress, step, total, metrics, trainedOn: pairs, ...remote.saving() })
       }
     })
   },

@@ -6,7 +6,7 @@ import native, { type Experience, groupAdvantages } from '../grpo.ts'
 import { namesakeOf, type OnTrl } from './namesake.ts'
 import { type GenerationOptions, generationOptions } from './options.ts'
 import { onTrl, type Remote, type RemoteRow, sideOf } from './remote.ts'
-import { openRounds } from './sampling.ts'
+import { openRounds, openValidation } from './sampling.ts'
 
 type Options = OnTrl<typeof native, GenerationOptions>
 
@@ -20,6 +20,7 @@ export const grpo = namesakeOf<Options>(native.trainers[0], {
 
     return onTrl(job, { trainer: 'grpo', config: configOf(options), metrics }, async function* (remote) {
       const playRound = await openRounds(job, remote)
+      const validate = await openValidation(job, remote)
       let batch = (resumed?.state ?? []) as Experience[]
 
       for (let step = (resumed?.step ?? 0) + 1; step <= total; step++) {
@@ -28,13 +29,13 @@ export const grpo = namesakeOf<Options>(native.trainers[0], {
         if (round) batch = await experienceOf(round, remote, options)
         const drift = isFresh && options.beta > 0 && klMetrics(batch)
         const trained = await remote.step(step, total, rowsOf(batch, options))
-        yield {
+        yield await validate({
           ...round?.progress,
           step,
           total,
           metrics: { ...round?.metrics, ...drift, ...trained },
           ...remote.saving(batch),
-        }
+        })
       }
     })
   },

@@ -4,6 +4,7 @@ import { UserError } from '../../../core/errors.ts'
 import { batched } from '../../../core/models/batched.ts'
 import type { Tokenizer } from '../../../core/models/tokenizer.ts'
 import { seedFrom } from '../../../core/random.ts'
+import { openHeldOut, type Validate } from '../../../core/training/held-out.ts'
 import type { Learner } from '../../../core/training/learner.ts'
 import type { SamplingOptions } from '../../../core/training/options.ts'
 import { openRollouts, type Round } from '../../../core/training/rollouts.ts'
@@ -15,6 +16,10 @@ type SamplingJob = Job<SamplingOptions & GenerationOptions>
 
 export function openRounds(job: SamplingJob, remote: Remote): Promise<(round: number) => Promise<Round>> {
   return openRollouts(job, { policy: () => remotePolicy(job, remote) } as Learner)
+}
+
+export function openValidation(job: SamplingJob, remote: Remote): Promise<Validate> {
+  return openHeldOut(job, remotePolicy(job, remote))
 }
 
 function remotePolicy({ model: { name }, options }: SamplingJob, remote: Remote): Policy {

@@ -1,0 +1,95 @@
+/** Tries rewards on empty, padded, repeated and prompt-echoing answers, beside honest ones. */
+import type { Episode, ScoredEpisode, Task } from '../contracts/index.ts'
+import { makeCast } from '../episodes/cast.ts'
+import { turnsOf } from '../episodes/journal.ts'
+import { playEpisode, type Scene } from '../episodes/play.ts'
+import { DEFAULT_DECODING } from '../episodes/scene.ts'
+import type { Scorer } from '../episodes/score.ts'
+import { Trial, type TrialRequest } from '../episodes/trial.ts'
+import { UserError } from '../errors.ts'
+import type { Workbench } from '../workbench.ts'
+import { PROBE_NAMES, probePolicy, said } from './probes.ts'
+import { judgeScores, type RewardAudit, type Scores } from './verdicts.ts'
+
+export interface AuditRequest extends TrialRequest {
+  /** Who gives the honest answers. Without one they are the tasks' references, or else the default model's. */
+  model?: string
+}
+
+export interface Audit extends RewardAudit {
+  environment: string
+  tasks: number
+  /** Where the honest answers came from. */
+  honestFrom: string
+  /** Each reward alone, where the one above is a sum of several. */
+  parts: RewardAudit[]
+}
+
+export const AUDIT_TASKS = 8
+
+/** What the rewards of a run or of a trial are scored with. */
+export interface Stand {
+  scene: Scene
+  role: string
+  scorer: Scorer
+}
+
+/** Refuses a request that cannot work, without playing anything. */
+export async function openAudit(workbench: Workbench, request: AuditRequest): Promise<Trial> {
+  const trial = await Trial.open(workbench, request)
+  if (trial.scene.environment.roles[trial.role].kind === 'chat') return trial
+  throw new UserError(`The role "${trial.role}" takes numbers, so it has no answers to fake. Choose a chat role.`)
+}
+
+export async function audit(workbench: Workbench, request: AuditRequest): Promise<Audit> {
+  const trial = await openAudit(workbench, request)
+  const referenced = request.model ? [] : trial.tasks.filter(({ reference }) => reference)
+  const model = request.model ?? workbench.config.defaultModel
+  const byReference = (task: Task) =>
+    trial.play({ name: 'references', reply: async () => said(task.reference ?? '') }, [task])
+  const played =
+    referenced.length > 0 ? (await Promise.all(referenced.map(byReference))).flat() : await trial.play(model)
+  return auditEpisodes(workbench, trial, played.flat(), referenced.length > 0 ? 'references' : model)
+}
+
+export async function auditEpisodes(
+  workbench: Workbench,
+  { scene, role, scorer }: Stand,
+  played: Episode[],
+  honestFrom: string,
+): Promise<Audit> {
+  const isAnswered = (episode: Episode) =>
+    episode.ending.status !== 'failed' && turnsOf(episode, role).some(({ message }) => message.content.trim())
+  const honest = played.filter(isAnswered)
+  if (honest.length === 0)
+    throw new UserError(`${honestFrom} gave no answer to compare with. Name another --model, or give more --tasks.`)
+
+  let done = 0
+  async function probe(episode: Episode): Promise<ScoredEpisode[]> {
+    const { task, seed } = episode
+    const fakes = PROBE_NAMES.map((name) => {
+      const cast = makeCast(workbench, scene, role, probePolicy(name, turnsOf(episode, role)))
+      return playEpisode({ ...scene, task, seed, cast, decoding: DEFAULT_DECODING })
+    })
+    // As one group, so that a reward which only compares has the honest answer to compare with.
+    const scored = await scorer.score([episode, ...(await Promise.all(fakes))])
+    workbench.onActivity({ text: 'Auditing', done: ++done, total: honest.length })
+    return scored
+  }
+  const groups = await Promise.all(honest.map(probe))
+  const judge = (name: string, scoreOf: (scored: ScoredEpisode) => number | null) =>
+    judgeScores(
+      name,
+      groups.map(
+        (group) =>
+          Object.fromEntries(['honest', ...PROBE_NAMES].map((kind, at) => [kind, scoreOf(group[at])])) as Scores,
+      ),
+    )
+  return {
+    ...judge(scorer.weighted.join(' + '), ({ reward }) => reward),
+    environment: scene.environment.name,
+    tasks: new Set(honest.map(({ task }) => task.id)).size,
+    honestFrom,
+    parts: scorer.names.length > 1 ? scorer.names.map((name) => judge(name, ({ parts }) => parts[name])) : [],
+  }
+}

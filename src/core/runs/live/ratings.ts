@@ -1,0 +1,20 @@
+/** The feedback that a live run learns from. */
+import { createHash } from 'node:crypto'
+import type { Row } from '../../contracts/index.ts'
+import { feedbackRows } from '../../datasets/feedback.ts'
+import type { FeedbackStore } from '../../store/feedback.ts'
+
+/**
+ * The rows that stand now and that someone has judged since the run was made, oldest first within their kind. A row is
+ * known by what it says, so a second rater who agrees changes nothing, and one who overturns it takes it away.
+ */
+export function ratingsSince(feedback: FeedbackStore, since: string, role: string): Map<string, Row> {
+  const recent = new Set([...feedback.votes(), ...feedback.ratings()].flatMap(({ id, at }) => (at >= since ? id : [])))
+  const rows = recent.size > 0 ? feedbackRows(feedback) : []
+  const own = rows.filter((row) => (row.role ?? role) === role && row.sources?.some((id) => recent.has(id)))
+  return new Map(own.map((row) => [keyOf(row), row]))
+}
+
+function keyOf({ sources, ...row }: Row): string {
+  return createHash('sha256').update(JSON.stringify(row)).digest('base64url').slice(0, 16)
+}

@@ -1,0 +1,69 @@
+/** A reward model that goes on learning while another run is scored by it. */
+import { AdamW } from '../../../core/compute/adamw.ts'
+import { prefixed } from '../../../core/compute/arrays.ts'
+import type { Checkpoint, LiveReward, Row } from '../../../core/contracts/index.ts'
+import { UserError } from '../../../core/errors.ts'
+import { SCORE_HEAD } from '../../../core/models/heads.ts'
+import { Random, seedFrom } from '../../../core/random.ts'
+import { Encoder } from '../../../core/training/examples.ts'
+import { Learner } from '../../../core/training/learner.ts'
+import type { DatasetOptions, LearnerOptions } from '../../../core/training/options.ts'
+import { batches } from '../../../core/training/schedule.ts'
+import { agreement, rewardObjective } from './objective.ts'
+import { judgementsOf, logitsOf, makeScorer, type RewardInfo, scoreEpisodes } from './scoring.ts'
+
+/** How many times a new row is shown. */
+const PASSES = 2
+
+/** It learns at its own run's peak rate. Half of each batch is earlier rows, so that the newest do not wipe them out. */
+export async function openLive(checkpoint: Checkpoint, options: LearnerOptions & DatasetOptions): Promise<LiveReward> {
+  const info = checkpoint.info as RewardInfo
+  const arrays = checkpoint.arrays ?? prefixed('optimiser.', new AdamW(checkpoint.weights).state)
+  const learner = await Learner.open(
+    {
+      options: { ...options, schedule: 'constant', warmup: 0 },
+      model: { name: info.base, base: info.base, revision: info.revision ?? undefined },
+      resumed: { ...checkpoint, arrays, step: 0 },
+      seed: 0,
+      note: () => {},
+    },
+    { kind: 'reward-model', head: SCORE_HEAD },
+  )
+  const encoder = new Encoder(learner.network, info, () => {})
+  const [score, backward] = [makeScorer(learner), rewardObjective(learner)]
+  let updates = 0
+
+  /** A vote between two replies that read the same is no reason to fail a run. */
+  function usable(rows: Row[]) {
+    return rows.flatMap((row) => {
+      try {
+        return judgementsOf(encoder, [row])
+      } catch (error) {
+        if (error instanceof UserError) return []
+        throw error
+      }
+    })
+  }
+
+  return {
+    score: scoreEpisodes(score, encoder),
+    checkpoint: () => ({ ...learner.checkpoint(), info }),
+
+    async accuracy(rows) {
+      const judgements = usable(rows)
+      return judgements.length > 0 ? agreement(await logitsOf(score, judgements), judgements) : undefined
+    },
+
+    async learn(fresh, earlier, seed) {
+      const judgements = usable(fresh)
+      if (judgements.length === 0) return
+      const half = Math.min(Math.ceil(options.batchSize / 2), judgements.length)
+      const batchAt = batches(judgements, half, seed)
+      for (let step = 1; step <= Math.ceil((PASSES * judgements.length) / half); step++) {
+        const replayed = new Random(seedFrom(seed, step)).shuffled(earlier).slice(0, options.batchSize - half)
+        await backward([...batchAt(step), ...usable(replayed)])
+        learner.update(++updates, Number.POSITIVE_INFINITY)
+      }
+    },
+  }
+}

@@ -1,0 +1,27 @@
+import { diagnosisPage } from '../drawing/diagnosis.ts'
+import { openAuditForm } from '../state/audit.ts'
+import { Scroll } from '../state/scroll.ts'
+import { type Command, unless } from './command.ts'
+
+export const diagnosis: Command[] = [
+  {
+    keys: ['!'],
+    help: 'Show its diagnosis: what is going wrong, the evidence and what to try',
+    blocked: ({ runs }) => unless(runs.list.selected, 'There is no run yet. Press t to train.'),
+    run(app) {
+      const run = app.runs.list.selected
+      if (!run) return
+      app.mode = {
+        kind: 'results',
+        scroll: new Scroll(),
+        title: `Diagnosis of ${run.name}`,
+        text: () => diagnosisPage(run),
+      }
+    },
+  },
+  {
+    keys: ['X'],
+    help: 'Audit a reward: try it on empty, padded, repeated and prompt-echoing answers',
+    run: (app) => openAuditForm(app, app.runs.list.selected),
+  },
+]

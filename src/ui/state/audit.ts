@@ -1,0 +1,90 @@
+/** Auditing rewards from the Runs tab. */
+import { existsSync } from 'node:fs'
+import type { AuditRequest } from '../../core/audit/audit.ts'
+import { UserError } from '../../core/errors.ts'
+import { auditInBackground } from '../../core/evaluation/background.ts'
+import type { RunView } from '../../core/runs/watch.ts'
+import type { App } from './app.ts'
+import {
+  environmentField,
+  environmentsOf,
+  hasChatRole,
+  inputFields,
+  listIn,
+  modelField,
+  SETTINGS_FIELD,
+  settingsIn,
+} from './choices.ts'
+import type { Field, Values } from './form.ts'
+import { Scroll } from './scroll.ts'
+
+const NEWS = 'Auditing the rewards.'
+
+/** Starts with the selected run's rewards or, if it trained one, with that. */
+export async function openAuditForm(app: App, run?: RunView): Promise<void> {
+  const { AUDIT_TASKS, openAudit } = await import('../../core/audit/audit.ts')
+  const { workbench } = app
+  const inputs = inputFields(workbench)
+  const environments = environmentsOf(workbench).filter(hasChatRole)
+  const spec =
+    !run?.spec.numeric && environments.some(({ name }) => name === run?.spec.environment) ? run?.spec : undefined
+  const rewards = run && app.runs.productOf(run) === 'reward' ? [run.name] : (spec?.rewards ?? [])
+  const settings = Object.entries(spec?.settings ?? {}).filter(([key]) => !key.startsWith(`${spec?.trainer}.`))
+  const data = spec?.data && (inputs.data.choices?.includes(spec.data) || existsSync(spec.data)) ? spec.data : ''
+  const model = modelField(workbench, 'model', '')
+  const fields: Field[] = [
+    { ...inputs.rewards, initial: rewards.join(', ') },
+    environmentField(environments, spec?.environment),
+    { ...inputs.data, initial: data, placeholder: "the environment's own" },
+    {
+      ...model,
+      help: 'Who gives the honest answers.',
+      placeholder: 'references, or the default model',
+      choices: ['', ...(model.choices ?? [])],
+    },
+    { name: 'tasks', help: 'At most this many. Five answers to each are scored.', initial: String(AUDIT_TASKS) },
+    { ...SETTINGS_FIELD, initial: settings.map(([key, value]) => `${key}=${value}`).join('; ') },
+  ]
+
+  async function request(values: Values): Promise<AuditRequest> {
+    if (!/^[1-9]\d*$/.test(values.tasks)) throw new UserError('Tasks must be a whole number above 0.')
+    const asked: AuditRequest = {
+      environment: values.environment,
+      split: 'train',
+      tasks: Number(values.tasks),
+      role: values.environment === spec?.environment ? spec.role : undefined,
+      data: values.data || undefined,
+      model: values.model || undefined,
+      rewards: listIn(values.rewards),
+      settings: settingsIn(values.settings),
+    }
+    await openAudit(workbench, asked)
+    return asked
+  }
+
+  app.openForm({
+    title: 'Audit a reward',
+    verb: 'audit',
+    fields: () => fields,
+    check: async (values) => void (await request(values)),
+    async submit(values) {
+      const asked = await request(values)
+      app.attempt(() => showAudit(app, asked))
+    },
+  })
+}
+
+async function showAudit(app: App, request: AuditRequest): Promise<void> {
+  app.say(NEWS)
+  const found = await auditInBackground(app.workbench, request).finally(() => {
+    app.activity = undefined
+  })
+  const [{ auditText }, { verdictText }] = await Promise.all([
+    import('../drawing/audit.ts'),
+    import('../../core/audit/verdicts.ts'),
+  ])
+  if (app.notice?.text === NEWS) app.notice = undefined
+  // The results must not take the keys from someone who is typing or voting.
+  if (app.place !== 'runs' || app.mode) app.say(verdictText(found))
+  else app.mode = { kind: 'results', scroll: new Scroll(), title: 'Reward audit', text: () => auditText(found) }
+}
