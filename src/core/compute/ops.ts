@@ -66,24 +66,22 @@ export function affine(x: Tensor, weight: Tensor, bias: Tensor): Tensor {
 }
 
 /** The engine's own kernel of this name, where it has one. */
-function fused<Result extends Tensor | Tensor[]>(name: string, inputs: Tensors, attributes = {}): Result | undefined {
-  return tf.getKernel(name, tf.getBackend()) && tf.engine().runKernel<Result>(name, inputs, attributes)
+function fused(name: string, inputs: Tensors, attributes = {}): Tensor | undefined {
+  return tf.getKernel(name, tf.getBackend()) && tf.engine().runKernel<Tensor>(name, inputs, attributes)
 }
 
 /** x itself. What is computed from one waypoint to the next is not kept for the backward pass, but computed again. */
 export function waypoint(x: Tensor): Tensor {
-  const marked = untaped(() => fused<Tensor>('Waypoint', { x }))
-  return marked ? withGradient(marked, [x], [marked], (dy, [at]) => [fused<Tensor>('Return', { dy, at }) as Tensor]) : x
+  const marked = untaped(() => fused('Waypoint', { x }))
+  return marked ? withGradient(marked, [x], [marked], (dy, [at]) => [fused('Return', { dy, at }) as Tensor]) : x
 }
 
 /** Scales each row of x [rows, size] to a root mean square of 1, and then each column by its gain. */
 export function rmsNormalise(x: Tensor, gain: Tensor, epsilon: number): Tensor {
-  function plain(): Tensor[] {
-    const scale = tf.rsqrt(tf.add(rowMean(tf.square(x)), epsilon))
-    return [tf.mul(tf.mul(x, scale), gain), scale]
-  }
-  const [normalised, scale] = untaped(() => fused<Tensor[]>('RmsNorm', { x, gain }, { epsilon }) ?? plain())
-  return withGradient(normalised, [x, gain], [x, gain, scale], (dy, [x, gain, scale]) => {
+  const scaleOf = (x: Tensor) => tf.rsqrt(tf.add(rowMean(tf.square(x)), epsilon))
+  const normalised = untaped(() => fused('RmsNorm', { x, gain }, { epsilon }) ?? tf.mul(tf.mul(x, scaleOf(x)), gain))
+  return withGradient(normalised, [x, gain], [x, gain], (dy, [x, gain]) => {
+    const scale = scaleOf(x)
     const scaled = tf.mul(dy, scale)
     const unchecked = tf.mul(scaled, gain)
     const alongX = tf.mul(rowMean(tf.mul(unchecked, x)), tf.square(scale))
@@ -99,7 +97,7 @@ export function standardise(x: Tensor, gain: Tensor, epsilon: number): Tensor {
 /** Turns each value of x [rows, heads * size] with the one half a head away. cos and sin are [rows, size / 2]. */
 export function rotate(x: Tensor, cos: Tensor, sin: Tensor): Tensor {
   function turned(x: Tensor, cos: Tensor, sin: Tensor): Tensor {
-    const whole = fused<Tensor>('Rotate', { x, cos, sin })
+    const whole = fused('Rotate', { x, cos, sin })
     if (whole) return whole
     const [first, second] = tf.split(tf.reshape(x, [x.shape[0], -1, 2 * (cos.shape[1] as number)]), 2, 2)
     const times = (half: Tensor, factors: Tensor) => tf.mul(half, tf.expandDims(factors, 1))

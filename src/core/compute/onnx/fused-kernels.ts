@@ -2,10 +2,10 @@
 import { type Kernel, kernel } from './tracer.ts'
 
 export const FUSED_KERNELS: Record<string, Kernel> = {
+  // The node can give each row's scale as well, but WebGPU's gives another number there.
   RmsNorm: kernel<{ epsilon: number }>((tracer, { x, gain }, { epsilon }) => {
     const [inputs, attributes] = [[tracer.use(x), tracer.use(gain)], { axis: -1, epsilon: { float: epsilon } }]
-    const [normalised, scale] = tracer.graph.addMany('SimplifiedLayerNormalization', inputs, attributes, 2)
-    return [tracer.result(normalised, x.shape, x.dtype), tracer.result(scale, x.shape.with(-1, 1), x.dtype)]
+    return tracer.result(tracer.graph.add('SimplifiedLayerNormalization', inputs, attributes), x.shape, x.dtype)
   }),
 
   Waypoint: (tracer, { x }) => tracer.result(tracer.graph.add('Waypoint', [tracer.use(x)]), x.shape, x.dtype),
