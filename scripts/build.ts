@@ -14,6 +14,7 @@ await build({
     usher: 'src/usher.ts',
     host: 'src/host.ts',
     evaluator: 'src/evaluator.ts',
+    'token-reader': 'src/token-reader.ts',
     probe: 'src/probe.ts',
     index: 'src/index.ts',
   },

@@ -1,9 +1,11 @@
 import { Box, Text } from 'ink'
 import type { ComponentType } from 'react'
 import { HintRow, statusLines, TabBar } from './components/bars.tsx'
+import { ForkPane } from './components/fork-pane.tsx'
 import { FormPane } from './components/form-pane.tsx'
 import { HelpPane } from './components/help-pane.tsx'
 import { ResultsPane } from './components/results-pane.tsx'
+import { TokensPane } from './components/tokens-pane.tsx'
 import { LineageScreen } from './screens/lineage.tsx'
 import { ModelsScreen } from './screens/models.tsx'
 import { PluginsScreen } from './screens/plugins.tsx'
@@ -46,6 +48,8 @@ export function Root({ app, width, height }: ScreenProps) {
 function Body({ app, ...area }: ScreenProps) {
   const { mode } = app
   if (mode?.kind === 'form') return <FormPane form={mode} {...area} />
+  if (mode?.kind === 'fork') return <ForkPane fork={mode} {...area} />
+  if (mode?.kind === 'tokens') return <TokensPane tokens={mode} {...area} />
   if (mode?.kind === 'help') return <HelpPane app={app} scroll={mode.scroll} {...area} />
   if (mode?.kind === 'results') return <ResultsPane {...mode} {...area} />
   if (app.page?.place === 'samples') return <SamplesScreen app={app} page={app.page} {...area} />

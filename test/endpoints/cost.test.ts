@@ -4,20 +4,13 @@ import { CapReached, Meter } from '../../src/core/cost/meter.ts'
 import { costOf, dollarsIn, money } from '../../src/core/cost/spend.ts'
 import { modelsOf } from '../../src/core/episodes/models.ts'
 import { endpointPolicy } from '../../src/core/models/endpoint/policy.ts'
-import { listCheckpoints } from '../../src/core/runs/checkpoints.ts'
-import { RunFolder } from '../../src/core/runs/folder.ts'
 import { LiveSession } from '../../src/core/sessions/live.ts'
-import { Workspace } from '../../src/core/store/workspace.ts'
 import { costText } from '../../src/ui/drawing/cost.ts'
 import { until } from '../sessions/support.ts'
-import { reins, temporaryFolder } from '../support/cli.ts'
-import { tinyProject, tinyWorkbench } from '../support/workbench.ts'
-import { type Answer, begin, delta, mockEndpoint, say, status, stream } from './mock-endpoint.ts'
-
-/** At this price, each of these replies costs a cent. */
-const price = { input: 100, output: 900 }
-const billed = (content = 'Hello', usage: object = { prompt_tokens: 10, completion_tokens: 10 }) =>
-  stream(delta({ content }, 'stop'), { choices: [], usage })
+import { temporaryFolder } from '../support/cli.ts'
+import { tinyWorkbench } from '../support/workbench.ts'
+import { type Answer, begin, delta, mockEndpoint, say, status } from './mock-endpoint.ts'
+import { billed, price, projectWith } from './paid-endpoint.ts'
 
 async function metered(answers: Answer[], config: object, cap?: number) {
   const { baseURL, received } = await mockEndpoint(answers)
@@ -27,11 +20,6 @@ async function metered(answers: Answer[], config: object, cap?: number) {
   const ask = async (more = {}) =>
     policy.reply?.({ messages: [{ role: 'user', content: 'Hi there' }], decoding, seed: 1, ...more })
   return { meter, ask, received }
-}
-
-async function projectWith(answer: Answer, config: object = {}) {
-  const { baseURL, received } = await mockEndpoint([answer])
-  return { received, place: tinyProject({ models: { paid: { model: 'tiny', baseURL, price } }, ...config }) }
 }
 
 test('cached and reasoning tokens are priced, and a refused request is free', async () => {
@@ -98,41 +86,4 @@ test("a session's cost and its cap hold over a restart", async () => {
   await until(later, () => later.error)
   expect(later.error).toContain('Stopped at the cap of $0.48: $0.02 is spent')
   expect(received).toHaveLength(2)
-})
-
-test('play and eval give their cost, and play keeps what ended before the cap', async () => {
-  const { place, received } = await projectWith(billed())
-  const short = ['--tasks', '6', '--set', 'maxTokens=10', '--json']
-  const capped = await reins(['play', 'chat', '--policy', 'paid', '--max-cost', '0.04', ...short], place)
-  expect(capped).toMatchObject({ code: 1, stderr: expect.stringContaining('--max-cost') })
-  const kept = new Workspace(`${place.cwd}/.reins`).sessions.list()
-  expect(kept.map(({ spent }) => dollarsIn(spent))).toEqual(received.map(() => 0.01))
-  expect(kept.length).toBeOneOf([2, 3])
-  const { json } = await reins(['eval', 'paid', '--env', 'chat', ...short], place)
-  expect(json.cost).toMatchObject({ calls: 6, dollars: expect.closeTo(0.06) })
-})
-
-test("a run counts its judge's calls, stops under its cap with a checkpoint, and goes on with a higher one", async () => {
-  const { place, received } = await projectWith(billed('1. yes', { prompt_tokens: 1000, completion_tokens: 1 }))
-  const options = [
-    'prompts=1',
-    'validations=0',
-    'samples=2',
-    'judge.maxTokens=8',
-    'maxTokens=4',
-    'judge.model=paid',
-    'judge.checklist=Kind?',
-  ]
-  const flags = ['--reward', 'judge', '--steps', '12', ...options.flatMap((option) => ['--set', option]), '--json']
-  const { json, stderr } = await reins(['train', 'grpo', ...flags, '--max-cost', '2'], place)
-  expect(json, stderr).toMatchObject({ status: 'stopped', cappedAt: 2, cost: { calls: received.length } })
-  expect(json.cost.dollars).toBeLessThan(2)
-  expect(json.step).toBeGreaterThan(1)
-  const { checkpoints } = new RunFolder({ root: `${place.cwd}/.reins` }, 'grpo')
-  expect(listCheckpoints(checkpoints).at(-1)?.step).toBe(json.step)
-
-  const refused = await reins(['runs', 'resume', 'grpo'], place)
-  expect(refused).toMatchObject({ code: 2, stderr: expect.stringContaining('runs resume grpo --max-cost 4') })
-  const resumed = await reins(['runs', 'resume', 'grpo', '--max-cost', '20', '--json'], place)
-  expect(resumed.json).toMatchObject({ status: 'done', cost: { calls: received.length } })
 })

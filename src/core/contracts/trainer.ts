@@ -1,5 +1,5 @@
 import type { ZodType } from 'zod'
-import type { Json, Row, Sourced, Split, Weights } from './data.ts'
+import type { CompletionRow, Json, PreferenceRow, Row, Sourced, Split, Weights } from './data.ts'
 import type { HeatMap, Role, Task } from './environment.ts'
 import type { Episode } from './episode.ts'
 import type { Decoding, Policy } from './policy.ts'
@@ -102,6 +102,13 @@ export interface LiveReward {
   checkpoint(): Checkpoint
 }
 
+/** The stored rows that a trainer of language models learns from. */
+export interface TrainingRows {
+  rows: (Pick<CompletionRow, 'prompt' | 'completion'> | Pick<PreferenceRow, 'prompt' | 'chosen' | 'rejected'>)[]
+  /** It reads one number at a conversation's last token, where others take a loss on every token of the replies. */
+  scores?: boolean
+}
+
 /** What a run can be given. Forms ask for these and no others. */
 export type Input = 'model' | 'data' | 'environment' | 'rewards'
 
@@ -150,6 +157,8 @@ export interface Trainer<Options = unknown> {
   /** Throws when the job cannot work, so that the user hears why before a run is made. It should be quick. */
   check?(job: Job<Options>): void | Promise<void>
   train(job: Job<Options>): AsyncIterable<Progress>
+  /** For the token view, which encodes them by the options `maxLength` and `template`. Nothing, if this job has none. */
+  examples?(job: Job<Options>): Promise<TrainingRows | undefined>
   /** Turns a checkpoint into a way of scoring, so that a run's name works wherever a reward's does. */
   reward?(checkpoint: Checkpoint): Reward['score'] | Promise<Reward['score']>
   /** The same for a run with live feedback. It may change the checkpoint's arrays; `options` are those it was trained with. */

@@ -84,7 +84,7 @@ async function weightFiles(repository: Repository): Promise<string[]> {
   return files
 }
 
-async function loadTokenizer(repository: Repository, config: JsonObject): Promise<Tokenizer> {
+export async function loadTokenizer(repository: Repository, config: JsonObject): Promise<Tokenizer> {
   const optional = async (name: string) => {
     const file = await repository.optionalFile(name)
     return file ? readJsonObject(file) : {}

@@ -2,6 +2,7 @@ import { Template } from '@huggingface/jinja'
 import { Tokenizer as HubTokenizer } from '@huggingface/tokenizers'
 import type { Message, ToolSpec } from '../contracts/index.ts'
 import { messageOf, UserError } from '../errors.ts'
+import { bytesOf } from './token-bytes.ts'
 import { forTemplate } from './tool-calls.ts'
 
 /** Tokens of which those from `start` on are a reply: the ones to score or to train on. */
@@ -53,6 +54,15 @@ export class Tokenizer {
     return kept.length === 0
       ? ''
       : this.tokenizer.decode(kept, { skip_special_tokens: true, clean_up_tokenization_spaces: false })
+  }
+
+  /** One token's own text, even if it is a special one or only part of a character. */
+  piece(token: number): string {
+    const entry = this.tokenizer.id_to_token(token) ?? ''
+    // Decoding drops the space that SentencePiece puts at the start of a text.
+    if (entry.includes('▁')) return entry.startsWith('<') ? entry : entry.replaceAll('▁', ' ')
+    const text = this.tokenizer.decode([token], { skip_special_tokens: false, clean_up_tokenization_spaces: false })
+    return text.includes('\uFFFD') ? bytesOf(entry) : text
   }
 
   /** A conversation, up to where the assistant speaks. */

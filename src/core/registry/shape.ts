@@ -43,6 +43,7 @@ const trainer = z.object({
   backend: z.object({ name: common.name, status: method, install: method, join: method.optional() }).optional(),
   check: method.optional(),
   train: method,
+  examples: method.optional(),
   policy: method.optional(),
 })
 

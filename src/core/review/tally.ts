@@ -34,9 +34,14 @@ export function tally(votes: Vote[], model: string, other: string): Tally {
   }
 }
 
-/** The tally of a workspace's votes, less those on a deleted run whose name one of the two has since taken. */
+/**
+ * The tally of a workspace's votes, less those on a deleted run whose name one of the two has since taken.
+ * A vote on a fork is not blind, so it is left out too.
+ */
 export function tallyIn(workspace: Workspace, model: string, other: string): Tally {
   const births = [model, other].flatMap((name) => madeAt(workspace, name) ?? [])
-  const votes = workspace.feedback.votes().filter(({ at }) => births.every((birth) => at >= birth))
+  const votes = workspace.feedback
+    .votes()
+    .filter(({ at, origin }) => !origin?.session && births.every((birth) => at >= birth))
   return tally(votes, model, other)
 }

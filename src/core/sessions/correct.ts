@@ -4,9 +4,9 @@ import { contextOf } from '../episodes/journal.ts'
 import { UserError } from '../errors.ts'
 import { extractToolCalls, withToolCalls } from '../models/tool-calls.ts'
 import type { Vote } from '../store/feedback.ts'
-import { newSession, type SessionRecord } from '../store/sessions.ts'
+import type { SessionRecord } from '../store/sessions.ts'
 import type { Workbench } from '../workbench.ts'
-import { answerOf } from './rate.ts'
+import { branchWith, type Fork, voteOnFork } from './fork.ts'
 
 /** A reply as text to edit, with each tool call on a line of its own. */
 export function editable({ message }: Turn): string {
@@ -18,11 +18,11 @@ export function editable({ message }: Turn): string {
  * copy of the session goes on from the correction, so that a corrected tool call is run. The first session stays.
  */
 export function correctTurn(
-  { workspace }: Workbench,
+  workbench: Workbench,
   record: SessionRecord,
   turn: Turn,
   text: string,
-): { session: SessionRecord; vote: Vote } {
+): { fork: Fork; vote: Vote } {
   const written = text.replaceAll('\r\n', '\n').trim()
   if (written === '' || written === editable(turn).trim())
     throw new UserError(`Nothing was corrected: the reply was left ${written ? 'as it was' : 'empty'}.`)
@@ -32,13 +32,6 @@ export function correctTurn(
   const message = { role: 'assistant' as const, ...said }
   const corrected: Turn = { kind, id, role, thread, sent, message, model: PERSON, finish: 'stop' }
 
-  const { environment, policy, settings, task, seed, journal } = record
-  const before = journal.slice(
-    0,
-    journal.findIndex((entry) => entry.id === id),
-  )
-  const session = { ...newSession({ environment, policy, settings, task, seed }), journal: [...before, corrected] }
-  workspace.sessions.create(session)
-  const shown: Vote['shown'] = [answerOf(corrected), answerOf(turn)]
-  return { session, vote: workspace.feedback.vote({ environment, role, prompt, shown, verdict: 'a' }) }
+  const fork = branchWith(workbench, record, corrected)
+  return { fork, vote: voteOnFork(workbench, fork, 'b') }
 }

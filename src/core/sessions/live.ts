@@ -16,7 +16,7 @@ import { Watched } from './watched.ts'
 
 export { rateTurn } from './rate.ts'
 
-const REPLY_TOKENS = 512
+export const SESSION_DECODING = { ...DEFAULT_DECODING, maxTokens: 512 }
 const TASKS_TO_DRAW_FROM = 1000
 const NO_TASK: Task = { id: 'session', prompt: '' }
 
@@ -105,7 +105,7 @@ export class LiveSession extends Watched {
       seed,
       journal,
       signal,
-      decoding: { ...DEFAULT_DECODING, maxTokens: REPLY_TOKENS },
+      decoding: SESSION_DECODING,
       cast: this.startCasting(signal),
       ask: () => this.ask(signal),
       onEntry: (entry) => {

@@ -18,12 +18,21 @@ export function pairOf(chosen: Sequence[], rejected: Sequence[]): Pair {
 
 const DROPPED = { empty: 'with an empty reply', identical: 'whose two sides are the same tokens' }
 
+/** What becomes of one row. Each list has the sequences of one completion. */
+export interface Encoding {
+  whole: Sequence[][]
+  isCut: boolean
+  /** What is trained on, unless the row is `leftOut` for the reason given. */
+  kept?: Sequence[][]
+  leftOut?: string
+}
+
 export class Encoder {
-  private readonly limit: number
+  readonly limit: number
   private counts = { cut: 0, empty: 0, identical: 0 }
 
   constructor(
-    private readonly network: Network,
+    private readonly network: Pick<Network, 'tokenizer'> & { architecture: { maxTokens: number } },
     private readonly options: Pick<DatasetOptions, 'maxLength' | 'template'>,
     private readonly note: (text: string) => void,
   ) {
@@ -41,38 +50,38 @@ export class Encoder {
   pairs(rows: PreferenceRow[]): (Pair & { row: PreferenceRow })[] {
     const pairs = rows.flatMap((row) => {
       const sides = this.encode(row.prompt, [row.chosen, row.rejected])
-      if (!sides) return []
-      if (JSON.stringify(sides[0]) !== JSON.stringify(sides[1]))
-        return [{ ...pairOf(sides[0], sides[1]), row, sources: row.sources }]
-      this.counts.identical++
-      return []
+      return sides ? [{ ...pairOf(sides[0], sides[1]), row, sources: row.sources }] : []
     })
     return this.report(pairs, rows.length)
   }
 
   /** The sequences of each completion. All lose the same start, so that they still answer the same prompt. */
-  private encode(prompt: Message[], completions: Message[][]): Sequence[][] | undefined {
+  explain(prompt: Message[], completions: Message[][]): Encoding {
     const { tokenizer } = this.network
     const textOf = (messages: Message[]) => messages.map(({ content }) => content).join('\n')
-    const sides = completions.map((completion) =>
+    const whole = completions.map((completion) =>
       this.options.template
         ? tokenizer.replies(prompt, completion)
         : [tokenizer.continuation(textOf(prompt), textOf(completion))],
     )
-    if (sides.some((side) => side.length === 0 || side.some((sequence) => replyLength(sequence) < 1))) {
-      this.counts.empty++
-      return undefined
-    }
-    if (sides.flat().every(({ tokens }) => tokens.length <= this.limit)) return sides
-    this.counts.cut++
-    return sides.map((side) =>
-      side.map((sequence, turn) =>
-        this.cut(
-          sequence,
-          sides.map((other) => other[turn] ?? sequence),
-        ),
-      ),
-    )
+    if (whole.some((side) => side.length === 0 || side.some((sequence) => replyLength(sequence) < 1)))
+      return { whole, isCut: false, leftOut: DROPPED.empty }
+    const isCut = whole.flat().some(({ tokens }) => tokens.length > this.limit)
+    const cut = (sequence: Sequence, turn: number) =>
+      this.cut(
+        sequence,
+        whole.map((other) => other[turn] ?? sequence),
+      )
+    const kept = isCut ? whole.map((side) => side.map(cut)) : whole
+    const isIdentical = kept.length === 2 && JSON.stringify(kept[0]) === JSON.stringify(kept[1])
+    return isIdentical ? { whole, isCut, leftOut: DROPPED.identical } : { whole, isCut, kept }
+  }
+
+  private encode(prompt: Message[], completions: Message[][]): Sequence[][] | undefined {
+    const { kept, isCut, leftOut } = this.explain(prompt, completions)
+    if (isCut) this.counts.cut++
+    if (leftOut) this.counts[leftOut === DROPPED.empty ? 'empty' : 'identical']++
+    return kept
   }
 
   /** The prompt gives way first, down to half of the limit, so a reply is never cut to nothing. */

@@ -87,6 +87,8 @@ const dpo: Trainer<Options> = {
   uses: ['model', 'data', 'environment', 'rewards'],
   defaultData: FEEDBACK,
 
+  examples: async (job) => (job.rewards.length > 0 ? undefined : { rows: await preferencesOf(job) }),
+
   async check(job) {
     if (job.rewards.length === 0) await preferencesOf(job)
     else if (job.options.samples < 2) throw new UserError('DPO needs at least 2 samples of a task to make a pair.')

@@ -59,6 +59,8 @@ const sft: Trainer<Options> = {
   defaultData: FEEDBACK,
   result: 'best',
 
+  examples: async (job) => ({ rows: await repliesOf(job, 'train') }),
+
   async check(job) {
     if ((await repliesOf(job, 'train')).length > 0) return
     throw new UserError(

@@ -24,9 +24,12 @@ import { addRecipeCommands } from './recipes.ts'
 import { addRunCommands } from './runs.ts'
 import { addSamplesCommand } from './samples.ts'
 import { addScoreCommand } from './score.ts'
+import { addSessionCommands } from './sessions.ts'
+import { addTokensCommand } from './tokens.ts'
 import { addTraceCommands } from './traces.ts'
 
 const GROUPS = {
+  sessions: 'Search, print, fork and resume sessions',
   runs: 'List, follow, compare, stop, resume, export and delete runs',
   data: 'Import, inspect and export datasets',
   traces: 'Collect whole episodes, export them, and pair them for DPO',
@@ -38,7 +41,9 @@ const GROUPS = {
 const COMMANDS = [
   addDemoCommand,
   addPlayCommand,
+  addSessionCommands,
   addRunCommands,
+  addTokensCommand,
   addJoinCommand,
   addExportCommand,
   addSamplesCommand,

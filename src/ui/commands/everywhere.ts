@@ -7,7 +7,7 @@ function move(keys: string[], help: string, where: Move): Command {
   return {
     keys,
     help,
-    run: ({ mode, tab }) => (mode?.kind === 'help' || mode?.kind === 'results' ? mode.scroll : tab).move(where),
+    run: ({ mode, tab }) => (mode && 'scroll' in mode && mode.kind !== 'form' ? mode.scroll : tab).move(where),
   }
 }
 
@@ -74,7 +74,7 @@ export const everywhere: Command[] = [
   {
     keys: ['/'],
     hint: 'filter',
-    help: 'Filter the list',
+    help: 'Filter the list. Sessions are searched in full, and take env: model: rated: and status:',
     blocked: ({ tab }) => unless(tab.list?.items.length, 'There is no list to filter here.'),
     run: (app) => {
       if (app.tab.focus) app.tab.focus = 'list'
@@ -91,7 +91,7 @@ export const everywhere: Command[] = [
   { keys: ['q', 'ctrl+c'], hint: 'quit', help: 'Quit. Runs keep training', run: ({ host }) => host.quit() },
 ]
 
-const scroll: Command = {
+export const scroll: Command = {
   keys: moves.flatMap(({ keys }) => keys),
   label: 'j k',
   hint: 'scroll',

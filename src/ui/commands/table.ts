@@ -2,9 +2,11 @@ import type { Place, Section } from './command.ts'
 import { compare, curves, samples } from './curves.ts'
 import { diagnosis } from './diagnosis.ts'
 import { everywhere, help, results } from './everywhere.ts'
+import { fork } from './fork.ts'
 import { lineage, trace } from './lineage.ts'
 import { choice, filter, form, message, question, score, text } from './modes.ts'
 import { models, review, runs, sessions } from './tabs.ts'
+import { tokens } from './tokens.ts'
 
 /** Every key. The keyboard, the last row, the `?` help and docs/keys.md are all made from this table. */
 export const COMMANDS: Record<Place, Section> = {
@@ -13,9 +15,11 @@ export const COMMANDS: Record<Place, Section> = {
   message: { title: 'Typing a message', commands: message },
   score: { title: 'Scoring a reply', commands: score },
   choice: { title: 'Choosing an action', commands: choice },
+  fork: { title: 'In a fork', commands: fork },
   review: { title: 'Review', commands: [...review, trace.review] },
   runs: { title: 'Runs', commands: [...curves, compare, ...runs, ...diagnosis, trace.runs] },
   samples: { title: "In a step's samples", commands: samples },
+  tokens: { title: 'In the token view', commands: tokens },
   lineage: { title: 'In a lineage', commands: lineage },
   models: { title: 'Models', commands: [...models, trace.models] },
   plugins: { title: 'Plugins', commands: [] },

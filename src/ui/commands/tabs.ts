@@ -3,14 +3,9 @@ import type { Verdict } from '../../core/store/feedback.ts'
 import type { App } from '../state/app.ts'
 import { type Command, unless } from './command.ts'
 import { commandOf, copyOut } from './copy.ts'
+import { forking, needsReply } from './fork.ts'
 import { cancelReply } from './modes.ts'
-
-const needsReply = ({ sessions }: App) =>
-  unless(sessions.reply, 'There is no reply to rate yet.') ??
-  unless(
-    !sessions.isReplying || sessions.current?.cursor.reply,
-    'Wait for the reply to end, or press Esc to cancel it.',
-  )
+import { openTokens } from './tokens.ts'
 
 const needsOpenSession = ({ sessions }: App) =>
   unless(sessions.current, 'Press n to start a session first.') ??
@@ -62,17 +57,18 @@ export const sessions: Command[] = [
     blocked: needsReply,
     run: (app) => (app.mode = { kind: 'score' }),
   },
+  ...forking,
   {
     keys: ['e'],
     hint: 'correct',
-    help: 'Correct it in $EDITOR, tool calls too. The two become a pair, and a copy of the session goes on from yours',
+    help: 'Correct it in $EDITOR, tool calls too. The two become a pair, and a branch goes on from yours',
     blocked: needsReply,
     run: ({ sessions }) => sessions.correct(),
   },
   {
     keys: ['z'],
     hint: 'undo',
-    help: 'Undo the last rating or correction',
+    help: 'Undo the last rating, correction or vote on a fork',
     blocked: ({ sessions }) => unless(sessions.undoable, 'There is no rating to undo.'),
     run: ({ sessions }) => sessions.undo(),
   },
@@ -229,6 +225,7 @@ export const runs: Command[] = [
     (run) => unless(stateOf(run) !== 'running', `${run.name} is running. Press s to stop it first.`),
     ({ runs }, run) => runs.askToDelete(run),
   ),
+  openTokens,
 ]
 
 const needsModel = ({ models }: App) => unless(models.list.selected, 'No model is selected.')

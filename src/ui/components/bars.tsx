@@ -1,9 +1,11 @@
 import { Text } from 'ink'
+import { costOf } from '../../core/cost/spend.ts'
 import { percent } from '../../core/evaluation/figures.ts'
 import type { Activity } from '../../core/workbench.ts'
 import { type Command, keyLabel } from '../commands/command.ts'
 import { activeCommands } from '../commands/dispatch.ts'
 import { COMMANDS } from '../commands/table.ts'
+import { amountOf } from '../drawing/cost.ts'
 import { editorLines } from '../drawing/editor.ts'
 import { counted, progressBar } from '../drawing/format.ts'
 import { clip, fit, oneLine, spread, widthOf } from '../drawing/lines.ts'
@@ -30,7 +32,10 @@ export function TabBar({ app, width }: BarProps) {
   const { running, queued } = app.runs
   const going = [running && `${running} training`, queued && `${queued} queued`].filter(Boolean).join(', ')
   const { failed } = app.plugins
-  const news = going ? accent(`● ${going}`) : failed ? bad(`${counted(failed, 'plugin')} failed`) : dim('Reins')
+  // Sessions and runs have meters of their own. Review samples ahead, so it can spend while out of view.
+  const cost = costOf(app.workbench.meter.spent)
+  const idle = cost ? `Review: ${amountOf(cost)}` : 'Reins'
+  const news = going ? accent(`● ${going}`) : failed ? bad(`${counted(failed, 'plugin')} failed`) : dim(idle)
   return <Text>{widthOf(tabs + news) + 2 > width ? fit(tabs, width) : spread(tabs, news, width - 1)}</Text>
 }
 
@@ -48,10 +53,17 @@ function hintOf(app: App, { keys, label = keyLabel(keys[0]), hint, blocked }: Co
 }
 
 /** What goes above the hints: a question, news or slow work. It is one line unless a message needs more. */
-export function statusLines({ mode, notice, activity, backlog }: App, width: number): string[] {
+export function statusLines({ mode, notice, activity, backlog, tabName }: App, width: number): string[] {
   if (mode?.kind === 'question') return styledLines(mode.text, width, (line) => bold(warning(line)))
   if (mode?.kind === 'choice') return [bold(warning('Press the number of the next action.'))]
   if (mode?.kind === 'score') return [bold(warning('Score this reply from 1 (worst) to 5 (best).'))]
+  if (mode?.kind === 'filter' && tabName === 'sessions' && !mode.editor.text)
+    return [
+      clip(
+        `${accent('/')}${inverse(' ')} ${dim('words  "a phrase"  env:chat  model:smol  rated:no  status:open')}`,
+        width,
+      ),
+    ]
   if (mode?.kind === 'filter') return [`${accent('/')}${editorLines(mode.editor, width - 1, 1, true)[0]}`]
   if (notice) return styledLines(notice.text, width, notice.isError ? bad : plain).slice(0, MOST_STATUS_LINES)
   if (activity) return [activityLine(activity, width)]

@@ -7,6 +7,8 @@ interface ListPaneProps<Item> extends Area {
   title: string
   list: Selection<Item>
   focused: boolean
+  /** What to say in place of the usual when no item is visible. */
+  empty?: string
   /** Plain text for the two ends of an item's row. */
   row(item: Item): [string, string]
 }
@@ -21,7 +23,7 @@ export function position({ filter, index, visible }: AnySelection): string {
   return filter.text ? `/${oneLine(filter.text)} ${place}`.trim() : place
 }
 
-export function ListPane<Item>({ title, list, focused, row, ...area }: ListPaneProps<Item>) {
+export function ListPane<Item>({ title, list, focused, empty, row, ...area }: ListPaneProps<Item>) {
   const { width, height } = inside(area)
   const { visible, index, scroll } = list
   const lines = scroll.window(visible, height, index).map((item, offset) => {
@@ -29,14 +31,14 @@ export function ListPane<Item>({ title, list, focused, row, ...area }: ListPaneP
     if (scroll.top + offset !== index) return spread(left, dim(right), width)
     return (focused ? inverse : bold)(spread(left, right, width))
   })
-  const empty = dim(list.items.length > 0 ? 'No match' : 'None yet')
+  const none = dim(empty ?? (list.items.length > 0 ? 'No match' : 'None yet'))
   return (
     <Pane
       {...area}
       title={title}
       footer={dim(position(list))}
       focused={focused}
-      lines={lines.length > 0 ? lines : [empty]}
+      lines={lines.length > 0 ? lines : [none]}
     />
   )
 }

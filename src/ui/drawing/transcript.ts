@@ -73,6 +73,7 @@ export function layOutTranscript(
     // The last line is always there, so that selecting and rating move nothing.
     const reply = [
       ...replyLines(entry, width),
+      ...(entry.id === record.forkOf?.turn ? [dim('└ this branch starts here')] : []),
       ratingOf ? ratingLine(ratingOf(entry), entry.id === selected) : dim('…'),
     ]
     add(reply, entry.id === selected)
@@ -104,9 +105,9 @@ function heading(role: string, model = ''): string {
 }
 
 /** A message that is not a reply of this session: part of a prompt, or of its history. */
-export function messageLines(message: Message, width: number): string[] {
+export function messageLines(message: Message, width: number, name: string = message.role): string[] {
   if (message.role === 'system') return [dim('system'), ...styledLines(message.content, width, dim)]
-  return [message.role === 'user' ? bold('user') : heading(message.role), ...bodyLines(message, width)]
+  return [message.role === 'user' ? bold('user') : heading(name), ...bodyLines(message, width)]
 }
 
 function bodyLines({ content, reasoning, toolCalls = [] }: Omit<Message, 'role'>, width: number): string[] {
@@ -117,7 +118,7 @@ function bodyLines({ content, reasoning, toolCalls = [] }: Omit<Message, 'role'>
   ]
 }
 
-function replyLines(turn: Turn, width: number): string[] {
+export function replyLines(turn: Turn, width: number): string[] {
   const known = laidOut.get(turn)
   if (known?.width === width) return known.lines
   const body = bodyLines(turn.message, width)

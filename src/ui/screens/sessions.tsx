@@ -1,5 +1,6 @@
 import { Box } from 'ink'
 import type { Choice } from '../../core/sessions/choice.ts'
+import { titleOf } from '../../core/sessions/search.ts'
 import { ListPane, listWidth } from '../components/list-pane.tsx'
 import { inside, Pane } from '../components/pane.tsx'
 import { costText } from '../drawing/cost.ts'
@@ -9,7 +10,6 @@ import { oneLine } from '../drawing/lines.ts'
 import { advice } from '../drawing/prose.ts'
 import { dim } from '../drawing/style.ts'
 import { layOutTranscript } from '../drawing/transcript.ts'
-import { titleOf } from '../state/sessions.ts'
 import type { ScreenProps } from './screen.ts'
 
 const WELCOME = `
@@ -22,6 +22,15 @@ Then teach it:
   \`t\`    train on what you chose
   \`3\`    watch the curves, and try the result`
 
+const NO_MATCH = `No session matches. \`Esc\` clears the filter.
+
+It takes words or "a phrase" from anywhere in a session, and:
+
+  \`env:\`chat
+  \`model:\`smol
+  \`rated:\`yes or no
+  \`status:\`open, done, truncated, cancelled or failed`
+
 export function SessionsScreen({ app, width, height }: ScreenProps) {
   const { list, focus } = app.sessions
   const left = listWidth(width)
@@ -32,8 +41,12 @@ export function SessionsScreen({ app, width, height }: ScreenProps) {
         width={left}
         height={height}
         list={list}
+        empty={list.isSearching ? 'Searching…' : undefined}
         focused={focus === 'list'}
-        row={(record) => [titleOf(record) || 'New session', left > 24 ? timeOrDate(record.createdAt) : '']}
+        row={(record) => [
+          `${record.forkOf ? '└ ' : ''}${titleOf(record) || 'New session'}`,
+          left > 24 ? timeOrDate(record.createdAt) : '',
+        ]}
       />
       <Conversation app={app} width={width - left} height={height} />
     </Box>
@@ -46,13 +59,15 @@ function Conversation({ app, width, height }: ScreenProps) {
   const room = inside({ width, height })
   if (!current) {
     const empty = app.backlog.hasStores ? WELCOME : ''
-    const text = sessions.list.items.length > 0 ? 'No session matches. `Esc` clears the filter.' : empty
+    const none = sessions.list.isSearching ? '' : NO_MATCH
+    const text = sessions.list.items.length > 0 ? none : empty
     return <Pane title="Reins" width={width} height={height} lines={advice(text, room.width)} />
   }
 
   const { record, live, draft, cursor } = current
   const typing = mode?.kind === 'message'
-  const idle = sessions.canContinue ? 'Press `i` to type.' : 'This session has ended. Press `n` for a new one.'
+  const invitation = sessions.isPaused ? 'Press `i` to go on from here.' : 'Press `i` to type.'
+  const idle = sessions.canContinue ? invitation : 'This session has ended. Press `n` for a new one.'
   const box = live?.choice
     ? advice(offerOf(live.choice, mode?.kind === 'choice'), room.width)
     : typing || draft.text

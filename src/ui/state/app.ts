@@ -2,6 +2,7 @@ import { messageOf } from '../../core/errors.ts'
 import type { Activity, Workbench } from '../../core/workbench.ts'
 import { Backlog } from './backlog.ts'
 import type { Editor } from './editor.ts'
+import type { ForkMode } from './fork.ts'
 import { Form, type FormSpec } from './form.ts'
 import type { LineagePage } from './lineage.ts'
 import { ModelsTab } from './models.ts'
@@ -12,6 +13,7 @@ import type { SamplesPage } from './samples.ts'
 import type { Move, Scroll } from './scroll.ts'
 import type { AnySelection } from './selection.ts'
 import { SessionsTab } from './sessions.ts'
+import type { TokensMode } from './tokens.ts'
 
 export const TABS = ['sessions', 'review', 'runs', 'models', 'plugins'] as const
 export type TabName = (typeof TABS)[number]
@@ -32,6 +34,8 @@ export type Page = SamplesPage | LineagePage
 /** Whatever has taken the keyboard from the tab. */
 export type Mode =
   | Form
+  | ForkMode
+  | TokensMode
   | { kind: 'message' | 'filter'; editor: Editor }
   | { kind: 'score' }
   | { kind: 'choice' }
@@ -136,6 +140,7 @@ export class App {
 
   close(): void {
     this.backlog.close()
+    if (this.mode && 'close' in this.mode) this.mode.close()
     for (const name of TABS) (this[name] as Tab).close?.()
   }
 }

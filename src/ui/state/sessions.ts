@@ -6,15 +6,17 @@ import type { Settings } from '../../core/options.ts'
 import type { RunSpec } from '../../core/runs/folder.ts'
 import { CORPUS, corpusName } from '../../core/sessions/corpus.ts'
 import { correctTurn, editable } from '../../core/sessions/correct.ts'
+import { type Fork, familyOf, forkOf } from '../../core/sessions/fork.ts'
 import { LiveSession, rateTurn } from '../../core/sessions/live.ts'
-import type { Rating, Scale } from '../../core/store/feedback.ts'
+import type { Rating, Scale, Vote } from '../../core/store/feedback.ts'
 import type { SessionRecord } from '../../core/store/sessions.ts'
 import type { App, Tab } from './app.ts'
 import { defaultEnvironment } from './choices.ts'
 import { Editor } from './editor.ts'
+import { ForkMode } from './fork.ts'
 import type { Move } from './scroll.ts'
-import { Selection } from './selection.ts'
 import { sessionForm } from './session-form.ts'
+import { SessionList } from './session-list.ts'
 import { TranscriptCursor } from './transcript.ts'
 
 /** What this window knows about a session that the store does not. */
@@ -24,25 +26,21 @@ interface Opened {
   cursor: TranscriptCursor
 }
 
-export function titleOf({ task, journal }: SessionRecord): string {
-  return task.prompt || (journal.find((entry) => entry.kind === 'input')?.text ?? '')
-}
-
 /** Dates in ISO 8601 sort as text, which is many times faster than parsing them. */
 function newestFirst(a: SessionRecord, b: SessionRecord): number {
   return Number(a.createdAt < b.createdAt) - Number(a.createdAt > b.createdAt)
 }
 
 export class SessionsTab implements Tab {
-  readonly list = new Selection<SessionRecord>(
-    ({ id }) => id,
-    (record) => `${titleOf(record)} ${record.policy} ${record.environment}`,
-  )
+  readonly list: SessionList
   focus: Tab['focus'] = 'list'
   private readonly opened = new Map<string, Opened>()
   private readonly rated: Pick<Rating, 'id' | 'session'>[] = []
+  private forkedIds = new Set<string>()
 
-  constructor(private readonly app: App) {}
+  constructor(private readonly app: App) {
+    this.list = new SessionList(app)
+  }
 
   get current(): (Opened & { record: SessionRecord }) | undefined {
     const record = this.list.selected
@@ -54,6 +52,18 @@ export class SessionsTab implements Tab {
     const { current } = this
     const turns = current ? turnsOf(current.record) : []
     return turns.find(({ id }) => id === current?.cursor.reply) ?? turns.at(-1)
+  }
+
+  get hasBranches(): boolean {
+    const record = this.list.selected
+    return record !== undefined && (record.forkOf !== undefined || this.forkedIds.has(record.id))
+  }
+
+  /** It stopped part of the way through an episode that takes no messages, and can be played on. */
+  get isPaused(): boolean {
+    const { record, live } = this.current ?? {}
+    const environment = this.app.workbench.plugins.environments.find(({ name }) => name === record?.environment)
+    return Boolean(record && environment && !live && !record.ending && !environment.interactive)
   }
 
   get isReplying(): boolean {
@@ -87,6 +97,7 @@ export class SessionsTab implements Tab {
     const live = new Map([...this.opened].flatMap(([id, { live }]) => (live ? [[id, live.record]] : [])))
     const stored = this.app.backlog.hasStores ? sessions.list() : sessions.newest()
     this.list.items = [...live.values(), ...stored.filter(({ id }) => !live.has(id))].sort(newestFirst)
+    this.forkedIds = new Set(stored.filter(({ forkOf }) => forkOf).map(({ forkOf }) => forkOf?.session ?? ''))
   }
 
   move(move: Move): void {
@@ -127,12 +138,12 @@ export class SessionsTab implements Tab {
   }
 
   type(pasted = ''): void {
-    const { current } = this
+    const { current, isPaused } = this
     if (!current) return
     current.draft.insert(pasted)
     this.resume()
     this.focus = 'detail'
-    this.app.mode = { kind: 'message', editor: current.draft }
+    if (!isPaused) this.app.mode = { kind: 'message', editor: current.draft }
   }
 
   /** Sending leaves the text box, so that the keys that rate the reply are not typed into it. */
@@ -154,13 +165,37 @@ export class SessionsTab implements Tab {
     const { current, reply, app } = this
     if (!current || !reply) return
     const text = app.host.edit(editable(reply))
-    const { session, vote } = correctTurn(app.workbench, current.record, reply, text)
-    this.rated.push({ id: vote.id, session: current.record.id })
+    const { fork, vote } = correctTurn(app.workbench, current.record, reply, text)
+    this.forked(fork, vote, true)
+    app.say('Your version is kept as the better of a pair. A branch goes on from it.')
+  }
+
+  fork(): void {
+    const { current, reply, app } = this
+    if (current && reply) app.mode = new ForkMode(app, current.record, reply)
+  }
+
+  reopenFork(): void {
+    const { current, app } = this
+    const fork = current && forkOf(app.workbench, current.record)
+    if (fork) app.mode = new ForkMode(app, fork.parent, fork.original, fork)
+  }
+
+  /** Shows one side of a fork. A branch that is shown goes on, so that a tool that its reply calls is run. */
+  forked({ parent, branch }: Fork, vote?: Vote, toBranch = false): void {
+    if (vote) this.rated.push({ id: vote.id, session: parent.id })
     this.enter()
-    this.list.select(session.id)
+    this.list.select(toBranch ? branch.id : parent.id)
     this.focus = 'detail'
-    this.resume()
-    app.say('Your version is kept as the better of a pair. A copy of the session goes on from it.')
+    if (toBranch) this.resume()
+  }
+
+  stepBranch(by: number): void {
+    const id = this.current?.record.id ?? ''
+    const family = familyOf(this.list.items, id).reverse()
+    const next = (family.findIndex((each) => each.id === id) + by + family.length) % family.length
+    this.list.select(family[next].id)
+    this.app.say(`Branch ${next + 1} of ${family.length}${family[next].forkOf ? '' : ': the original'}.`)
   }
 
   undo(): void {
@@ -173,6 +208,7 @@ export class SessionsTab implements Tab {
   }
 
   close(): void {
+    this.list.close()
     for (const { live } of this.opened.values()) live?.close()
   }
 

@@ -41,6 +41,11 @@ const rewardModel: Trainer<Options> = {
   reward: openReward,
   live: openLive,
 
+  async examples(job) {
+    const rows = await rowsOf(job, 'train')
+    return { rows: rows.filter((row) => row.kind === 'preference' || row.kind === 'rating'), scores: true }
+  },
+
   async check(job) {
     const { length } = await rowsOf(job, 'train')
     if (length >= FEWEST_ROWS) return

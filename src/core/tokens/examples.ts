@@ -1,0 +1,135 @@
+/** A trainer's examples as tokens, made by the encoder that training uses. No weights are read. */
+import type { Row, TrainingRows } from '../contracts/index.ts'
+import { loadRows } from '../datasets/catalog.ts'
+import { UserError } from '../errors.ts'
+import { openRepository } from '../models/hub/repository.ts'
+import { inspectNetwork, loadTokenizer, readJsonObject } from '../models/network.ts'
+import type { Sequence, Tokenizer } from '../models/tokenizer.ts'
+import { openRun, type RunSpec } from '../runs/folder.ts'
+import { makeJob } from '../runs/job.ts'
+import { pinned, rowsOfRun } from '../runs/manage.ts'
+import { planRun, type RunRequest } from '../runs/plan.ts'
+import { Encoder, type Encoding } from '../training/examples.ts'
+import type { DatasetOptions } from '../training/options.ts'
+import type { Workbench } from '../workbench.ts'
+
+/** Tokens in a row that are treated alike. `score` is the one token at which a reward model gives its number. */
+export interface Span {
+  use: 'cut' | 'context' | 'loss' | 'score'
+  ids: number[]
+  pieces: string[]
+}
+
+export interface TokenExample {
+  /** From 1, in the order of the data. */
+  number: number
+  /** Why it is not trained on, if it is not. */
+  leftOut?: string
+  sequences: { label: string; spans: Span[] }[]
+}
+
+/** Which examples, by number, do not reach the model whole. */
+export interface Survey {
+  cut: number[]
+  leftOut: number[]
+}
+
+export class TokenExamples {
+  private constructor(
+    private readonly given: TrainingRows,
+    private readonly tokenizer: Tokenizer,
+    private readonly encoder: Encoder,
+  ) {}
+
+  /** With the rows, the model and the options that the run had. */
+  static async ofRun(workbench: Workbench, name: string): Promise<TokenExamples> {
+    const folder = openRun(workbench.workspace, name)
+    return TokenExamples.open(workbench, folder.spec(), await rowsOfRun(workbench, folder))
+  }
+
+  /** Those that a run would have, if it were started. */
+  static async ofRequest(workbench: Workbench, request: RunRequest): Promise<TokenExamples> {
+    const { spec } = await planRun(workbench, request)
+    const rows = spec.data === undefined ? undefined : await loadRows(workbench.workspace, spec.data)
+    return TokenExamples.open(workbench, await pinned(workbench, spec), rows)
+  }
+
+  private static async open(workbench: Workbench, spec: RunSpec, rows?: Row[]): Promise<TokenExamples> {
+    const trainer = workbench.plugins.trainer(spec.trainer, spec.numeric, spec.backend)
+    const job = makeJob(workbench, trainer, spec, rows, { note() {} })
+    const given = await trainer.examples?.(job)
+    if (!given)
+      throw new UserError(`${spec.trainer} does not learn from stored examples here, so it has no tokens to show.`)
+    const { base, revision } = job.model
+    const repository = await openRepository(base, { revision, onActivity: workbench.onActivity })
+    const config = readJsonObject(await repository.file('config.json'))
+    const tokenizer = await loadTokenizer(repository, config)
+    const architecture = spec.backend
+      ? { maxTokens: positionsIn(config) }
+      : (await inspectNetwork(job.model)).architecture
+    return new TokenExamples(
+      given,
+      tokenizer,
+      new Encoder({ tokenizer, architecture }, job.options as DatasetOptions, job.note),
+    )
+  }
+
+  get total(): number {
+    return this.given.rows.length
+  }
+
+  /** The most tokens in a sequence. */
+  get limit(): number {
+    return this.encoder.limit
+  }
+
+  example(number: number): TokenExample {
+    const { whole, kept, leftOut } = this.encodingOf(number)
+    const labels = whole.length === 2 ? ['chosen', 'rejected'] : ['reply']
+    const sequences = whole.flatMap((turns, side) => {
+      const all = turns.map((sequence, turn) => ({
+        label: turns.length > 1 ? `${labels[side]}, turn ${turn + 1}` : labels[side],
+        spans: this.spansOf(sequence, kept?.[side][turn]),
+      }))
+      return this.given.scores ? all.slice(-1) : all
+    })
+    return { number, leftOut, sequences }
+  }
+
+  /** Adds what becomes of one example to `survey`. */
+  count(number: number, survey: Survey): void {
+    const { isCut, leftOut } = this.encodingOf(number)
+    if (leftOut) survey.leftOut.push(number)
+    else if (isCut) survey.cut.push(number)
+  }
+
+  private encodingOf(number: number): Encoding {
+    const row = this.given.rows[number - 1]
+    if (!row) throw new UserError(`There is no example ${number}. They go from 1 to ${this.total}.`)
+    return this.encoder.explain(row.prompt, 'chosen' in row ? [row.chosen, row.rejected] : [row.completion])
+  }
+
+  /** Nothing is `kept` of an example that is left out. */
+  private spansOf({ tokens, start }: Sequence, kept?: Sequence): Span[] {
+    const first = kept ? start - kept.start : tokens.length
+    const end = first + (kept?.tokens.length ?? 0)
+    const { scores } = this.given
+    const read = kept ? (scores ? end - 1 : start) : end
+    const ranges: [Span['use'], number, number][] = [
+      ['cut', 0, first],
+      ['context', first, read],
+      [scores ? 'score' : 'loss', read, end],
+      ['cut', end, tokens.length],
+    ]
+    return ranges.flatMap(([use, from, to]) => {
+      const ids = tokens.slice(from, to)
+      return ids.length > 0 ? { use, ids, pieces: ids.map((id) => this.tokenizer.piece(id)) } : []
+    })
+  }
+}
+
+/** A backend trains families that Reins cannot load, and takes their length from the config, as here. */
+function positionsIn(config: Record<string, unknown>): number {
+  const text = (config.text_config ?? config) as Record<string, unknown>
+  return Number(text.max_position_embeddings ?? text.n_positions) || Infinity
+}

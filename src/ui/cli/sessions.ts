@@ -1,0 +1,109 @@
+import { Argument, Option } from 'commander'
+import type { Turn } from '../../core/contracts/index.ts'
+import { costOf } from '../../core/cost/spend.ts'
+import { turnsOf } from '../../core/episodes/journal.ts'
+import { UserError } from '../../core/errors.ts'
+import { correctTurn, editable } from '../../core/sessions/correct.ts'
+import { branchWith, type Fork, forkOf, offerFork, voteOnFork } from '../../core/sessions/fork.ts'
+import {
+  findSession,
+  parseQuery,
+  type Query,
+  ratedSessions,
+  STATUSES,
+  searchSessions,
+} from '../../core/sessions/search.ts'
+import type { Verdict } from '../../core/store/feedback.ts'
+import type { SessionRecord } from '../../core/store/sessions.ts'
+import { costLines } from '../drawing/cost.ts'
+import { counted } from '../drawing/format.ts'
+import { type Cli, type Context, type Output, wholeNumber } from './command.ts'
+import { forkOutput, sessionOutput, sessionTable, summaryOf } from './session-output.ts'
+
+const VERDICTS: Record<string, Verdict> = { original: 'a', alternative: 'b', tie: 'tie', 'both-bad': 'both-bad' }
+
+type ListFlags = Omit<Query, 'words'> & { unrated?: boolean; limit: number }
+type ForkFlags = { turn?: number; model?: string; text?: string; edit?: boolean }
+
+export function addSessionCommands(cli: Cli): void {
+  cli
+    .command('sessions list [words...]', 'List sessions, newest first, or those in which all of these words were said')
+    .option('--env <env>', 'only those of this environment')
+    .option('--model <model>', 'only those in which a model with this in its name spoke')
+    .option('--rated', 'only those with a rating, or a vote on a fork')
+    .addOption(new Option('--unrated', 'only the others').conflicts('rated'))
+    .addOption(new Option('--status <status>', 'only those that are').choices(STATUSES))
+    .option('--limit <n>', 'at most this many', wholeNumber(1), 50)
+    .action(cli.action(list))
+  cli
+    .command('sessions show <id>', 'Print a session with its ratings, branches and cost. The start of an id is enough')
+    .action(
+      cli.action(async ({ workbench }, id: string) => sessionOutput(workbench, findSession(workbench.workspace, id))),
+    )
+  cli
+    .command('sessions fork <id>', 'Give a reply an alternative with the same context, on a branch of its own')
+    .option('--turn <n>', 'which reply, as "sessions show" numbers them (default: the last)', wholeNumber(1))
+    .option('--model <model>', 'who gives the alternative (default: whoever gave the reply)')
+    .addOption(
+      new Option('--text <text>', 'correct the reply to this, which counts as a vote for it').conflicts('model'),
+    )
+    .addOption(new Option('--edit', 'correct it in $EDITOR').conflicts(['model', 'text']))
+    .action(cli.action(fork))
+  cli
+    .command('sessions vote <branch>', "Say which of a fork's two replies is better")
+    .addArgument(new Argument('<better>').choices(Object.keys(VERDICTS)))
+    .action(cli.action(vote))
+  cli
+    .command('sessions resume <id> [message]', 'Go on with a session or a branch, until it ends or waits for you')
+    .action(cli.action(resume))
+}
+
+async function list({ workbench: { workspace } }: Context, words: string[], flags: ListFlags): Promise<Output> {
+  const { limit, unrated, ...facets } = flags
+  // What the shell kept together is a phrase.
+  const typed = parseQuery(words.map((word) => (/^[^"]*\s[^"]*$/.test(word) ? `"${word}"` : word)).join(' '))
+  const found = searchSessions(workspace, { ...typed, ...facets, ...(unrated && { rated: false }) })
+  const rated = ratedSessions(workspace)
+  const json = found.slice(0, limit).map((record) => summaryOf(record, rated))
+  const rest = found.length > limit ? `\n${counted(found.length - limit, 'more session')} with a higher --limit.` : ''
+  const none =
+    workspace.sessions.list().length > 0 ? 'No session matches.' : 'No sessions yet. Run "reins", and press n.'
+  return { json, text: json.length > 0 ? sessionTable(json) + rest : none }
+}
+
+async function fork({ workbench }: Context, id: string, { model, text, edit, ...flags }: ForkFlags): Promise<Output> {
+  const record = findSession(workbench.workspace, id)
+  const turn = turnNumbered(record, flags.turn)
+  if (edit || text !== undefined) {
+    const written = text ?? (await import('../terminal/outside-editor.ts')).editOutside(editable(turn))
+    return forkOutput(correctTurn(workbench, record, turn, written).fork, 'alternative')
+  }
+  const { sampleAlternative } = await import('../../core/sessions/alternative.ts')
+  const made: Fork = branchWith(workbench, record, await sampleAlternative(workbench, record, turn, { model }))
+  offerFork(workbench, made)
+  const { json, text: said } = forkOutput(made)
+  const spent = costLines(costOf(findSession(workbench.workspace, record.id).spent))
+  return { json, text: [said, ...(spent.length > 0 ? ['', `So far in ${record.id}:`, ...spent] : [])].join('\n') }
+}
+
+async function vote({ workbench }: Context, id: string, better: string): Promise<Output> {
+  const made = forkOf(workbench, findSession(workbench.workspace, id))
+  voteOnFork(workbench, made, VERDICTS[better])
+  return forkOutput(made, better)
+}
+
+async function resume({ workbench }: Context, start: string, message?: string): Promise<Output> {
+  if (message?.trim() === '') throw new UserError('The message is empty. Write one, or leave it out.')
+  const { id, journal } = findSession(workbench.workspace, start)
+  const known = journal.length
+  await (await import('../../core/sessions/go-on.ts')).goOn(workbench, id, message)
+  return sessionOutput(workbench, findSession(workbench.workspace, id), known)
+}
+
+function turnNumbered(record: SessionRecord, number?: number): Turn {
+  const turns = turnsOf(record)
+  const turn = turns.at(number === undefined ? -1 : number - 1)
+  if (turn) return turn
+  const has = counted(turns.length, 'reply', 'replies')
+  throw new UserError(`The session ${record.id} has ${has}. See them with: reins sessions show ${record.id}`)
+}

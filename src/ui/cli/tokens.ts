@@ -1,0 +1,86 @@
+import { UserError } from '../../core/errors.ts'
+import type { Survey, TokenExamples } from '../../core/tokens/examples.ts'
+import { counted } from '../drawing/format.ts'
+import { exampleLines, surveyText } from '../drawing/tokens.ts'
+import { type Cli, type Context, type Output, wholeNumber } from './command.ts'
+
+interface TokenFlags {
+  trainer?: string
+  data?: string
+  model?: string
+  role?: string
+  example?: number
+  cut?: boolean
+  ids?: boolean
+}
+
+const NUMBERS_LISTED = 20
+const NARROWEST = 40
+
+export function addTokensCommand(cli: Cli): void {
+  cli
+    .command('tokens [run]', "Show a training example's tokens: which carry loss, and what was cut")
+    .option('--trainer <trainer>', 'in place of a run: what this trainer would make of --data, with --set')
+    .option('--data <data>', 'with --trainer: a dataset, a file, or "feedback"')
+    .option('--model <model>', 'with --trainer: whose tokenizer and template')
+    .option('--role <role>', 'with --trainer: the role to train, where there are several')
+    .option('--example <n>', 'which example (default: the first)', wholeNumber(1))
+    .option('--cut', 'list the examples that were cut or left out, and show the first of them')
+    .option('--ids', "put each token's id before it")
+    .action(cli.action(show))
+}
+
+async function show(context: Context, run: string | undefined, flags: TokenFlags): Promise<Output> {
+  const examples = await open(context, run, flags)
+  const { total, limit } = examples
+  const survey = flags.cut ? surveyOf(context, examples) : undefined
+  const [first = 1] = [survey?.cut[0] ?? [], survey?.leftOut[0] ?? []].flat().sort((a, b) => a - b)
+  const example = examples.example(flags.example ?? first)
+  const lines = [
+    ...(survey ? [...surveyLines(survey, total, limit), ''] : []),
+    `Example ${example.number} of ${total}, at most ${limit} tokens`,
+    '',
+    ...exampleLines(example, Math.max(NARROWEST, process.stdout.columns || 80), flags.ids),
+  ]
+  return { json: { total, limit, ...survey, example }, text: lines.join('\n') }
+}
+
+async function open(
+  { workbench, settings }: Context,
+  run: string | undefined,
+  flags: TokenFlags,
+): Promise<TokenExamples> {
+  const { trainer, data, model, role } = flags
+  const { TokenExamples } = await import('../../core/tokens/examples.ts')
+  if (run === undefined) {
+    if (trainer) return TokenExamples.ofRequest(workbench, { trainer, data, model, role, settings })
+    throw new UserError('Name a run, or a trainer and its data: reins tokens --trainer sft --data NAME')
+  }
+  if (trainer || data || model || role || Object.keys(settings).length > 0)
+    throw new UserError(
+      `${run} is shown with its own data, model and options. To try others, give --trainer and no run.`,
+    )
+  return TokenExamples.ofRun(workbench, run)
+}
+
+function surveyOf({ workbench }: Context, examples: TokenExamples): Survey {
+  const survey: Survey = { cut: [], leftOut: [] }
+  const { total } = examples
+  for (let done = 1; done <= total; done++) {
+    examples.count(done, survey)
+    if (done % 200 === 0) workbench.onActivity({ text: 'Tokenising', done, total })
+  }
+  return survey
+}
+
+function surveyLines(survey: Survey, total: number, limit: number): string[] {
+  const listed = (what: string, numbers: number[]) => {
+    const rest = numbers.length > NUMBERS_LISTED ? ` and ${numbers.length - NUMBERS_LISTED} more` : ''
+    return numbers.length > 0 ? [`  ${what}: ${numbers.slice(0, NUMBERS_LISTED).join(', ')}${rest}`] : []
+  }
+  return [
+    `${counted(total, 'example')}: ${surveyText(survey, limit)}`,
+    ...listed('cut', survey.cut),
+    ...listed('left out', survey.leftOut),
+  ]
+}

@@ -1,0 +1,66 @@
+import type { Verdict } from '../../core/store/feedback.ts'
+import type { App } from '../state/app.ts'
+import type { ForkMode } from '../state/fork.ts'
+import { type Command, unless } from './command.ts'
+import { scroll } from './everywhere.ts'
+
+export const needsReply = ({ sessions }: App) =>
+  unless(sessions.reply, 'There is no reply to rate yet.') ??
+  unless(
+    !sessions.isReplying || sessions.current?.cursor.reply,
+    'Wait for the reply to end, or press Esc to cancel it.',
+  )
+
+/** On the Sessions tab. */
+export const forking: Command[] = [
+  {
+    keys: ['f'],
+    hint: 'fork',
+    help: 'Fork it: sample another reply to the same context, vote on the two, and go on from either',
+    blocked: needsReply,
+    run: ({ sessions }) => sessions.fork(),
+  },
+  {
+    keys: ['left', 'right', 'h', 'l'],
+    label: '← →',
+    help: 'Go to another branch of a session that was forked or corrected (also h and l)',
+    blocked: ({ sessions }) => unless(sessions.hasBranches, 'This session has no branches. Press f to fork a reply.'),
+    run: ({ sessions }, { name }) => sessions.stepBranch(name === 'left' || name === 'h' ? -1 : 1),
+  },
+  {
+    keys: ['B'],
+    help: "Vote on a branch's reply against the one that it replaced, or change your vote",
+    blocked: ({ sessions }) => unless(sessions.current?.record.forkOf, 'This session is not a branch.'),
+    run: ({ sessions }) => sessions.reopenFork(),
+  },
+]
+
+/** These commands are looked up only while a fork is open. */
+const forkOf = (app: App) => app.mode as ForkMode
+const needsAlternative = (app: App) => unless(forkOf(app).alternative, 'There is no alternative yet.')
+
+function vote(key: string, verdict: Verdict, hint: string, help: string): Command {
+  return { keys: [key], hint, help, blocked: needsAlternative, run: (app) => forkOf(app).vote(verdict) }
+}
+
+export const fork: Command[] = [
+  vote('a', 'a', 'left', 'The original is better: stay on it'),
+  vote('b', 'b', 'right', 'The alternative is better: go on from it'),
+  vote('=', 'tie', 'tie', 'A tie'),
+  vote('x', 'both-bad', 'both bad', 'Both are bad'),
+  { keys: ['f'], hint: 'another', help: 'Sample another alternative in its place', run: (app) => forkOf(app).sample() },
+  {
+    keys: ['s'],
+    hint: 'later',
+    help: 'Keep the branch, and leave the vote for Review',
+    blocked: needsAlternative,
+    run: (app) => forkOf(app).putOff(),
+  },
+  {
+    keys: ['escape', 'ctrl+c'],
+    hint: 'back',
+    help: 'Go back, keeping neither a vote nor a new branch',
+    run: (app) => forkOf(app).close(),
+  },
+  scroll,
+]

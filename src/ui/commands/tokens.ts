@@ -1,0 +1,49 @@
+import type { App } from '../state/app.ts'
+import { TokensMode } from '../state/tokens.ts'
+import { type Command, unless } from './command.ts'
+import { scroll } from './everywhere.ts'
+
+/** On the Runs tab. */
+export const openTokens: Command = {
+  keys: ['T'],
+  hint: 'tokens',
+  help: 'Show the tokens of its training examples: which carry loss, and what was cut',
+  blocked({ runs, workbench }) {
+    const run = runs.list.selected
+    if (!run) return 'There is no run yet. Press t to train.'
+    const hasExamples = workbench.plugins.trainerOf(run.spec)?.examples && run.spec.rewards.length === 0
+    return unless(hasExamples, `${run.name} does not learn from stored examples.`)
+  },
+  run: (app) => (app.mode = app.runs.list.selected && new TokensMode(app, app.runs.list.selected.name)),
+}
+
+/** These commands are looked up only while the token view is open. */
+const viewOf = (app: App) => app.mode as TokensMode
+const needsExamples = (app: App) => unless(viewOf(app).reader.size, 'There is no example to show yet.')
+
+export const tokens: Command[] = [
+  {
+    keys: ['left', 'right', 'h', 'l'],
+    label: '← →',
+    hint: 'example',
+    help: 'Go to the previous or the next example (also h and l)',
+    blocked: needsExamples,
+    run: (app, { name }) => viewOf(app).step(name === 'left' || name === 'h' ? -1 : 1),
+  },
+  {
+    keys: ['<', '>'],
+    label: '< >',
+    hint: 'cut ones',
+    help: 'Go to the previous or the next that was cut or left out',
+    blocked: needsExamples,
+    run: (app, { name }) => viewOf(app).jump(name === '<' ? -1 : 1),
+  },
+  {
+    keys: ['#'],
+    hint: 'ids',
+    help: "Show or hide each token's id",
+    run: (app) => (viewOf(app).withIds = !viewOf(app).withIds),
+  },
+  scroll,
+  { keys: ['escape', 'q', 'T', 'ctrl+c'], hint: 'close', help: 'Close it', run: (app) => viewOf(app).close() },
+]

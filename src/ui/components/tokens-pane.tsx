@@ -1,0 +1,38 @@
+import { percent } from '../../core/evaluation/figures.ts'
+import type { TokenExample } from '../../core/tokens/examples.ts'
+import { oneLine } from '../drawing/lines.ts'
+import { styledLines } from '../drawing/prose.ts'
+import { bad, dim } from '../drawing/style.ts'
+import { exampleLines, surveyText } from '../drawing/tokens.ts'
+import type { TokensMode } from '../state/tokens.ts'
+import { type Area, inside, Pane } from './pane.tsx'
+
+/** Scrolling draws the same example again and again. */
+const laidOut = new WeakMap<TokenExample, { how: string; lines: string[] }>()
+
+export function TokensPane({ tokens, ...area }: Area & { tokens: TokensMode }) {
+  const { width, height } = inside(area)
+  const { run, reader, scroll, withIds } = tokens
+  const { example, size, survey, surveyed, error } = reader
+  const waiting = error ? styledLines(error, width, bad) : [dim('Reading the tokenizer and the data…')]
+  const lines = example && !error ? scroll.window(linesOf(example, width, withIds), height) : waiting
+  const sofar = size && surveyed < size.total ? ` in the first ${percent(surveyed / size.total)}` : ''
+  return (
+    <Pane
+      title={`Tokens of ${oneLine(run)}`}
+      corner={example && size && `example ${example.number} of ${size.total}`}
+      footer={size && dim([surveyText(survey, size.limit) + sofar, scroll.more].filter(Boolean).join(' · '))}
+      focused
+      {...area}
+      lines={lines}
+    />
+  )
+}
+
+function linesOf(example: TokenExample, width: number, withIds: boolean): string[] {
+  const how = `${width} ${withIds}`
+  const known = laidOut.get(example)
+  const lines = known?.how === how ? known.lines : exampleLines(example, width, withIds)
+  laidOut.set(example, { how, lines })
+  return lines
+}

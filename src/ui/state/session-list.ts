@@ -1,0 +1,88 @@
+import { matcherFor, parseQuery, ratedSessions, titleOf } from '../../core/sessions/search.ts'
+import type { SessionRecord } from '../../core/store/sessions.ts'
+import type { App } from './app.ts'
+import { Selection } from './selection.ts'
+
+const SLICE_MILLISECONDS = 4
+
+interface Search {
+  text: string
+  hadStores: boolean
+  matches(record: SessionRecord): boolean
+  /** One that was found stays while the query does, so that rating it under `rated:no` does not take it from view. */
+  found: Set<string>
+  /** How long the journal of each of the others was when it was read. */
+  missed: Map<string, number>
+  pass?: { items: SessionRecord[]; next: number; visible: SessionRecord[] }
+}
+
+/** The sessions, with a filter that reads all that was said in them a slice at a time between keys. */
+export class SessionList extends Selection<SessionRecord> {
+  private search?: Search
+  /** Read once each time that the filter is opened for typing, and not again at each key. */
+  private rated?: { mode: App['mode']; ids: Set<string> }
+  private nextSlice?: NodeJS.Immediate
+
+  constructor(private readonly app: App) {
+    super(({ id }) => id, titleOf)
+  }
+
+  override get visible(): SessionRecord[] {
+    const { items, filter } = this
+    if (filter.text === '') {
+      this.search = undefined
+      return items
+    }
+    const { hasStores } = this.app.backlog
+    if (this.search?.text !== filter.text || this.search.hadStores !== hasStores) this.search = this.begin(filter.text)
+    const { search } = this
+    if (search.pass?.items === items) return search.pass.visible
+    search.pass = { items, next: 0, visible: [] }
+    this.readSlice()
+    return search.pass.visible
+  }
+
+  get isSearching(): boolean {
+    const pass = this.filter.text ? this.search?.pass : undefined
+    return pass !== undefined && pass.next < pass.items.length
+  }
+
+  close(): void {
+    clearImmediate(this.nextSlice)
+  }
+
+  private begin(text: string): Search {
+    const { backlog } = this.app
+    const query = parseQuery(text)
+    const canTell = query.rated === undefined || backlog.hasStores
+    const matches = canTell ? matcherFor(query, () => this.ratedIds()) : () => false
+    return { text, hadStores: backlog.hasStores, matches, found: new Set(), missed: new Map() }
+  }
+
+  private ratedIds(): Set<string> {
+    const { mode, workbench } = this.app
+    if (!this.rated || !mode || this.rated.mode !== mode) this.rated = { mode, ids: ratedSessions(workbench.workspace) }
+    return this.rated.ids
+  }
+
+  private readSlice(): void {
+    clearImmediate(this.nextSlice)
+    if (!this.search?.pass) return
+    const { matches, found, missed, pass } = this.search
+    const end = performance.now() + SLICE_MILLISECONDS
+    do {
+      const record = pass.items[pass.next++]
+      if (!record) break
+      const { id, journal } = record
+      if (found.has(id) || missed.get(id) === journal.length) continue
+      if (matches(record)) found.add(id)
+      else missed.set(id, journal.length)
+    } while (performance.now() < end)
+    pass.visible = pass.items.filter(({ id }) => found.has(id))
+    if (!this.isSearching) return
+    this.nextSlice = setImmediate(() => {
+      this.readSlice()
+      this.app.host.changed()
+    })
+  }
+}
