@@ -14,7 +14,7 @@ const { enter, down, escape: esc } = KEYS
 test('a key that cannot work stays on the last row, and says why when pressed and in the help', async () => {
   const { screen } = openApp(await scriptedWorkbench(() => said('')))
   expect(screen('+')).toMatch(/There is no reply to rate yet\.\n.*\+ good/)
-  expect(screen('?')).toMatch(/Undo the last rating or correction\. Not now: There is no/)
+  expect(screen('?')).toMatch(/Thumbs down\. Not now: There is no reply to rate yet/)
 })
 
 test('no model is called until one is used, and then pairs are ready before Review is opened', async () => {

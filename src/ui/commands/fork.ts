@@ -11,15 +11,16 @@ export const needsReply = ({ sessions }: App) =>
     'Wait for the reply to end, or press Esc to cancel it.',
   )
 
+export const forkReply: Command = {
+  keys: ['f'],
+  hint: 'fork',
+  help: 'Fork it: sample an alternative, and vote on the two',
+  blocked: needsReply,
+  run: ({ sessions }) => sessions.fork(),
+}
+
 /** On the Sessions tab. */
-export const forking: Command[] = [
-  {
-    keys: ['f'],
-    hint: 'fork',
-    help: 'Fork it: sample another reply to the same context, vote on the two, and go on from either',
-    blocked: needsReply,
-    run: ({ sessions }) => sessions.fork(),
-  },
+export const branches: Command[] = [
   {
     keys: ['left', 'right', 'h', 'l'],
     label: '← →',

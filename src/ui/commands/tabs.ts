@@ -3,7 +3,7 @@ import type { Verdict } from '../../core/store/feedback.ts'
 import type { App } from '../state/app.ts'
 import { type Command, unless } from './command.ts'
 import { commandOf, copyOut } from './copy.ts'
-import { forking, needsReply } from './fork.ts'
+import { branches, forkReply, needsReply } from './fork.ts'
 import { cancelReply } from './modes.ts'
 import { openTokens } from './tokens.ts'
 
@@ -57,7 +57,7 @@ export const sessions: Command[] = [
     blocked: needsReply,
     run: (app) => (app.mode = { kind: 'score' }),
   },
-  ...forking,
+  forkReply,
   {
     keys: ['e'],
     hint: 'correct',
@@ -68,7 +68,7 @@ export const sessions: Command[] = [
   {
     keys: ['z'],
     hint: 'undo',
-    help: 'Undo the last rating, correction or vote on a fork',
+    help: 'Undo the last rating, correction or vote',
     blocked: ({ sessions }) => unless(sessions.undoable, 'There is no rating to undo.'),
     run: ({ sessions }) => sessions.undo(),
   },
@@ -78,6 +78,7 @@ export const sessions: Command[] = [
     blocked: (app) => (app.sessions.focus === 'list' && app.sessions.current ? undefined : needsOpenSession(app)),
     run: ({ sessions }) => (sessions.focus === 'list' ? sessions.open() : sessions.type()),
   },
+  ...branches,
 ]
 
 const needsPair = ({ review }: App) => unless(review.queue?.current, 'There is no pair to vote on yet.')
