@@ -15,6 +15,7 @@ await build({
     host: 'src/host.ts',
     evaluator: 'src/evaluator.ts',
     'token-reader': 'src/token-reader.ts',
+    adviser: 'src/adviser.ts',
     probe: 'src/probe.ts',
     index: 'src/index.ts',
   },

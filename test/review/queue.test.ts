@@ -68,6 +68,7 @@ test('a vote is stored with the order shown, and undo shows the pair again as it
 })
 
 test('between two models, an undone vote does not bring back a pair whose sides the tally gave away', async () => {
+  await chat('Mine')
   const queue = open('tuned')
   await until(queue, () => queue.ready > 0)
   const pair = queue.current
@@ -87,22 +88,23 @@ test('my own prompt comes first, against the reply I got, then every task before
   expect([...tasks, ...nextTime].map(questionOf).sort()).toEqual(TASKS)
 })
 
-test('trained against base uses fresh replies to prompts with no vote, and says when those run out', async () => {
-  const learned = (await review(open(), 4)).map(questionOf)
+test('trained against base uses fresh replies to prompts that no run learns from, and says when those run out', async () => {
+  await chat('Learned')
+  await review(open(), 4)
   await chat('Mine')
   const seenBefore = `Reply ${script.requests.length}`
   const queue = open('tuned')
   const pairs = await review(queue, 99)
-  expect([...learned, ...pairs.map(questionOf)].sort()).toEqual(['Mine', ...TASKS])
+  expect(pairs.map(questionOf)).toEqual(['Mine', 'Held out'])
   expect(pairs.flatMap(textsOf)).not.toContain(seenBefore)
   expect(queue.error).toContain('No prompt is left')
 })
 
 test('either model can be on either side', async () => {
   const onTheLeft: string[] = []
-  for (let round = 0; round < 4; round++) {
+  for (let round = 0; round < 40; round++) {
     const queue = open('tuned')
-    onTheLeft.push(...(await review(queue, 10, () => queue.skip())).map(({ shown }) => shown[0].model))
+    onTheLeft.push(...(await review(queue, 1, () => queue.skip())).map(({ shown }) => shown[0].model))
   }
   expect([new Set(onTheLeft), onDisk()]).toEqual([new Set(['tuned', 'base']), []])
 })

@@ -65,6 +65,8 @@ export interface PreferenceRow extends RowBase {
   kind: 'preference'
   chosen: Message[]
   rejected: Message[]
+  /** What its raters wrote, a line each. It is exported, and never trained on. */
+  note?: string
 }
 
 export interface RatingRow extends RowBase {

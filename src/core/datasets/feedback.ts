@@ -1,15 +1,14 @@
 import type { Message, Row } from '../contracts/index.ts'
-import { outcomeOf } from '../review/tally.ts'
+import { settledVotes } from '../review/consensus.ts'
 import { type Answer, type FeedbackStore, SCALES } from '../store/feedback.ts'
 
-/** Decisive votes as preferences, then ratings scaled to run from 0 to 1. */
+/** A preference for each pair that has a winner, then ratings scaled to run from 0 to 1. */
 export function feedbackRows(feedback: FeedbackStore): Row[] {
-  const preferences = feedback.votes().flatMap((vote): Row[] => {
-    const outcome = outcomeOf(vote)
-    if (!outcome) return []
-    const { id, prompt, role } = vote
-    const [chosen, rejected] = [outcome.winner, outcome.loser].map(replyOf)
-    return [{ kind: 'preference', prompt, role, chosen, rejected, sources: [id] }]
+  const preferences = settledVotes(feedback.votes()).map(({ prompt, role, winner, loser, votes }): Row => {
+    const [chosen, rejected] = [winner, loser].map(replyOf)
+    const note = votes.flatMap((vote) => vote.note ?? []).join('\n')
+    const sources = votes.map(({ id }) => id)
+    return { kind: 'preference', prompt, role, chosen, rejected, sources, ...(note && { note }) }
   })
   const ratings = feedback.ratings().map(({ id, prompt, role, answer, scale, value }): Row => {
     const { worst, best } = SCALES[scale]

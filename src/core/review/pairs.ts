@@ -4,17 +4,18 @@ import { resolvePolicy } from '../episodes/policies.ts'
 import { DEFAULT_DECODING } from '../episodes/scene.ts'
 import { UserError } from '../errors.ts'
 import { answerOf } from '../sessions/rate.ts'
-import type { Answer } from '../store/feedback.ts'
+import type { Answer, Vote } from '../store/feedback.ts'
 import type { Workbench } from '../workbench.ts'
 import type { Picked } from './prompts.ts'
 
 /** Local replies are kept short so that sampling stays ahead of the reader. */
 const REPLY_TOKENS = { local: 96, endpoint: 1024 }
+const CHARACTERS_A_TOKEN = 3
 
-export interface Pair {
-  prompt: Message[]
-  /** A, then B. */
-  shown: [Answer, Answer]
+export type Pair = Pick<Vote, 'environment' | 'role' | 'prompt' | 'shown' | 'origin'>
+
+export function shuffled([one, other]: Pair['shown']): Pair['shown'] {
+  return randomInt(2) === 0 ? [one, other] : [other, one]
 }
 
 /** Gets a reply from each of two models, which may be the same one, and shuffles the sides. */
@@ -31,15 +32,21 @@ export class PairSampler {
     await Promise.all(this.models.map((model) => this.policy(model)))
   }
 
-  async sample({ prompt, turn }: Picked): Promise<Pair> {
+  async sample({ prompt, turn }: Pick<Picked, 'prompt' | 'turn'>, atLeastTokens = 0): Promise<Pair['shown']> {
     const [first, second] = this.models
     const reused = turn && (await this.canReuse(turn)) ? turn : undefined
     const [one, other] = await Promise.all([
-      reused ? { ...answerOf(reused), model: first } : this.answer(first, prompt),
+      reused ? { ...answerOf(reused), model: first } : this.answer(first, prompt, atLeastTokens),
       // The rival of a long reply gets as much room, or it would lose for being cut short.
-      this.answer(second, prompt, reused?.usage?.output),
+      this.answer(second, prompt, Math.max(atLeastTokens, reused?.usage?.output ?? 0)),
     ])
-    return { prompt, shown: randomInt(2) === 0 ? [one, other] : [other, one] }
+    return shuffled([one, other])
+  }
+
+  /** Sets a reply of the first model against one that is given. */
+  async rival(prompt: Message[], given: Answer): Promise<Pair['shown']> {
+    const room = Math.min(REPLY_TOKENS.endpoint, Math.ceil(given.text.length / CHARACTERS_A_TOKEN))
+    return shuffled([given, await this.answer(this.models[0], prompt, room)])
   }
 
   /** Between two models, a reply that the user has already seen would give away which side is which. */

@@ -1,35 +1,48 @@
 import { randomInt } from 'node:crypto'
-import type { Message, Policy, Task, Turn } from '../contracts/index.ts'
-import { makeCast } from '../episodes/cast.ts'
+import type { Message, Policy, Split, Task, Turn } from '../contracts/index.ts'
+import { splitOf } from '../datasets/split.ts'
+import { makeCast, understudy } from '../episodes/cast.ts'
 import { contextOf, turnsOf } from '../episodes/journal.ts'
-import { playEpisode, type Scene } from '../episodes/play.ts'
+import { type Play, playEpisode, type Scene } from '../episodes/play.ts'
 import { DEFAULT_DECODING, listTasks } from '../episodes/scene.ts'
-import { Failure } from '../errors.ts'
+import { Failure, UserError } from '../errors.ts'
 import { Random } from '../random.ts'
 import type { Workbench } from '../workbench.ts'
+import { isBetween } from './tally.ts'
 
 const MOST_TASKS = 10_000
+/** Each is a whole episode, so the search for a role that is never asked must end early. */
+const MOST_SILENT_TASKS = 5
 
 export interface Picked {
+  role: string
   prompt: Message[]
   /** The reply that the user got to it in a session. */
   turn?: Turn
 }
 
-/** Chooses what to ask next: the user's own prompts that have no vote, then the least voted training tasks. */
+/**
+ * Chooses what to ask next: the user's own prompts that have no vote, then the least voted training tasks. To compare
+ * two models it takes only prompts that neither can have been trained on, and each of them once.
+ */
 export class PromptPicker {
+  private readonly isComparison: boolean
   private tasks?: Task[]
-  private readonly prompts = new Map<Task, Message[] | undefined>()
+  private readonly prompts = new Map<Task, Picked | undefined>()
   /** How many votes each prompt will have once the pairs handed out are voted on. */
   private readonly promised = new Map<string, number>()
   private lastPick: Promise<unknown> = Promise.resolve()
 
+  /** With no `role`, it is whichever chat role is asked first. */
   constructor(
     private readonly workbench: Workbench,
     private readonly scene: Scene,
-    private readonly role: string,
-    private readonly onlyUnvoted: boolean,
-  ) {}
+    private readonly role: string | undefined,
+    private readonly models: [string, string],
+    private readonly signal: AbortSignal,
+  ) {
+    this.isComparison = models[0] !== models[1]
+  }
 
   /** Resolves with nothing when no prompt is left. Calls take turns, so that two never get the same prompt. */
   next(): Promise<Picked | undefined> {
@@ -41,8 +54,10 @@ export class PromptPicker {
   private async pick(): Promise<Picked | undefined> {
     await this.workbench.workspace.readAhead()
     const votes = new Map<string, number>()
-    for (const { prompt } of this.workbench.workspace.feedback.votes()) {
-      const key = keyOf(prompt)
+    for (const vote of this.workbench.workspace.feedback.votes()) {
+      // No run learns from a vote on a prompt outside the train split, so other comparisons can use it again.
+      if (this.isComparison && !isBetween(vote, ...this.models) && splitOf(vote.prompt) !== 'train') continue
+      const key = keyOf(vote.prompt)
       votes.set(key, (votes.get(key) ?? 0) + 1)
     }
     const usesOf = (prompt: Message[]) => Math.max(votes.get(keyOf(prompt)) ?? 0, this.promised.get(keyOf(prompt)) ?? 0)
@@ -50,7 +65,7 @@ export class PromptPicker {
     let best: { pick: Picked; uses: number } | undefined
     for await (const pick of this.candidates()) {
       const uses = usesOf(pick.prompt)
-      const mayRepeat = !this.onlyUnvoted && !pick.turn
+      const mayRepeat = !this.isComparison && !pick.turn
       if (uses === 0 || (mayRepeat && uses < (best?.uses ?? Infinity))) best = { pick, uses }
       if (uses === 0) break
     }
@@ -59,41 +74,62 @@ export class PromptPicker {
   }
 
   private async *candidates(): AsyncIterable<Picked> {
-    for (const session of this.workbench.workspace.sessions.list()) {
-      // Episodes that nobody typed into may have been played on held-out tasks.
-      const isOwn = session.journal.some(({ kind }) => kind === 'input')
-      if (!isOwn || session.environment !== this.scene.environment.name) continue
-      for (const turn of turnsOf(session, this.role)) {
-        if (!turn.message.toolCalls?.length) yield { prompt: contextOf(session, turn), turn }
-      }
-    }
-    this.tasks ??= new Random(randomInt(2 ** 32)).shuffled(
-      await listTasks(this.workbench, this.scene, { split: 'train', limit: MOST_TASKS }),
-    )
+    yield* this.ownPrompts()
+    this.tasks ??= await this.listTasks(this.isComparison ? ['test', 'validation'] : ['train'])
     for (const task of this.tasks) {
       if (!this.prompts.has(task)) this.prompts.set(task, await this.promptOf(task))
-      const prompt = this.prompts.get(task)
-      if (prompt) yield { prompt }
+      const picked = this.prompts.get(task)
+      if (picked) yield picked
+      else if (this.prompts.size >= MOST_SILENT_TASKS && ![...this.prompts.values()].some(Boolean)) {
+        const who = this.role ?? 'any chat role'
+        throw new UserError(
+          `The first tasks of ${this.scene.environment.name} asked nothing of ${who}. Choose another.`,
+        )
+      }
     }
   }
 
+  private *ownPrompts(): Iterable<Picked> {
+    const { sessions, feedback } = this.workbench.workspace
+    const rated = new Set(this.isComparison ? feedback.ratings().map(({ session }) => session) : [])
+    for (const session of sessions.list()) {
+      // Episodes that nobody typed into may have been played on held-out tasks.
+      const isOwn = session.journal.some(({ kind }) => kind === 'input')
+      if (!isOwn || rated.has(session.id) || session.environment !== this.scene.environment.name) continue
+      for (const turn of turnsOf(session, this.role)) {
+        if (!turn.message.toolCalls?.length) yield { role: turn.role, prompt: contextOf(session, turn), turn }
+      }
+    }
+  }
+
+  private async listTasks(splits: Split[]): Promise<Task[]> {
+    const random = new Random(randomInt(2 ** 32))
+    const lists = splits.map((split) => listTasks(this.workbench, this.scene, { split, limit: MOST_TASKS }))
+    return (await Promise.all(lists)).flatMap((tasks) => random.shuffled(tasks))
+  }
+
   /** Only the environment knows how it words a task, so it is played until it first speaks to the role. */
-  private async promptOf(task: Task): Promise<Message[] | undefined> {
+  private async promptOf(task: Task): Promise<Picked | undefined> {
+    const { workbench, scene } = this
     const heard = new AbortController()
-    let prompt: Message[] | undefined
-    const listener: Policy = {
+    let picked: Picked | undefined
+    const listener = (role: string): Policy => ({
       name: 'listener',
       async reply({ messages }) {
-        prompt ??= messages
+        picked ??= { role, prompt: messages }
         heard.abort()
         return { message: { role: 'assistant', content: '' }, finish: 'cancelled' }
       },
+    })
+    const cast: Play['cast'] = (asked, task) => {
+      const isChat = scene.environment.roles[asked].kind === 'chat'
+      if (isChat && asked === (this.role ?? asked)) return listener(asked)
+      return makeCast(workbench, scene, asked, understudy(workbench, scene, asked))(asked, task)
     }
-    const cast = makeCast(this.workbench, this.scene, this.role, listener)
-    const play = { ...this.scene, task, cast, decoding: DEFAULT_DECODING, seed: 0, signal: heard.signal }
-    const { ending } = await playEpisode(play)
+    const signal = AbortSignal.any([heard.signal, this.signal])
+    const { ending } = await playEpisode({ ...scene, task, cast, decoding: DEFAULT_DECODING, seed: 0, signal })
     if (ending.status === 'failed') throw new Failure(ending.error)
-    return prompt
+    return picked
   }
 }
 

@@ -1,136 +1,177 @@
-import { defaultRole, openScene } from '../episodes/scene.ts'
-import { messageOf, UserError } from '../errors.ts'
+import { setImmediate as nextTurn } from 'node:timers/promises'
+import { messageOf } from '../errors.ts'
 import { Watched } from '../sessions/watched.ts'
-import type { Verdict } from '../store/feedback.ts'
+import { keyOfPair } from '../store/ballots.ts'
+import type { Verdict, Vote } from '../store/feedback.ts'
 import type { Workbench } from '../workbench.ts'
-import { type Pair, PairSampler } from './pairs.ts'
-import { PromptPicker } from './prompts.ts'
+import { datasetSource } from './dataset.ts'
+import { Inbox } from './inbox.ts'
+import type { Opinions } from './opinions.ts'
+import { ordered, SHORTLIST } from './order.ts'
+import type { Pair } from './pairs.ts'
+import { isComparison, type Subject, sampledSource } from './source.ts'
+import { Stock } from './stock.ts'
 
 export type { Pair }
 
 const PAIRS_AHEAD = 6
-/** Local models sample concurrent requests as one batch. */
-const PAIRS_AT_ONCE = 3
-/** Sampling stops after this many in a row. One alone may be the fault of its prompt. */
-const PATIENCE = { failures: 3, identical: 12 }
+/** One pair in so many is one that someone else has voted on. */
+const IN_COMMON = 5
 
-/** Blind pairs to vote on, sampled ahead so that the next one is always there. */
+/** Blind pairs to vote on: those on offer, then the subject's own, with some of other raters' among them. */
 export class ReviewQueue extends Watched {
-  private readonly environment: string
-  private readonly role: string
-  private readonly picker: PromptPicker
-  private readonly sampler: PairSampler
+  current?: Pair
   private readonly closing = new AbortController()
-  /** The pair on show, then those that are ready. */
-  private readonly pairs: Pair[] = []
-  private readonly voted: { id: string; pair: Pair; isRevealed: boolean }[] = []
-  private sampling = 0
-  private isWarm = false
-  private inARow = { failures: 0, identical: 0 }
-  private stoppedBecause?: string
+  private readonly stock: Stock
+  private readonly inbox: Inbox
+  /** Pairs that made way for an undone one. */
+  private readonly waiting: Pair[] = []
+  private readonly voted: { vote: Vote; pair: Pair }[] = []
+  private offers: Pair[] = []
+  private opinions?: Opinions
+  private sinceCommon = 0
+  private hasStores = false
+  private unreadable?: string
 
+  /** While it `isPaused` it calls no model, and shows only what is offered. */
   constructor(
     private readonly workbench: Workbench,
-    { environment, models }: { environment: string; models: [string, string] },
+    readonly subject: Subject,
+    public isPaused = false,
   ) {
     super()
-    const scene = openScene(workbench, environment)
-    this.environment = scene.environment.name
-    this.role = defaultRole(scene.environment)
-    if (scene.environment.roles[this.role].kind !== 'chat') {
-      throw new UserError(`${environment} has no replies to compare. Choose an environment with a chat role.`)
-    }
-    // A trained model has learned from the voted prompts, so those would flatter it.
-    this.picker = new PromptPicker(workbench, scene, this.role, models[0] !== models[1])
-    this.sampler = new PairSampler(workbench, models, this.closing.signal)
-    this.refill()
+    const { signal } = this.closing
+    const { data } = subject
+    const source = data ? datasetSource(workbench, subject, data, signal) : sampledSource(workbench, subject, signal)
+    this.stock = new Stock(source, signal, () => this.refresh())
+    this.inbox = new Inbox(workbench.workspace)
+    this.readStores().catch((error) => {
+      this.unreadable = messageOf(error)
+      this.changed()
+    })
+    this.refresh()
   }
 
-  get current(): Pair | undefined {
-    return this.pairs[0]
+  /** The pairs that wait behind the current one. */
+  get candidates(): Pair[] {
+    return [...this.waiting, ...this.offers, ...this.stock.pairs]
   }
 
-  /** How many pairs wait behind the current one. */
   get ready(): number {
-    return Math.max(0, this.pairs.length - 1)
+    return this.candidates.length
   }
 
   /** Why no pair is coming. Those that were ready are served first. */
   get error(): string | undefined {
-    return this.current || this.sampling > 0 ? undefined : this.stoppedBecause
+    return this.current ? undefined : (this.unreadable ?? this.stock.error)
+  }
+
+  /** Those cast here that still stand. */
+  get votes(): Vote[] {
+    return this.voted.map(({ vote }) => vote)
+  }
+
+  get lastVote(): Vote | undefined {
+    return this.voted.at(-1)?.vote
+  }
+
+  /** A win rate needs a fair sample of pairs, so a comparison of two models is never ordered. */
+  get isOrdered(): boolean {
+    return this.opinions !== undefined && !isComparison(this.subject)
+  }
+
+  orderBy(opinions: Opinions | undefined): void {
+    this.opinions = opinions
+    this.refresh()
   }
 
   /** If the vote cannot be stored, this throws and the pair stays. */
-  vote(verdict: Verdict): void {
-    const { current: pair, environment, role } = this
+  vote(verdict: Verdict, note?: string): void {
+    const pair = this.current
     if (!pair) return
-    const { id } = this.workbench.workspace.feedback.vote({ environment, role, ...pair, verdict })
-    const [a, b] = pair.shown
-    this.voted.push({ id, pair, isRevealed: a.model !== b.model && (verdict === 'a' || verdict === 'b') })
+    const vote = this.workbench.workspace.feedback.vote({ ...pair, verdict, note: note || undefined })
+    this.voted.push({ vote, pair })
     this.skip()
   }
 
-  skip(): void {
-    this.pairs.shift()
-    this.refill()
+  noteLastVote(text: string): void {
+    const vote = this.lastVote
+    if (!vote) return
+    this.workbench.workspace.feedback.note(vote.id, text)
+    vote.note = text || undefined
   }
 
-  /**
-   * Retracts the last vote, or returns false if there is none. Its pair is shown again unless the vote picked one of
-   * two models: the tally has then told whose each side is, so a second vote would not be blind.
-   */
+  skip(): void {
+    this.current = undefined
+    this.refresh()
+  }
+
+  /** Retracts the last vote, or returns false if there is none. Its pair is shown again if it is still blind. */
   undo(): boolean {
     const last = this.voted.at(-1)
     if (!last) return false
-    this.workbench.workspace.feedback.undo(last.id)
+    this.workbench.workspace.feedback.undo(last.vote.id)
     this.voted.pop()
-    if (!last.isRevealed) this.pairs.unshift(last.pair)
+    if (!this.gaveAway(last.vote)) {
+      if (this.current) this.waiting.unshift(this.current)
+      this.current = last.pair
+    }
     this.changed()
     return true
   }
 
+  /** Starts sampling, or starts it again after an error. */
   retry(): void {
-    this.stoppedBecause = undefined
-    this.inARow = { failures: 0, identical: 0 }
-    this.refill()
+    this.isPaused = false
+    this.stock.retry()
+    this.refresh()
+  }
+
+  /** Takes in what other processes have written. Subscribers hear of it unless nothing is new and `quietly` is set. */
+  refresh(quietly = false): void {
+    const before = [this.current, this.ready]
+    const takesOffers = this.hasStores && !this.subject.data && !isComparison(this.subject)
+    this.offers = takesOffers ? this.inbox.offers() : []
+    if (!this.current && this.hasStores) this.advance()
+    this.stock.size = this.isPaused ? 0 : this.isOrdered ? SHORTLIST : PAIRS_AHEAD
+    this.stock.refill()
+    if (!quietly || before[0] !== this.current || before[1] !== this.ready) this.changed()
   }
 
   close(): void {
     this.closing.abort()
   }
 
-  private refill(): void {
-    if (this.closing.signal.aborted) return
-    // The first pair is sampled alone, since someone is waiting for it.
-    const atOnce = this.isWarm ? PAIRS_AT_ONCE : 1
-    while (!this.stoppedBecause && this.sampling < atOnce && this.pairs.length + this.sampling <= PAIRS_AHEAD) {
-      this.sampling++
-      this.addPair()
-        .catch((error) => {
-          this.stoppedBecause = messageOf(error)
-        })
-        .finally(() => {
-          this.sampling--
-          this.refill()
-        })
-    }
-    this.changed()
+  private advance(): void {
+    const opinionOf = (pair: Pair) => (this.isOrdered ? this.opinions?.of(pair) : undefined)
+    const ballots = this.workbench.workspace.feedback.ballots()
+    // Someone else may have got to a dataset's pair first.
+    this.stock.pairs = this.stock.pairs.filter((pair) => !pair.origin || !ballots.has(keyOfPair(pair)))
+    const isDue = this.sinceCommon >= IN_COMMON - 1 || (this.ready === 0 && this.stock.isExhausted)
+    const common = isDue && this.waiting.length === 0 ? this.inbox.inCommon(this.subject) : undefined
+    const pair = this.waiting.shift() ?? common ?? ordered(this.offers, opinionOf)[0] ?? this.stock.take(opinionOf)
+    if (!pair) return
+    this.current = pair
+    this.sinceCommon = isDue ? Number(!common) : this.sinceCommon + 1
+    this.inbox.pass(pair)
+    this.offers = this.offers.filter((offer) => offer !== pair)
   }
 
-  private async addPair(): Promise<void> {
-    await this.sampler.load()
-    const pick = await this.picker.next()
-    if (!pick) throw new UserError('No prompt is left to vote on. Ask something new in a session, then retry.')
-    const pair = await this.sampler.sample(pick).catch((error) => {
-      if (++this.inARow.failures >= PATIENCE.failures) throw error
-    })
-    if (!pair || this.closing.signal.aborted) return
-    if (pair.shown[0].text.trim() !== pair.shown[1].text.trim()) {
-      this.pairs.push(pair)
-      this.isWarm = true
-      this.inARow = { failures: 0, identical: 0 }
-    } else if (++this.inARow.identical >= PATIENCE.identical) {
-      throw new UserError(`Both sides gave the same reply ${PATIENCE.identical} times in a row. Choose other models.`)
-    }
+  /** Whether a count on screen has shown whose each side is, or what somebody else made of the pair. */
+  private gaveAway(vote: Vote): boolean {
+    const others = this.workbench.workspace.feedback.ballots().get(keyOfPair(vote)) ?? []
+    if (others.some(({ by }) => by !== vote.by)) return true
+    const isTallied = isComparison(this.subject) || this.subject.data !== undefined
+    const [a, b] = vote.shown
+    const isDecisive = vote.verdict === 'a' || vote.verdict === 'b'
+    return isDecisive && ((isTallied && a.model !== b.model) || this.opinions?.of(vote) !== undefined)
+  }
+
+  private async readStores(): Promise<void> {
+    const { workspace } = this.workbench
+    await workspace.readAhead()
+    while (workspace.offers.readSlice() < 1) await nextTurn()
+    this.hasStores = true
+    if (!this.closing.signal.aborted) this.refresh()
   }
 }

@@ -2,11 +2,12 @@ import { type Interval, proportionInterval } from '../evaluation/statistics.ts'
 import { madeAt } from '../runs/folder.ts'
 import type { Answer, Vote } from '../store/feedback.ts'
 import type { Workspace } from '../store/workspace.ts'
+import { ballotsOf, settle } from './consensus.ts'
 
 export interface Tally {
   wins: number
   losses: number
-  /** Ties and "both bad". */
+  /** Ties, "both bad", and pairs whose raters are split. */
   ties: number
   /** The share of decisive votes that were won. It is absent until there is one. */
   winRate?: Interval
@@ -19,12 +20,14 @@ export function outcomeOf({ verdict, shown: [a, b] }: Vote): { winner: Answer; l
   return undefined
 }
 
-/** How `model` did in the votes that set it against `other`. */
+export function isBetween({ shown: [a, b] }: Pick<Vote, 'shown'>, model: string, other: string): boolean {
+  return a.model === model ? b.model === other : a.model === other && b.model === model
+}
+
+/** How `model` did in the votes that set it against `other`. A pair counts once, however many voted on it. */
 export function tally(votes: Vote[], model: string, other: string): Tally {
-  const met = votes.filter(({ shown: [a, b] }) =>
-    a.model === model ? b.model === other : a.model === other && b.model === model,
-  )
-  const outcomes = met.flatMap((vote) => outcomeOf(vote) ?? [])
+  const met = ballotsOf(votes.filter((vote) => isBetween(vote, model, other)))
+  const outcomes = met.flatMap((ballot) => settle(ballot) ?? [])
   const wins = outcomes.filter(({ winner }) => winner.model === model).length
   return {
     wins,

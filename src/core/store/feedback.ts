@@ -3,6 +3,7 @@ import { userInfo } from 'node:os'
 import { z } from 'zod'
 import type { Message, Reply } from '../contracts/index.ts'
 import { UserError } from '../errors.ts'
+import { Ballots } from './ballots.ts'
 import { Database } from './database.ts'
 
 export interface Answer {
@@ -63,7 +64,8 @@ export interface Fate {
 }
 
 type Undo = { kind: 'undo'; target: string; at: string; by: string }
-type Line = Rating | Vote | Undo
+type Note = { kind: 'note'; target: string; text: string; at: string; by: string }
+type Line = Rating | Vote | Undo | Note
 type Fields<Kind extends Rating | Vote> = Omit<Kind, 'kind' | 'id' | 'at' | 'by'> & { by?: string }
 
 export const answerSchema = z.object({ text: z.string(), model: z.string() })
@@ -82,13 +84,17 @@ const schema = z.discriminatedUnion('kind', [
     ...judgement,
     shown: z.tuple([answerSchema, answerSchema]),
     verdict: z.enum(['a', 'b', 'tie', 'both-bad']),
+    note: z.string().optional(),
   }),
   z.object({ kind: z.literal('undo'), target: z.string() }),
+  z.object({ kind: z.literal('note'), target: z.string(), text: z.string() }),
 ])
 
 /** The feedback that stands, once undoing and re-rating are accounted for. */
 class Standing {
   readonly votes = new Map<string, Vote>()
+  readonly ballots = new Ballots()
+  lines = 0
   /** Each person's ratings of each turn, oldest first. The last one counts. */
   readonly histories = new Map<string, Rating[]>()
   private readonly historyOfRating = new Map<string, Rating[]>()
@@ -96,8 +102,10 @@ class Standing {
   readonly all = new Map<string, Rating | Vote>()
 
   apply(line: Line): void {
+    this.lines++
     if (line.kind === 'vote' || line.kind === 'rating') this.all.set(line.id, line)
-    if (line.kind === 'vote') this.votes.set(line.id, line)
+    if (line.kind === 'vote') this.addVote(line)
+    else if (line.kind === 'note') this.annotate(line)
     else if (line.kind === 'rating') this.addRating(line)
     else this.retract(line.target)
   }
@@ -108,6 +116,16 @@ class Standing {
     const latest = this.historyOfRating.get(id)?.at(-1)
     if (latest && latest.id !== id) return { judgement, state: 'changed', now: latest }
     return { judgement, state: latest || this.votes.has(id) ? 'stands' : 'undone' }
+  }
+
+  private addVote(vote: Vote): void {
+    this.votes.set(vote.id, vote)
+    this.ballots.add(vote)
+  }
+
+  private annotate({ target, text }: Note): void {
+    const vote = this.votes.get(target)
+    if (vote) vote.note = text || undefined
   }
 
   private addRating(rating: Rating): void {
@@ -125,6 +143,7 @@ class Standing {
       1,
     )
     this.historyOfRating.delete(id)
+    this.ballots.remove(this.votes.get(id))
     this.votes.delete(id)
   }
 }
@@ -154,6 +173,11 @@ export class FeedbackStore {
     this.add({ kind: 'undo', target: id, ...signature() })
   }
 
+  /** Replaces a vote's note. An empty one removes it. */
+  note(id: string, text: string): void {
+    this.add({ kind: 'note', target: id, text, ...signature() })
+  }
+
   /** Each person's latest rating of each turn. */
   ratings(): Rating[] {
     return Array.from(this.database.view().histories.values(), (history) => history.at(-1)).filter(
@@ -163,6 +187,16 @@ export class FeedbackStore {
 
   votes(): Vote[] {
     return [...this.database.view().votes.values()]
+  }
+
+  /** The votes on each pair, by `keyOfPair`. */
+  ballots(): ReadonlyMap<string, Vote[]> {
+    return this.database.view().ballots.byPair
+  }
+
+  /** Changes with whatever anyone writes. */
+  get version(): number {
+    return this.database.view().lines
   }
 
   /** About how many ratings and votes there are, without listing them. */
@@ -214,7 +248,7 @@ function signature(by = currentRater()): { at: string; by: string } {
   return { at: new Date().toISOString(), by }
 }
 
-function currentRater(): string {
+export function currentRater(): string {
   try {
     return process.env.REINS_RATER || userInfo().username
   } catch {

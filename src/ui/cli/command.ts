@@ -39,6 +39,7 @@ export class Cli {
       .option('--config <file>', 'the config to use (default: the nearest plugins.config.*)')
       .option('--engine <name>', 'what to compute on; see "reins engine list"')
       .option('--seed <n>', 'the seed for sampling and training (default: 0)', wholeNumber(0))
+      .option('--rater <name>', 'who is rating (default: REINS_RATER, else your login name)', raterName)
       .option('--set <key=value>', "set an option; another plugin's as name.key=value (repeatable)", addSetting)
       .option('--max-cost <dollars>', 'the most that a session, a run or a command may spend on endpoints', dollars)
       .option('--json', 'print one JSON value on stdout')
@@ -66,8 +67,10 @@ export class Cli {
       const {
         set: settings = {},
         json = false,
+        rater,
         ...flags
-      } = this.program.opts<Flags & { set?: Settings; json?: boolean }>()
+      } = this.program.opts<Flags & { set?: Settings; json?: boolean; rater?: string }>()
+      if (rater) process.env.REINS_RATER = rater
       let opened: Workbench | undefined
       const open = async () => {
         const workbench = await openWorkbench(flags, this.builtIns)
@@ -127,6 +130,11 @@ export function listed(text: string, earlier: string[] = []): string[] {
   const values = text.split(',').flatMap((value) => value.trim() || [])
   if (values.length === 0) throw new InvalidArgumentError('Give at least one.')
   return [...earlier, ...values]
+}
+
+function raterName(text: string): string {
+  if (text.trim() === '') throw new InvalidArgumentError('Give a name.')
+  return text.trim()
 }
 
 function addSetting(text: string, earlier: Settings = {}): Settings {

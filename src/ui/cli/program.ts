@@ -21,6 +21,7 @@ import { addLineageCommand } from './lineage.ts'
 import { addPlayCommand } from './play.ts'
 import { addPluginCommands } from './plugins.ts'
 import { addRecipeCommands } from './recipes.ts'
+import { addReviewCommands } from './review.ts'
 import { addRunCommands } from './runs.ts'
 import { addSamplesCommand } from './samples.ts'
 import { addScoreCommand } from './score.ts'
@@ -31,6 +32,7 @@ import { addTraceCommands } from './traces.ts'
 const GROUPS = {
   sessions: 'Search, print, fork and resume sessions',
   runs: 'List, follow, compare, stop, resume, export and delete runs',
+  review: 'See which pairs to vote on first, the votes, and who agrees with whom',
   data: 'Import, inspect and export datasets',
   traces: 'Collect whole episodes, export them, and pair them for DPO',
   recipes: 'Chain stages into one command that can be resumed',
@@ -57,6 +59,7 @@ const COMMANDS = [
   addRecipeCommands,
   addFitCommand,
   addComplexityCommand,
+  addReviewCommands,
   addDataCommands,
   addGenerateCommand,
   addPluginCommands,

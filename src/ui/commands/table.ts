@@ -5,7 +5,8 @@ import { everywhere, help, results } from './everywhere.ts'
 import { fork } from './fork.ts'
 import { lineage, trace } from './lineage.ts'
 import { choice, filter, form, message, question, score, text } from './modes.ts'
-import { models, review, runs, sessions } from './tabs.ts'
+import { note, review } from './review.ts'
+import { models, runs, sessions } from './tabs.ts'
 import { tokens } from './tokens.ts'
 
 /** Every key. The keyboard, the last row, the `?` help and docs/keys.md are all made from this table. */
@@ -17,6 +18,7 @@ export const COMMANDS: Record<Place, Section> = {
   choice: { title: 'Choosing an action', commands: choice },
   fork: { title: 'In a fork', commands: fork },
   review: { title: 'Review', commands: [...review, trace.review] },
+  note: { title: 'Writing a note', commands: note },
   runs: { title: 'Runs', commands: [...curves, compare, ...runs, ...diagnosis, trace.runs] },
   samples: { title: "In a step's samples", commands: samples },
   tokens: { title: 'In the token view', commands: tokens },

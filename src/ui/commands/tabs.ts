@@ -1,5 +1,4 @@
 import { type RunView, stateOf } from '../../core/runs/watch.ts'
-import type { Verdict } from '../../core/store/feedback.ts'
 import type { App } from '../state/app.ts'
 import { type Command, unless } from './command.ts'
 import { commandOf, copyOut } from './copy.ts'
@@ -79,42 +78,6 @@ export const sessions: Command[] = [
     run: ({ sessions }) => (sessions.focus === 'list' ? sessions.open() : sessions.type()),
   },
   ...branches,
-]
-
-const needsPair = ({ review }: App) => unless(review.queue?.current, 'There is no pair to vote on yet.')
-
-function vote(key: string, verdict: Verdict, hint: string, help: string): Command {
-  return { keys: [key], hint, help, blocked: needsPair, run: ({ review }) => review.vote(verdict, help) }
-}
-
-export const review: Command[] = [
-  {
-    keys: ['enter'],
-    hint: 'start',
-    help: 'Start sampling, where that needs a download or an endpoint',
-    when: ({ review }) => !review.queue,
-    run: ({ review }) => review.start(),
-  },
-  {
-    keys: ['R'],
-    hint: 'retry',
-    help: 'Try again after an error',
-    when: ({ review }) => Boolean(review.queue?.error),
-    run: ({ review }) => review.queue?.retry(),
-  },
-  vote('a', 'a', 'left', 'A is better'),
-  vote('b', 'b', 'right', 'B is better'),
-  vote('=', 'tie', 'tie', 'A tie'),
-  vote('x', 'both-bad', 'both bad', 'Both are bad'),
-  { keys: ['s'], hint: 'skip', help: 'Skip this pair', blocked: needsPair, run: ({ review }) => review.skip() },
-  {
-    keys: ['z'],
-    hint: 'undo',
-    help: 'Undo the last vote. Its pair returns, if it is still blind',
-    blocked: ({ review }) => unless(review.undoable, 'There is no vote to undo.'),
-    run: ({ review }) => review.undo(),
-  },
-  { keys: ['m'], help: 'Choose the two models to compare', run: ({ review }) => review.openForm() },
 ]
 
 /** A command on the selected run. */

@@ -65,6 +65,10 @@ export function statusLines({ mode, notice, activity, backlog, tabName }: App, w
       ),
     ]
   if (mode?.kind === 'filter') return [`${accent('/')}${editorLines(mode.editor, width - 1, 1, true)[0]}`]
+  if (mode?.kind === 'note') {
+    const label = `Note on ${mode.onLastVote ? 'your last vote' : 'this pair'}: `
+    return [accent(label) + editorLines(mode.editor, width - label.length, 1, true)[0]]
+  }
   if (notice) return styledLines(notice.text, width, notice.isError ? bad : plain).slice(0, MOST_STATUS_LINES)
   if (activity) return [activityLine(activity, width)]
   const reading = { text: 'Reading older sessions and feedback', done: backlog.share * 100, total: 100 }

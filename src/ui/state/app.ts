@@ -37,6 +37,7 @@ export type Mode =
   | ForkMode
   | TokensMode
   | { kind: 'message' | 'filter'; editor: Editor }
+  | { kind: 'note'; editor: Editor; onLastVote: boolean }
   | { kind: 'score' }
   | { kind: 'choice' }
   | { kind: 'question'; text: string; verb: string; onYes(): void }

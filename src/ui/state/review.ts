@@ -1,106 +1,185 @@
 import { existsSync } from 'node:fs'
 import { isCached } from '../../core/models/hub/repository.ts'
 import { ReviewQueue } from '../../core/review/queue.ts'
+import type { Subject } from '../../core/review/source.ts'
 import type { Verdict } from '../../core/store/feedback.ts'
 import type { App, Tab } from './app.ts'
-import { defaultEnvironment, environmentField, environmentsOf, hasChatRole, modelField, required } from './choices.ts'
+import { defaultEnvironment } from './choices.ts'
+import { Editor } from './editor.ts'
+import { ReviewAdvice } from './review-advice.ts'
+import { reviewForm } from './review-form.ts'
 import { type Move, Scroll } from './scroll.ts'
+
+/** How often to look for offers and for other people's votes. */
+const POLL_MILLISECONDS = 1000
 
 export class ReviewTab implements Tab {
   queue?: ReviewQueue
-  models: [string, string]
+  readonly advice: ReviewAdvice
+  view: 'pair' | 'agreement' = 'pair'
+  showsDiff = false
+  /** On the pair on show. It is stored with the vote. */
+  note = ''
   /** Both answers scroll together. */
   readonly answerScroll = new Scroll()
   readonly promptScroll = new Scroll()
+  readonly agreementScroll = new Scroll()
   /** Here the list is the prompt, and the detail is the answers. */
   focus: Tab['focus'] = 'detail'
   /** A long prompt opens at its end, where the question is. */
   promptFromEnd = true
-  undoable = 0
-  private environment?: string
+  private polling?: NodeJS.Timeout
+  private version?: number
 
   constructor(private readonly app: App) {
-    const { defaultModel } = app.workbench.config
-    this.models = [defaultModel, defaultModel]
+    this.advice = new ReviewAdvice(app)
+  }
+
+  get models(): [string, string] {
+    const { defaultModel } = this.app.workbench.config
+    return this.queue?.subject.models ?? [defaultModel, defaultModel]
+  }
+
+  get isStarted(): boolean {
+    return this.queue?.isPaused === false
   }
 
   /** Merely looking at this tab starts neither a download nor calls to an endpoint. */
   enter(): void {
+    this.polling ??= setInterval(() => this.app.attempt(() => this.poll()), POLL_MILLISECONDS).unref()
     const { defaultModel, models } = this.app.workbench.config
     const source = models[defaultModel] ?? defaultModel
-    if (!this.queue && typeof source === 'string' && (existsSync(source) || isCached(source))) this.start()
+    if (typeof source === 'string' && (existsSync(source) || isCached(source))) this.resume()
+    else if (!this.queue) this.start(this.usual, true)
   }
 
   sampleAheadIfUsing(model: string): void {
-    if (!this.queue && this.models.includes(model)) this.start()
+    if (this.models.includes(model)) this.resume()
   }
 
-  start(models = this.models, environment = this.environment ?? defaultEnvironment(this.app.workbench)): void {
-    const queue = new ReviewQueue(this.app.workbench, { environment, models })
-    this.close()
-    Object.assign(this, { queue, models, environment, undoable: 0 })
-    this.rewind()
-    queue.subscribe(() => {
-      if (queue.error) this.app.activity = undefined
-      this.app.host.changed()
-    })
+  resume(): void {
+    if (!this.queue) this.start(this.usual)
+    else if (this.queue.isPaused) this.queue.retry()
   }
 
-  compare(model: string, other: string, environment?: string): void {
-    this.start([model, other], environment)
+  retry(): void {
+    if (this.queue?.error) this.queue.retry()
+    this.advice.opinions?.retry()
+  }
+
+  compare(model: string, other: string, environment = this.queue?.subject.environment): void {
+    this.start({ environment: environment ?? this.usual.environment, models: [model, other] })
     this.app.show('review')
   }
 
   openForm(): void {
-    const { workbench } = this.app
-    const environments = environmentsOf(workbench).filter(hasChatRole)
-    const models = [modelField(workbench, 'model', this.models[0]), modelField(workbench, 'against', this.models[1])]
-    this.app.openForm({
-      title: 'Models to compare',
-      verb: 'compare',
-      fields: (changed) => [...models, environmentField(environments, changed.environment ?? this.environment)],
-      submit: ({ model, against, environment }) =>
-        this.compare(required(model, 'a model'), required(against, 'a model to set against it'), environment),
-    })
+    this.app.openForm(reviewForm(this.app.workbench, this.queue?.subject ?? {}, (subject) => this.start(subject)))
   }
 
   vote(verdict: Verdict, saying: string): void {
-    this.queue?.vote(verdict)
-    this.undoable++
+    this.queue?.vote(verdict, this.note)
+    this.app.say(`Your last vote is saved${this.note ? ' with its note' : ''}: ${saying}.`)
     this.rewind()
-    this.app.say(`Your last vote is saved: ${saying}.`)
   }
 
   skip(): void {
+    if (this.note) this.app.say('Skipped. A note is kept only with a vote.')
     this.queue?.skip()
     this.rewind()
   }
 
   undo(): void {
-    const shown = this.queue?.current
+    const { current, lastVote } = this.queue ?? {}
     if (!this.queue?.undo()) return
-    this.undoable--
+    if (this.queue.current === current) {
+      this.app.say('Vote undone. Its pair is dropped, since the tally gave its sides away.')
+      return
+    }
     this.rewind()
-    const isBack = this.queue.current !== shown
-    this.app.say(
-      isBack
-        ? 'Vote undone. This is its pair again.'
-        : 'Vote undone. Its pair is dropped, since the tally gave its sides away.',
-    )
+    this.note = lastVote?.note ?? ''
+    this.app.say('Vote undone. This is its pair again.')
+  }
+
+  toggleDiff(): void {
+    this.showsDiff = this.view === 'agreement' || !this.showsDiff
+    this.view = 'pair'
+  }
+
+  toggleAgreement(): void {
+    this.view = this.view === 'pair' ? 'agreement' : 'pair'
+  }
+
+  writeNote(): void {
+    const onLastVote = !this.queue?.current || this.view !== 'pair'
+    const editor = new Editor()
+    editor.set(this.noteOn(onLastVote))
+    this.app.mode = { kind: 'note', editor, onLastVote }
+  }
+
+  /** What has been typed goes along. */
+  moveNote(): void {
+    const { mode } = this.app
+    if (mode?.kind !== 'note') return
+    if (mode.editor.text === this.noteOn(mode.onLastVote)) mode.editor.set(this.noteOn(!mode.onLastVote))
+    mode.onLastVote = !mode.onLastVote
+  }
+
+  keepNote(): void {
+    const { mode } = this.app
+    if (mode?.kind !== 'note') return
+    const text = mode.editor.text.trim()
+    if (mode.onLastVote) this.queue?.noteLastVote(text)
+    else this.note = text
+    this.app.mode = undefined
+    if (text) this.app.say(mode.onLastVote ? 'The note is saved on your last vote.' : 'Vote to save the note.')
   }
 
   move(move: Move): void {
-    if (this.focus === 'list') this.promptFromEnd = false
-    const scroll = this.focus === 'list' ? this.promptScroll : this.answerScroll
-    scroll.move(move)
+    if (this.view === 'pair' && this.focus === 'list') this.promptFromEnd = false
+    const inPair = this.focus === 'list' ? this.promptScroll : this.answerScroll
+    ;(this.view === 'pair' ? inPair : this.agreementScroll).move(move)
   }
 
   close(): void {
+    clearInterval(this.polling)
     this.queue?.close()
+    this.advice.close()
+  }
+
+  private get usual(): Subject {
+    return { environment: defaultEnvironment(this.app.workbench), models: this.models }
+  }
+
+  private start(subject: Subject, isPaused = false): void {
+    const queue = new ReviewQueue(this.app.workbench, subject, isPaused)
+    this.queue?.close()
+    this.queue = queue
+    this.view = 'pair'
+    this.rewind()
+    queue.subscribe(() => {
+      if (queue.error) this.app.activity = undefined
+      this.advice.follow()
+      this.app.host.changed()
+    })
+    queue.orderBy(this.advice.opinions)
+  }
+
+  private poll(): void {
+    const { tabName, backlog, workbench, host } = this.app
+    if (tabName !== 'review' || !backlog.hasStores) return
+    this.queue?.refresh(true)
+    const { version } = workbench.workspace.feedback
+    if (version !== this.version) host.changed()
+    this.version = version
+  }
+
+  private noteOn(lastVote: boolean): string {
+    return lastVote ? (this.queue?.lastVote?.note ?? '') : this.note
   }
 
   private rewind(): void {
     this.answerScroll.move('first')
     this.promptFromEnd = true
+    this.note = ''
   }
 }

@@ -107,7 +107,7 @@ export const writeTrl: Writer = (row) => {
     case 'prompt':
       return { prompt, reference: row.reference }
     case 'preference':
-      return { prompt, chosen: write(row.chosen), rejected: write(row.rejected) }
+      return { prompt, chosen: write(row.chosen), rejected: write(row.rejected), note: row.note }
     case 'completion':
       if (row.prompt.length > 0) return { prompt, completion: write(row.completion) }
       return { [row.plain ? 'text' : 'messages']: write(row.completion) }

@@ -1,0 +1,64 @@
+/** Pairs that come from others: those that runs and sessions offer, and those that other people have voted on. */
+import { randomInt } from 'node:crypto'
+import { PERSON } from '../episodes/cast.ts'
+import { keyOfPair, wordingOf } from '../store/ballots.ts'
+import { currentRater, type Vote } from '../store/feedback.ts'
+import type { Workspace } from '../store/workspace.ts'
+import { type Pair, shuffled } from './pairs.ts'
+import { isComparison, type Subject } from './source.ts'
+import { isBetween } from './tally.ts'
+
+/** A run offers more than anyone can rate, and its older samples no longer show what it does. */
+const NEWEST_OF_EACH = 20
+
+export class Inbox {
+  /** The newest offers of each run and session, each with its place among all. */
+  private readonly newest = new Map<string | undefined, { pair: Pair; place: number }[]>()
+  private read = 0
+  private readonly passed = new Set<string>()
+
+  constructor(private readonly workspace: Workspace) {}
+
+  /** Those that nobody has voted on, newest first. */
+  offers(): Pair[] {
+    const all = this.workspace.offers.list()
+    for (; this.read < all.length; this.read++) {
+      const { answers, ...offer } = all[this.read]
+      if (wordingOf(answers[0]) === wordingOf(answers[1])) continue
+      const sender = offer.origin.run ?? offer.origin.session
+      const earlier = this.newest.get(sender)?.slice(1 - NEWEST_OF_EACH) ?? []
+      this.newest.set(sender, [...earlier, { pair: { ...offer, shown: shuffled(answers) }, place: this.read }])
+    }
+    const ballots = this.workspace.feedback.ballots()
+    return [...this.newest.values()]
+      .flat()
+      .sort((a, b) => b.place - a.place)
+      .map(({ pair }) => pair)
+      .filter((pair) => !ballots.has(keyOfPair(pair)) && !this.passed.has(keyOfPair(pair)))
+  }
+
+  /** One that others have voted on and this rater has not. It is drawn at random, so that agreement is not skewed. */
+  inCommon(subject: Subject): Pair | undefined {
+    const rater = currentRater()
+    const open: Vote[] = []
+    for (const [key, votes] of this.workspace.feedback.ballots()) {
+      if (votes.every(({ by }) => by !== rater) && !this.passed.has(key) && isAbout(votes[0], subject))
+        open.push(votes[0])
+    }
+    if (open.length === 0) return undefined
+    const { environment, role, prompt, shown, origin } = open[randomInt(open.length)]
+    return { environment, role, prompt, shown: shuffled(shown), origin }
+  }
+
+  /** It is not handed out again. */
+  pass(pair: Pair): void {
+    this.passed.add(keyOfPair(pair))
+  }
+}
+
+function isAbout(vote: Vote, subject: Subject): boolean {
+  // A correction is someone's own words, and no guess that a second opinion should cancel.
+  if (vote.origin?.dataset !== subject.data || vote.shown.some(({ model }) => model === PERSON)) return false
+  if (isComparison(subject)) return isBetween(vote, ...subject.models)
+  return vote.origin !== undefined || vote.environment === subject.environment
+}

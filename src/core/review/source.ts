@@ -1,0 +1,54 @@
+import { chooseRole, defaultRole, openScene } from '../episodes/scene.ts'
+import { UserError } from '../errors.ts'
+import type { Workbench } from '../workbench.ts'
+import { type Pair, PairSampler } from './pairs.ts'
+import { PromptPicker } from './prompts.ts'
+
+/** The members of a team write plans and code, which a chat's limit would always cut off. */
+const TEAM_TOKENS = 256
+
+/** What to review. */
+export interface Subject {
+  environment: string
+  /** The default is the environment's main role or, if that does not chat, whichever chat role is asked first. */
+  role?: string
+  models: [string, string]
+  /** A dataset's name or a file, in place of the environment's prompts. */
+  data?: string
+}
+
+export interface PairSource {
+  /** Resolves with what makes the next pair. If that fails, the fault may be this one prompt's. */
+  next(): Promise<() => Promise<Pair>>
+  /** Hears of pairs that were passed over for more useful ones. */
+  putBack?(pairs: Pair[]): void
+}
+
+/** A source has nothing more to give. */
+export class Exhausted extends UserError {}
+
+export function isComparison({ models }: Subject): boolean {
+  return models[0] !== models[1]
+}
+
+/** Two new replies to each of an environment's prompts. */
+export function sampledSource(workbench: Workbench, subject: Subject, signal: AbortSignal): PairSource {
+  const scene = openScene(workbench, subject.environment)
+  const { name: environment, roles } = scene.environment
+  const isTeam = roles[defaultRole(scene.environment)].kind !== 'chat'
+  const role = isTeam && !subject.role ? undefined : chooseRole(scene.environment, subject.role)
+  if (!Object.entries(roles).some(([name, { kind }]) => kind === 'chat' && name === (role ?? name))) {
+    throw new UserError(`${role ?? environment} has no replies to compare. Choose an environment with a chat role.`)
+  }
+  const picker = new PromptPicker(workbench, scene, role, subject.models, signal)
+  const sampler = new PairSampler(workbench, subject.models, signal)
+  return {
+    async next() {
+      await sampler.load()
+      const pick = await picker.next()
+      if (!pick) throw new Exhausted('No prompt is left to vote on. Ask something new in a session, then retry.')
+      const { role, prompt } = pick
+      return async () => ({ environment, role, prompt, shown: await sampler.sample(pick, isTeam ? TEAM_TOKENS : 0) })
+    },
+  }
+}

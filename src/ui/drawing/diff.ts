@@ -1,0 +1,65 @@
+/** Marks the words that one answer has and the other lacks. Both sides get the same marks, so neither looks right. */
+import { printable } from '../text.ts'
+import { breakLine } from './lines.ts'
+import { bold, dim, underline, warning } from './style.ts'
+
+/** Indentation, a character of a script without spaces, a word, or a run of anything else. */
+const WORD =
+  /^ +(?=\S)|[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]|(?:(?![\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}])[\p{L}\p{M}\p{N}_'’])+|[^\s\p{L}\p{N}]+/gmu
+/** Aligning takes a cell for every two words. Past this many, a word is shared if the other side has it anywhere. */
+const MOST_CELLS = 4e6
+/** Stand-ins for the marks, which no printable text holds. */
+const [OPEN, CLOSE] = ['\x01', '\x02']
+
+/** For each side, whether each word is in the longest sequence that both have. */
+function sharedWords(one: string[], other: string[]): [boolean[], boolean[]] {
+  if (one.length * other.length > MOST_CELLS) {
+    const [inOne, inOther] = [new Set(one), new Set(other)]
+    return [one.map((word) => inOther.has(word)), other.map((word) => inOne.has(word))]
+  }
+  const longest = Array.from({ length: one.length + 1 }, () => new Uint16Array(other.length + 1))
+  for (let i = one.length - 1; i >= 0; i--) {
+    for (let j = other.length - 1; j >= 0; j--) {
+      longest[i][j] = one[i] === other[j] ? longest[i + 1][j + 1] + 1 : Math.max(longest[i + 1][j], longest[i][j + 1])
+    }
+  }
+  const shared: [boolean[], boolean[]] = [one.map(() => false), other.map(() => false)]
+  for (let i = 0, j = 0; i < one.length && j < other.length; ) {
+    if (one[i] === other[j]) shared[0][i++] = shared[1][j++] = true
+    else if (longest[i + 1][j] >= longest[i][j + 1]) i++
+    else j++
+  }
+  return shared
+}
+
+/** Each text as styled lines, with its own stretches ‹between marks›, which need neither colour nor styles. */
+export function diffLines(texts: string[], width: number): string[][] {
+  const safe = texts.map(printable)
+  const [one, other] = safe.map((text) => text.match(WORD) ?? [])
+  return sharedWords(one, other).map((shared, side) => {
+    let at = -1
+    const marked = safe[side].replace(WORD, (word) => {
+      if (shared[++at]) return word
+      return (shared[at - 1] === false ? '' : OPEN) + word + (shared[at + 1] === false ? '' : CLOSE)
+    })
+    return styled(marked, width)
+  })
+}
+
+function styled(marked: string, width: number): string[] {
+  let isOwn = false
+  const paint = (text: string) => (isOwn ? bold(underline(warning(text))) : dim(text))
+  return marked.split('\n').flatMap((line) => {
+    let start = 0
+    return breakLine(line.replaceAll(OPEN, '‹').replaceAll(CLOSE, '›'), width).map(({ length }) => {
+      const part = line.slice(start, start + length).trimEnd()
+      start += length
+      const pieces = part.split(new RegExp(`([${OPEN}${CLOSE}])`)).map((piece) => {
+        if (piece !== OPEN && piece !== CLOSE) return paint(piece)
+        isOwn = piece === OPEN
+        return bold(warning(isOwn ? '‹' : '›'))
+      })
+      return pieces.join('')
+    })
+  })
+}

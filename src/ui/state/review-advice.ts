@@ -1,0 +1,102 @@
+import { checkPolicy, listModels } from '../../core/episodes/policies.ts'
+import { listRewardRuns } from '../../core/episodes/score.ts'
+import { refuseStraySettings } from '../../core/options.ts'
+import { advisersInBackground } from '../../core/review/adviser-process.ts'
+import { type Advisers, scorersOf } from '../../core/review/advisers.ts'
+import { type Agreement, agreementIn, decisiveVotes } from '../../core/review/agreement.ts'
+import { Opinions } from '../../core/review/opinions.ts'
+import type { Pair } from '../../core/review/queue.ts'
+import { currentRater } from '../../core/store/feedback.ts'
+import type { App } from './app.ts'
+import { SETTINGS_FIELD, settingsIn } from './choices.ts'
+import type { Field, Values } from './form.ts'
+
+/** A judge at an endpoint is paid for each. */
+const PAST_VOTES = 100
+
+/** Review's reward model and judge, and how often they and the other raters agree with the user. */
+export class ReviewAdvice {
+  advisers: Advisers = {}
+  opinions?: Opinions
+  private values: Values = {}
+  private past: Pair[] = []
+  private stop?: () => void
+  private counted?: { stamp: string; agreement: Agreement }
+
+  constructor(private readonly app: App) {}
+
+  get error(): string | undefined {
+    return this.opinions?.error
+  }
+
+  /** It is counted again only after a vote or a score has come in. */
+  get agreement(): Agreement {
+    const { feedback } = this.app.workbench.workspace
+    const stamp = `${feedback.version} ${this.opinions?.size}`
+    if (this.counted?.stamp !== stamp)
+      this.counted = { stamp, agreement: agreementIn(feedback, currentRater(), (vote) => this.opinions?.of(vote)) }
+    return this.counted.agreement
+  }
+
+  openForm(): void {
+    const { workbench } = this.app
+    const runs = listRewardRuns(workbench)
+    const fields: Field[] = [
+      {
+        name: 'rewardModel',
+        label: 'reward model',
+        help: 'A run of reward-model, or type any reward. The pairs that it is least sure of come first.',
+        initial: this.values.rewardModel ?? runs[0] ?? '',
+        placeholder: 'none',
+        choices: ['', ...runs],
+      },
+      {
+        name: 'judge',
+        help: `Pairs where it disagrees with the reward model come before those. It is asked twice about each pair that waits, and about your last ${PAST_VOTES} votes.`,
+        initial: this.values.judge ?? '',
+        placeholder: 'none',
+        choices: ['', ...listModels(workbench).map(({ name }) => name)],
+      },
+      {
+        ...SETTINGS_FIELD,
+        help: 'Their options, with semicolons between, such as: judge.criteria=kinder',
+        initial: this.values.settings ?? '',
+      },
+    ]
+    this.app.openForm({
+      title: 'Order the queue',
+      verb: 'order',
+      fields: () => fields,
+      submit: this.appoint.bind(this),
+    })
+  }
+
+  /** Has the pairs scored that the queue now holds, and then the votes. */
+  follow(): void {
+    const { queue } = this.app.review
+    const { votes = [], current, isOrdered, candidates = [] } = queue ?? {}
+    void this.opinions?.want([...(current ? [current] : []), ...(isOrdered ? candidates : []), ...votes, ...this.past])
+  }
+
+  close(): void {
+    this.stop?.()
+  }
+
+  private async appoint(values: Values): Promise<void> {
+    const { workbench, review, host } = this.app
+    const { rewardModel, judge } = values
+    const advisers = { rewardModel, judge, settings: settingsIn(values.settings) }
+    refuseStraySettings(advisers.settings, ['judge', rewardModel].filter(Boolean))
+    scorersOf(workbench, advisers)
+    if (judge) await checkPolicy(workbench, judge)
+    await workbench.workspace.readAhead()
+
+    this.close()
+    const background = rewardModel || judge ? advisersInBackground(workbench, advisers) : undefined
+    this.opinions = background && new Opinions(background.assess, host.changed)
+    this.past = decisiveVotes(workbench.workspace.feedback, currentRater()).slice(0, PAST_VOTES)
+    Object.assign(this, { advisers, values, stop: background?.close, counted: undefined })
+    review.queue?.orderBy(this.opinions)
+    this.follow()
+  }
+}

@@ -1,0 +1,44 @@
+import { storedNames } from '../../core/datasets/stored.ts'
+import type { Subject } from '../../core/review/source.ts'
+import type { Workbench } from '../../core/workbench.ts'
+import { environmentField, environmentsOf, hasChatRole, modelField, required } from './choices.ts'
+import type { Field, FormSpec } from './form.ts'
+
+export function reviewForm(workbench: Workbench, now: Partial<Subject>, start: (subject: Subject) => void): FormSpec {
+  const environments = environmentsOf(workbench).filter(hasChatRole)
+  const models = [modelField(workbench, 'model', now.models?.[0]), modelField(workbench, 'against', now.models?.[1])]
+  const data: Field = {
+    name: 'data',
+    help: "A dataset's name or a file, in place of the environment's prompts. Its pairs are shown with their labels hidden.",
+    initial: now.data ?? '',
+    placeholder: 'none',
+    choices: ['', ...storedNames(workbench.workspace)],
+  }
+
+  /** Each environment's has a name of its own, so that a role is not carried over to one that lacks it. */
+  function roleFields(environment: string): Field[] {
+    const roles = Object.entries(workbench.plugins.environment(environment).roles)
+    const choices = roles.flatMap(([name, { kind }]) => (kind === 'chat' ? name : []))
+    const initial = (environment === now.environment && now.role) || choices[0]
+    const help = 'Whose replies to compare. The roles that speak before it are played first.'
+    return choices.length > 1
+      ? [{ name: `role.${environment}`, label: 'role', help, initial, choices, closed: true }]
+      : []
+  }
+
+  return {
+    title: 'Models to compare',
+    verb: 'compare',
+    fields(changed) {
+      const environment = environmentField(environments, changed.environment ?? now.environment)
+      return [...models, environment, ...roleFields(environment.initial), data]
+    },
+    submit: ({ model, against, environment, data, ...roles }) =>
+      start({
+        models: [required(model, 'a model'), required(against, 'a model to set against it')],
+        environment,
+        role: roles[`role.${environment}`],
+        data: data || undefined,
+      }),
+  }
+}
