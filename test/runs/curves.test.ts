@@ -1,4 +1,5 @@
-import { appendFileSync, readSync, statSync } from 'node:fs'
+import fs, { appendFileSync, statSync } from 'node:fs'
+import { syncBuiltinESMExports } from 'node:module'
 import { hostname } from 'node:os'
 import { join } from 'node:path'
 import fc from 'fast-check'
@@ -19,15 +20,16 @@ import { KEYS } from '../support/terminal.ts'
 import { openApp, said, scriptedWorkbench } from '../support/terminal-app.tsx'
 import { chatOf } from '../support/terminal-workspace.ts'
 
-vi.mock('node:fs', async (original) => {
-  const fs = await original<typeof import('node:fs')>()
-  return { ...fs, readSync: vi.fn(fs.readSync) }
-})
-
 function bytesReadBy(action: () => void): number {
-  vi.mocked(readSync).mockClear()
-  action()
-  return vi.mocked(readSync).mock.results.reduce((total, { value }) => total + value, 0)
+  const read = vi.spyOn(fs, 'readSync')
+  syncBuiltinESMExports()
+  try {
+    action()
+    return read.mock.results.reduce((total, { value }) => total + value, 0)
+  } finally {
+    read.mockRestore()
+    syncBuiltinESMExports()
+  }
 }
 
 function sample(text: string, reward = 0.5): ScoredEpisode {

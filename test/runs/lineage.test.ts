@@ -121,7 +121,7 @@ test('a resume forgets the steps that it takes again, and what a live reward lea
   new LineageLog(folder, 1)
   recordUse(folder, { use: 'learned', step: 2, ids: [bad[2].id], through: 'taste' })
   const { ratings } = await lineageOf(workspace, 'tuned@1')
-  expect(ratings.filter(({ use }) => use === 'later')).toEqual([
+  expect(ratings.filter(({ use }) => use === 'later')).toMatchObject([
     { id: bad[2].id, use: 'later', step: 2, through: 'taste' },
   ])
 })

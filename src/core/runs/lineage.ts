@@ -22,6 +22,8 @@ export interface Usage {
   step?: number
   /** The reward model that took it in while the run went on. */
   through?: string
+  /** What has become of it since. It is `missing` if its line has been taken out of the feedback. */
+  state: Fate['state'] | 'missing'
 }
 
 export interface Lineage {
@@ -39,13 +41,15 @@ export interface Lineage {
 
 export type Link = 'started from' | 'scored by'
 
-export interface RunUsage extends Omit<Usage, 'id'> {
+export interface RunUsage extends Omit<Usage, 'id' | 'state'> {
   run: string
   /** The step of the checkpoint that the run's name stands for. */
   checkpoint: number
   /** The way to the run that learned from it, if this one only inherits that. */
   via: { link: Link; run: string; step: number }[]
 }
+
+const IDS_A_TURN = 5000
 
 /** `reference` is `run` or `run@pick`. Logs are read a slice at a time, so a screen that asks goes on taking keys. */
 export function lineageOf(workspace: Workspace, reference: string): Promise<Lineage> {
@@ -65,7 +69,7 @@ export async function runsThatUsed(workspace: Workspace, id: string): Promise<Ru
     if (!spec) continue
     const checkpoint = new RunFolder(workspace, run).result()?.step ?? 0
     const ways = ancestry(await tracer.trace(spec, checkpoint)).flatMap(({ lineage, via }) =>
-      lineage.ratings.flatMap(({ id, ...usage }) =>
+      lineage.ratings.flatMap(({ id, state, ...usage }) =>
         via.length === 0 || usage.use === 'learned' ? { ...usage, via } : [],
       ),
     )
@@ -118,7 +122,7 @@ class Tracer {
       run: spec.name,
       step,
       spec,
-      ratings: await usagesIn(records, step),
+      ratings: await usagesIn(records, step, this.workspace.feedback.fates()),
       unrecorded: (spec.data === FEEDBACK && !records.some(({ use }) => use === 'given')) || undefined,
       startedFrom: startStep ? await this.ancestor(name.split('@')[0], Number(startStep), isOlder) : undefined,
       scoredBy: [...rewards.values()],
@@ -149,9 +153,12 @@ class Tracer {
   }
 }
 
-const IDS_A_TURN = 10_000
-
-async function usagesIn(records: LineageRecord[], checkpoint: number): Promise<Usage[]> {
+/** What was learned from comes first, and within each use whatever no longer stands. */
+async function usagesIn(
+  records: LineageRecord[],
+  checkpoint: number,
+  fateOf: (id: string) => Fate | undefined,
+): Promise<Usage[]> {
   const isTold = checkpoint === 0 || records.some((record) => record.use === 'learned' && !record.through)
   const usages = new Map<string, Usage>()
   let seen = 0
@@ -162,11 +169,15 @@ async function usagesIn(records: LineageRecord[], checkpoint: number): Promise<U
     const use = step && step > checkpoint ? 'later' : record.use === 'given' && isTold ? 'unused' : record.use
     for (const id of record.ids) {
       const earlier = usages.get(id)
-      if (!earlier || USES.indexOf(use) < USES.indexOf(earlier.use)) usages.set(id, { id, use, step, through })
+      const state = earlier?.state ?? fateOf(id)?.state ?? 'missing'
+      if (!earlier || USES.indexOf(use) < USES.indexOf(earlier.use)) usages.set(id, { id, use, step, through, state })
       if (++seen % IDS_A_TURN === 0) await nextTurn()
     }
   }
-  return [...usages.values()]
+  const ranks = USES.map((): Usage[][] => [[], []])
+  for (const usage of usages.values()) ranks[USES.indexOf(usage.use)][Number(usage.state === 'stands')].push(usage)
+  await nextTurn()
+  return ([] as Usage[]).concat(...ranks.flat())
 }
 
 /** Nothing for a run that is gone or damaged. */

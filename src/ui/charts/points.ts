@@ -45,8 +45,10 @@ function isPeak(values: number[], index: number): boolean {
   const before = (reach: number) => values.slice(Math.max(0, index - reach), index)
   const after = (reach: number) => values.slice(index + 1, index + 1 + reach)
   const level = Math.max(...[before(SPIKE.level), after(SPIKE.level)].filter(({ length }) => length > 0).map(median))
-  const changes = [before(SPIKE.usual), after(SPIKE.usual)].flatMap((side) =>
-    side.slice(1).map((each, at) => Math.abs(each - side[at])),
-  )
-  return changes.length > 1 && value - level > SPIKE.times * median(changes)
+  // Counting the small changes tells whether the median is one, without sorting them at every peak.
+  let [small, all] = [0, 0]
+  for (const side of [before(SPIKE.usual), after(SPIKE.usual)])
+    for (let at = 1; at < side.length; at++, all++)
+      if (SPIKE.times * Math.abs(side[at] - side[at - 1]) < value - level) small++
+  return all > 1 && small > all / 2
 }

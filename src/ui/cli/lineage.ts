@@ -8,7 +8,6 @@ import {
   checkpointText,
   fateText,
   gistOf,
-  inOrder,
   NO_RUN,
   runUsageText,
   SHORT_ID,
@@ -47,13 +46,11 @@ async function ofCheckpoint(workspace: Workspace, reference: string, most: numbe
   const root = await lineageOf(workspace, reference)
   const fateOf = workspace.feedback.fates()
   const sections = ancestry(root).map(({ lineage, via }) => {
-    const rows = inOrder(lineage.ratings, fateOf)
-      .slice(0, most)
-      .map((usage) => [`  ${useLabel(usage)}`, ...cellsOf(usage.id, fateOf)])
+    const rows = lineage.ratings.slice(0, most).map((usage) => [`  ${useLabel(usage)}`, ...cellsOf(usage.id, fateOf)])
     const details = [
       baseText(lineage),
       lineage.spec && settingsText(lineage.spec),
-      tallyText(lineage, fateOf),
+      tallyText(lineage),
       listing(rows, lineage.ratings.length),
     ]
     const title = [via.at(-1)?.link, checkpointText(lineage)].filter(Boolean).join(' ')

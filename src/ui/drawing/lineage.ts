@@ -40,7 +40,7 @@ export function baseText({ spec, startedFrom }: Lineage): string | undefined {
   return `base ${base}${revision ? ` at ${revision.slice(0, SHORT_ID)}` : ''}${adapter}`
 }
 
-export function tallyText({ ratings, unrecorded, spec }: Lineage, fateOf: (id: string) => Fate | undefined): string {
+export function tallyText({ ratings, unrecorded, spec }: Lineage): string {
   if (!spec) return 'Its options and ratings went with it.'
   if (ratings.length === 0)
     return unrecorded ? `It trained on ${FEEDBACK}, and has no record of which.` : 'It had no ratings of its own.'
@@ -48,24 +48,17 @@ export function tallyText({ ratings, unrecorded, spec }: Lineage, fateOf: (id: s
     const { length } = ratings.filter((usage) => usage.use === use)
     return length > 0 ? `${length} ${COUNTED[use]}` : []
   })
-  const stale = ratings.filter(({ id, use }) => use === 'learned' && fateOf(id)?.state !== 'stands').length
+  const stale = ratings.filter(({ use, state }) => use === 'learned' && state !== 'stands').length
   const warning =
     stale > 0 ? ` Of those it learned from, ${stale} ${stale === 1 ? 'has' : 'have'} since been undone or changed.` : ''
   return `Ratings and votes: ${counts.join(', ')}.${warning}`
-}
-
-/** What was learned from comes first, and there whatever no longer stands. */
-export function inOrder(usages: Usage[], fateOf: (id: string) => Fate | undefined): Usage[] {
-  const ranks = USES.map((): Usage[][] => [[], []])
-  for (const usage of usages) ranks[USES.indexOf(usage.use)][Number(fateOf(usage.id)?.state === 'stands')].push(usage)
-  return ranks.flat(2)
 }
 
 export function useLabel({ use }: Pick<Usage, 'use'>): string {
   return BRIEF[use]
 }
 
-export function useText({ use, step, through }: Omit<Usage, 'id'>): string {
+export function useText({ use, step, through }: Omit<Usage, 'id' | 'state'>): string {
   const how = through ? `, through the reward model ${through} as it ran` : ''
   return {
     learned: `learned from it at step ${step}${how}`,
@@ -96,9 +89,12 @@ export function answersOf(judgement: Rating | Vote): Answer[] {
   return judgement.kind === 'vote' ? judgement.shown : [judgement.answer]
 }
 
+export function questionOf({ prompt }: Rating | Vote): string {
+  return prompt.findLast(({ role }) => role === 'user')?.content ?? ''
+}
+
 /** The question, and the reply that was rated or that won. */
 export function gistOf(judgement: Rating | Vote): string {
   const answer = answersOf(judgement)[Number(judgement.kind === 'vote' && judgement.verdict === 'b')]
-  const asked = judgement.prompt.findLast(({ role }) => role === 'user')?.content ?? ''
-  return [asked, answer.text].map((text) => oneLine(text.slice(0, GIST_CHARACTERS))).join(' → ')
+  return [questionOf(judgement), answer.text].map((text) => oneLine(text.slice(0, GIST_CHARACTERS))).join(' → ')
 }

@@ -3,7 +3,7 @@ import { contextOf } from '../../core/episodes/journal.ts'
 import { ancestry, type Lineage, lineageOf, type RunUsage, runsThatUsed, type Usage } from '../../core/runs/lineage.ts'
 import type { Fate, Rating, Vote } from '../../core/store/feedback.ts'
 import type { SessionRecord } from '../../core/store/sessions.ts'
-import { answersOf, fateText, gistOf, inOrder, tallyText, useLabel, verdictText } from '../drawing/lineage.ts'
+import { answersOf, fateText, questionOf, tallyText, useLabel, verdictText } from '../drawing/lineage.ts'
 import type { App, Tab } from './app.ts'
 import { type Move, Scroll } from './scroll.ts'
 import { Selection } from './selection.ts'
@@ -41,24 +41,15 @@ export class LineagePage implements Tab {
     const page = new LineagePage(app, `Lineage of ${reference}`)
     await page.fill(async () => {
       const line = ancestry(await tracing)
-      const checkpoints = line.map(({ lineage, via }, index): LineageRow => {
-        const tally = tallyText(lineage, page.fateOf)
+      const rows = line.map(({ lineage, via }, index): LineageRow => {
+        const tally = tallyText(lineage)
         return { kind: 'checkpoint', key: String(index), depth: via.length, lineage, link: via.at(-1)?.link, tally }
       })
       // The ancestors come first, since one run's ratings can be thousands of rows.
-      const ratings = line.flatMap(({ lineage: { run, ratings } }, index) =>
-        inOrder(ratings, page.fateOf).map(
-          (usage): LineageRow => ({
-            kind: 'judgement',
-            key: `${index} ${usage.id}`,
-            depth: 0,
-            id: usage.id,
-            usage,
-            of: run,
-          }),
-        ),
-      )
-      return [...checkpoints, ...ratings]
+      for (const { lineage } of line)
+        for (const usage of lineage.ratings)
+          rows.push({ kind: 'judgement', key: String(rows.length), depth: 0, id: usage.id, usage, of: lineage.run })
+      return rows
     })
   }
 
@@ -129,7 +120,10 @@ export class LineagePage implements Tab {
   private searchTextOf(row: LineageRow): string {
     if (row.kind !== 'judgement') return row.kind === 'run' ? row.usage.run : row.lineage.run
     const fate = this.fateOf(row.id)
-    const about = fate && `${verdictText(fate.judgement)} ${fate.judgement.by} ${gistOf(fate.judgement)}`
-    return [row.id, row.of, row.usage && useLabel(row.usage), fateText(fate), about].join(' ')
+    const marks = `${row.id} ${row.of ?? ''} ${row.usage ? useLabel(row.usage) : ''} ${fateText(fate)}`
+    if (!fate) return marks
+    const { judgement } = fate
+    const replies = answersOf(judgement).map(({ text }) => text)
+    return `${marks} ${verdictText(judgement)} ${judgement.by} ${questionOf(judgement)} ${replies.join(' ')}`
   }
 }
