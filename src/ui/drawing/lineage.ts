@@ -32,9 +32,9 @@ export function checkpointText({ run, step, spec }: Lineage): string {
   return `${step > 0 ? `${run}@${step}` : `${run} (no checkpoint yet)`}: ${spec.trainer}${on ? ` on ${shortName(on)}` : ''}`
 }
 
-/** The pretrained model at the bottom, unless an ancestor that is still there will name it. */
+/** The pretrained model at the bottom, which a run knows even if those between are gone. */
 export function baseText({ spec, startedFrom }: Lineage): string | undefined {
-  if (!spec?.model || startedFrom?.spec) return undefined
+  if (!spec?.model) return undefined
   const { name, base, revision, overlay } = spec.model
   const adapter = overlay && !startedFrom ? `, with the adapter ${name}` : ''
   return `base ${base}${revision ? ` at ${revision.slice(0, SHORT_ID)}` : ''}${adapter}`

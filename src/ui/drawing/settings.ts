@@ -7,8 +7,8 @@ import { table } from './table.ts'
 
 export function settingsText(spec: RunSpec): string {
   return Object.entries(settingsOf(spec))
-    .map(([option, value]) => `${option.replace(' ', '-')}=${valueText(value)}`)
-    .join('  ')
+    .map(([option, value]) => `${option}=${valueText(value)}`)
+    .join(' ')
 }
 
 /** A column for each run if that fits, and otherwise each value with the runs that have it. */
