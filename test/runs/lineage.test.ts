@@ -118,8 +118,9 @@ test('L goes from a run to its ratings, Enter on to their runs, and Esc back', a
 
 test('a resume forgets the steps that it takes again, and what a live reward learns counts from its step', async () => {
   const folder = new RunFolder(workspace, 'tuned')
-  new LineageLog(folder, 1)
   recordUse(folder, { use: 'learned', step: 2, ids: [bad[2].id], through: 'taste' })
+  recordUse(folder, { use: 'learned', step: 3, ids: [bad[3].id], through: 'taste' })
+  new LineageLog(folder, 1)
   const { ratings } = await lineageOf(workspace, 'tuned@1')
   expect(ratings.filter(({ use }) => use === 'later')).toMatchObject([
     { id: bad[2].id, use: 'later', step: 2, through: 'taste' },

@@ -57,7 +57,8 @@ export class LineageLog {
     private readonly resumedAt: number,
   ) {
     const all = new LineTail(folder.lineage).read() as LineageRecord[]
-    const kept = all.filter(({ step }) => step <= resumedAt)
+    // What a live reward takes in after a step bears on the next, and is saved with the step before.
+    const kept = all.filter((record) => record.step <= resumedAt + Number('through' in record))
     if (kept.length < all.length) writeWhole(folder.lineage, kept.map((line) => `${JSON.stringify(line)}\n`).join(''))
     for (const record of kept) if (record.use !== 'reward' && !record.through) this.unwritten(record.use, record.ids)
   }
