@@ -1,9 +1,10 @@
-import type { ChatRequest, Message, Policy, Reply } from '../contracts/index.ts'
+import type { ChatRequest, Message, Policy, Reply, ToolSpec } from '../contracts/index.ts'
 import { UserError } from '../errors.ts'
 import type { Network } from './network.ts'
 import { openingTokens } from './openings.ts'
 import { splitReasoning } from './reasoning.ts'
 import { Sampler } from './sampler.ts'
+import type { Tokenizer } from './tokenizer.ts'
 import { extractToolCalls } from './tool-calls.ts'
 import type { Tuning } from './tuning.ts'
 
@@ -12,13 +13,6 @@ export function localPolicy(name: string, network: Network, tuning?: Tuning, rev
   const { tokenizer, architecture } = network
   const { stops, stopText } = tokenizer
   const samplers = { foreground: new Sampler(network, tuning), background: new Sampler(network, tuning, true) }
-
-  function read(tokens: number[], finished: boolean): Pick<Message, 'content' | 'reasoning'> {
-    const text = tokenizer.decode(tokens)
-    const { content, reasoning } = splitReasoning(stopText ? text.split(stopText)[0].trim() : text, finished)
-    // A character can span tokens, and its first half decodes as U+FFFD.
-    return { content: content.replace(/\uFFFD+$/, ''), ...(reasoning.trim() && { reasoning: reasoning.trim() }) }
-  }
 
   async function reply(request: ChatRequest): Promise<Reply> {
     const { messages, tools, decoding, seed, signal, onText, background } = request
@@ -32,19 +26,18 @@ export function localPolicy(name: string, network: Network, tuning?: Tuning, rev
     const { tokens, logProbs, finish } = await samplers[background ? 'background' : 'foreground'].sample({
       prompt,
       openings: openingTokens(tokenizer, request),
-      goesOn: (tokens) => Boolean(tools && extractToolCalls(read(tokens, true).content).toolCalls),
+      goesOn: (tokens) => Boolean(tools && extractToolCalls(textOf(tokenizer, tokens, true).content).toolCalls),
       seed,
       signal,
       decoding: { ...decoding, maxTokens: Math.min(decoding.maxTokens, room) },
       onToken(tokens) {
-        onText?.(read(tokens, false))
+        onText?.(textOf(tokenizer, tokens, false))
         if (stops.includes(tokens[tokens.length - 1])) return true
         return stopText !== undefined && tokenizer.decode(tokens.slice(-stopText.length)).includes(stopText)
       },
     })
-    const said = read(tokens, true)
     return {
-      message: { role: 'assistant', ...said, ...(tools && extractToolCalls(said.content)) },
+      message: messageFrom(tokenizer, tokens, tools),
       finish,
       usage: { input: prompt.length, output: tokens.length },
       sampled: { prompt, tokens, logProbs, temperature: decoding.temperature || 1 },
@@ -52,4 +45,17 @@ export function localPolicy(name: string, network: Network, tuning?: Tuning, rev
   }
 
   return { name, revision, reply }
+}
+
+/** The message that a finished sample says. */
+export function messageFrom(tokenizer: Tokenizer, tokens: number[], tools?: ToolSpec[]): Message {
+  const said = textOf(tokenizer, tokens, true)
+  return { role: 'assistant', ...said, ...(tools && extractToolCalls(said.content)) }
+}
+
+function textOf(tokenizer: Tokenizer, tokens: number[], finished: boolean): Pick<Message, 'content' | 'reasoning'> {
+  const [{ stopText }, text] = [tokenizer, tokenizer.decode(tokens)]
+  const { content, reasoning } = splitReasoning(stopText ? text.split(stopText)[0].trim() : text, finished)
+  // A character can span tokens, and its first half decodes as U+FFFD.
+  return { content: content.replace(/\uFFFD+$/, ''), ...(reasoning.trim() && { reasoning: reasoning.trim() }) }
 }

@@ -162,7 +162,7 @@ function unread(pairs: number): Float32Array {
 }
 
 /** Every vote of the user's counts. A dataset keeps its validation and test rows back. */
-async function preferencesOf(job: Job<Options>): Promise<PreferenceRow[]> {
+export async function preferencesOf(job: Job<Options>): Promise<PreferenceRow[]> {
   const rows = preferencesIn(await job.rows(job.data === FEEDBACK ? 'all' : 'train'), job.options)
   const missing = FEWEST_VOTES - rows.length
   if (job.data === FEEDBACK && missing > 0) {

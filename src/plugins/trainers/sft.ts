@@ -35,7 +35,7 @@ const options = z.object({
 type Options = z.infer<typeof options>
 
 /** Validation has to be quick, since it is done several times. */
-const MOST_VALIDATED = 200
+export const MOST_VALIDATED = 200
 
 /** Returns a function that adds the gradient of a batch: the mean over all its reply tokens, however it is packed. */
 export function sftObjective(learner: Learner) {
@@ -107,7 +107,7 @@ const sft: Trainer<Options> = {
 
 type Imitated = Pick<CompletionRow, 'prompt' | 'completion' | 'sources'>
 
-async function repliesOf(job: Job<Options>, split: Split): Promise<Imitated[]> {
+export async function repliesOf(job: Job<Pick<Options, 'minScore'>>, split: Split): Promise<Imitated[]> {
   return (await job.rows(split)).flatMap((row): Imitated[] => {
     if (row.kind === 'preference') return [{ prompt: row.prompt, completion: row.chosen, sources: row.sources }]
     if (row.kind === 'prompt')

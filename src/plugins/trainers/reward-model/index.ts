@@ -17,7 +17,7 @@ import { Validation, validationOptions } from '../../../core/training/validation
 import { reportAccuracy } from './accuracy.ts'
 import { openLive } from './live.ts'
 import { agreement, rewardObjective } from './objective.ts'
-import { judgementsOf, logitsOf, makeScorer, openReward } from './scoring.ts'
+import { type Judgement, judgementsOf, logitsOf, makeScorer, openReward, type Scorer } from './scoring.ts'
 
 const options = z.object({
   from: z
@@ -66,12 +66,7 @@ const rewardModel: Trainer<Options> = {
     const backward = rewardObjective(learner)
     const score = makeScorer(learner)
     const validation = new Validation(job, total)
-
-    async function validate(): Promise<{ eval_loss: number; eval_accuracy: number }> {
-      const logits = await logitsOf(score, heldOut)
-      const losses = heldOut.map(({ target }, index) => softplus(logits[index]) - target * logits[index])
-      return { eval_loss: mean(losses), eval_accuracy: agreement(logits, heldOut) }
-    }
+    const validate = () => heldOutMetrics(score, heldOut)
 
     for (let step = (job.resumed?.step ?? 0) + 1; step <= total && !validation.exhausted; step++) {
       const batch = batchAt(step)
@@ -91,15 +86,21 @@ const rewardModel: Trainer<Options> = {
   },
 }
 
-async function rowsOf(job: Job<Options>, split: Split): Promise<Row[]> {
+export async function rowsOf(job: Job<Options>, split: Split): Promise<Row[]> {
   const all = await job.rows('all')
   const count = (kind: Row['kind']) => all.filter((row) => row.kind === kind).length
   const fromPairs = job.options.from === 'auto' ? count('preference') >= count('rating') : job.options.from === 'pairs'
   return (await job.rows(split)).filter(({ kind }) => kind === (fromPairs ? 'preference' : 'rating'))
 }
 
-function softplus(x: number): number {
-  return Math.max(x, 0) + Math.log1p(Math.exp(-Math.abs(x)))
+export async function heldOutMetrics(
+  score: Scorer,
+  heldOut: Judgement[],
+): Promise<Record<'eval_loss' | 'eval_accuracy', number>> {
+  const logits = await logitsOf(score, heldOut)
+  const softplus = (x: number) => Math.max(x, 0) + Math.log1p(Math.exp(-Math.abs(x)))
+  const losses = heldOut.map(({ target }, index) => softplus(logits[index]) - target * logits[index])
+  return { eval_loss: mean(losses), eval_accuracy: agreement(logits, heldOut) }
 }
 
 export default { name: 'reward-model', trainers: [rewardModel] } satisfies Plugin

@@ -6,7 +6,8 @@ import type { Checkpoint, Job, Progress, Weights } from '../../../core/contracts
 import { UserError } from '../../../core/errors.ts'
 import type { Architecture } from '../../../core/models/architectures/architecture.ts'
 import { SCORE_HEAD } from '../../../core/models/heads.ts'
-import type { Network } from '../../../core/models/network.ts'
+import { openRepository } from '../../../core/models/hub/repository.ts'
+import { loadTokenizer, type Network, readJsonObject } from '../../../core/models/network.ts'
 import { type TunedInfo, tuningOf } from '../../../core/models/overlay.ts'
 import { isAdapter, readAdapter } from '../../../core/models/peft.ts'
 import { readSafetensors, writeSafetensors } from '../../../core/models/safetensors.ts'
@@ -19,7 +20,6 @@ import { learningRateAt } from '../../../core/training/schedule.ts'
 import { startingTuning } from '../../../core/training/setup.ts'
 import { Channel } from './channel.ts'
 import { Launch } from './launch.ts'
-import { tokenizerOf } from './native.ts'
 import type { LaunchOptions } from './options.ts'
 
 export type RemoteJob = Job<LearnerOptions & LaunchOptions>
@@ -59,7 +59,8 @@ export async function* onTrl(
   train: (remote: Remote) => AsyncIterable<Progress>,
 ): AsyncIterable<Progress> {
   const { accelerate, processes, precision } = job.options
-  const tokenizer = await tokenizerOf(job.model)
+  const repository = await openRepository(job.model.base, { revision: job.model.revision })
+  const tokenizer = await loadTokenizer(repository, readJsonObject(await repository.file('config.json')))
   const request = { file: accelerate && resolvePath(accelerate), processes, precision }
   const launch = await Launch.start(request, job.note)
   const channel = new Channel(launch)

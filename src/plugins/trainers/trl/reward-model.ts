@@ -5,10 +5,9 @@ import { Encoder } from '../../../core/training/examples.ts'
 import { batches, stepsFor } from '../../../core/training/schedule.ts'
 import { Validation } from '../../../core/training/validation.ts'
 import { reportAccuracy } from '../reward-model/accuracy.ts'
-import native from '../reward-model/index.ts'
-import { judgementsOf, logitsOf, openReward, type Scorer } from '../reward-model/scoring.ts'
+import native, { heldOutMetrics, rowsOf } from '../reward-model/index.ts'
+import { judgementsOf, openReward, type Scorer } from '../reward-model/scoring.ts'
 import { namesakeOf, type OnTrl } from './namesake.ts'
-import { heldOutMetrics, judgedRowsOf } from './native.ts'
 import { onTrl, sideOf } from './remote.ts'
 
 export const rewardModel = namesakeOf<OnTrl<typeof native>>(native.trainers[0], {
@@ -25,13 +24,13 @@ export const rewardModel = namesakeOf<OnTrl<typeof native>>(native.trainers[0], 
 
     return onTrl(job, { trainer: 'reward-model', info, metrics: { accuracy: 'accuracy' } }, async function* (remote) {
       const encoder = new Encoder(remote.network, options, job.note)
-      const judged = async (split: Split) => judgementsOf(encoder, await judgedRowsOf(job, split))
+      const judged = async (split: Split) => judgementsOf(encoder, await rowsOf(job, split))
       const [training, heldOut] = [await judged('train'), await judged('validation')]
       const total = job.steps ?? stepsFor(training.length, options)
       const batchAt = batches(training, options.batchSize, job.seed)
       const validation = new Validation(job, total)
       const score: Scorer = (sequences) => remote.scores(sequences.map(asRead))
-      const validate = async () => heldOutMetrics(await logitsOf(score, heldOut), heldOut)
+      const validate = () => heldOutMetrics(score, heldOut)
 
       for (let step = (job.resumed?.step ?? 0) + 1; step <= total && !validation.exhausted; step++) {
         const batch = batchAt(step)

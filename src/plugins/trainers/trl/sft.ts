@@ -3,9 +3,8 @@ import { replyLength } from '../../../core/models/replies.ts'
 import { Encoder } from '../../../core/training/examples.ts'
 import { batches, stepsFor } from '../../../core/training/schedule.ts'
 import { Validation } from '../../../core/training/validation.ts'
-import native from '../sft.ts'
+import native, { MOST_VALIDATED, repliesOf } from '../sft.ts'
 import { namesakeOf, type OnTrl } from './namesake.ts'
-import { MOST_VALIDATED, repliesOf } from './native.ts'
 import { onTrl, sideOf } from './remote.ts'
 
 export const sft = namesakeOf<OnTrl<typeof native>>(native.trainers[0], {
