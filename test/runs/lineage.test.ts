@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, expect, test, vi } from 'vitest'
+import { feedbackRows } from '../../src/core/datasets/feedback.ts'
 import { splitOf } from '../../src/core/datasets/split.ts'
 import { RunFolder } from '../../src/core/runs/folder.ts'
 import { type Lineage, lineageOf, runsThatUsed } from '../../src/core/runs/lineage.ts'
@@ -136,4 +137,16 @@ test("a new run that takes a deleted ancestor's name is not taken for it", async
   expect([startedFrom, ...scoredBy]).toEqual(
     ['tuned', 'taste'].map((run) => ({ run, step: 1, ratings: [], scoredBy: [] })),
   )
+})
+
+test("a vote is changed by its rater's next on that pair, and one that is outvoted is the source of nothing", async () => {
+  const { feedback } = (await tinyWorkbench()).workspace
+  const shown = [good[0].answer, bad[0].answer]
+  const vote = (by: string, verdict: 'a' | 'b') =>
+    feedback.vote({ environment: 'chat', role: 'assistant', prompt: good[0].prompt, shown, verdict, by })
+  const [replaced, outvoted, ...backers] = [vote('ann', 'b'), vote('bo', 'b'), vote('cy', 'a'), vote('ann', 'a')]
+  expect([replaced, outvoted].map(({ id }) => feedback.fates()(id).state)).toEqual(['changed', 'stands'])
+  expect(feedbackRows(feedback)[0].sources.toSorted()).toEqual(ids(backers))
+  feedback.undo(backers[1].id)
+  expect([replaced, backers[1]].map(({ id }) => feedback.fates()(id).state)).toEqual(['stands', 'undone'])
 })

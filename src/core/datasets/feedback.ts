@@ -4,10 +4,10 @@ import { type Answer, type FeedbackStore, SCALES } from '../store/feedback.ts'
 
 /** A preference for each pair that has a winner, then ratings scaled to run from 0 to 1. */
 export function feedbackRows(feedback: FeedbackStore): Row[] {
-  const preferences = settledVotes(feedback.votes()).map(({ prompt, role, winner, loser, votes }): Row => {
+  const preferences = settledVotes(feedback.votes()).map(({ prompt, role, winner, loser, votes, backers }): Row => {
     const [chosen, rejected] = [winner, loser].map(replyOf)
     const note = votes.flatMap((vote) => vote.note ?? []).join('\n')
-    const sources = votes.map(({ id }) => id)
+    const sources = backers.map(({ id }) => id)
     return { kind: 'preference', prompt, role, chosen, rejected, sources, ...(note && { note }) }
   })
   const ratings = feedback.ratings().map(({ id, prompt, role, answer, scale, value }): Row => {

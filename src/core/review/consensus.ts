@@ -25,6 +25,8 @@ export interface Settled extends Pick<Vote, 'prompt' | 'role'> {
   loser: Answer
   /** Every rater's, the outvoted included. */
   votes: Vote[]
+  /** Those for the winner. */
+  backers: Vote[]
 }
 
 /** A pair has a winner if more than half of its raters chose it. */
@@ -34,7 +36,7 @@ export function settle(votes: Vote[]): Settled | undefined {
     if (2 * backers.length <= votes.length) continue
     const [{ prompt, role, shown, verdict }] = backers
     const [winner, loser] = verdict === 'a' ? shown : shown.toReversed()
-    return { prompt, role, winner, loser, votes }
+    return { prompt, role, winner, loser, votes, backers }
   }
   return undefined
 }

@@ -3,7 +3,7 @@ import { userInfo } from 'node:os'
 import { z } from 'zod'
 import type { Message, Reply } from '../contracts/index.ts'
 import { UserError } from '../errors.ts'
-import { Ballots } from './ballots.ts'
+import { Ballots, keyOfPair } from './ballots.ts'
 import { Database } from './database.ts'
 
 export interface Answer {
@@ -56,11 +56,11 @@ export const SCALES = { thumbs: { worst: 0, best: 1 }, score: { worst: 1, best: 
 export type Scale = keyof typeof SCALES
 export type Verdict = 'a' | 'b' | 'tie' | 'both-bad'
 
-/** What has become of a rating or a vote. One that was `changed` has given way to the rating `now`. */
+/** What has become of a rating or a vote. One that was `changed` has given way to its rater's `now`. */
 export interface Fate {
   judgement: Rating | Vote
   state: 'stands' | 'undone' | 'changed'
-  now?: Rating
+  now?: Rating | Vote
 }
 
 type Undo = { kind: 'undo'; target: string; at: string; by: string }
@@ -113,9 +113,10 @@ class Standing {
   fateOf(id: string): Fate | undefined {
     const judgement = this.all.get(id)
     if (!judgement) return undefined
-    const latest = this.historyOfRating.get(id)?.at(-1)
+    const ballot = this.votes.has(id) && judgement.kind === 'vote' && this.ballots.byPair.get(keyOfPair(judgement))
+    const latest = ballot ? ballot.findLast(({ by }) => by === judgement.by) : this.historyOfRating.get(id)?.at(-1)
     if (latest && latest.id !== id) return { judgement, state: 'changed', now: latest }
-    return { judgement, state: latest || this.votes.has(id) ? 'stands' : 'undone' }
+    return { judgement, state: latest ? 'stands' : 'undone' }
   }
 
   private addVote(vote: Vote): void {

@@ -6,7 +6,8 @@ import { shortName } from './format.ts'
 import { oneLine } from './lines.ts'
 
 export const SHORT_ID = 8
-export const NO_RUN = 'No run has had it yet. A run on feedback takes the ratings that stand when it starts.'
+export const NO_RUN =
+  'No run has had it. A run on feedback takes what stands when it starts, except ties and outvoted votes.'
 
 const COUNTED: Record<Use, string> = {
   learned: 'learned from',
