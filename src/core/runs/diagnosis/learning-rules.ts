@@ -5,7 +5,7 @@ import type { Course, Rule } from './course.ts'
 import type { Finding } from './diagnosis.ts'
 import { changeIn, noiseIn, WINDOW } from './trend.ts'
 
-const FALL = { standardErrors: 3, lossShare: 0.05, rangeShare: 0.5 }
+const FALL = { standardErrors: 2.5, timesNoise: 3, lossShare: 0.05, rangeShare: 0.5 }
 const STALL = { points: 12, share: 0.5, sureness: 1.5, gain: 0.01 }
 
 export const heldOutFalls: Rule = (course) => {
@@ -41,7 +41,7 @@ function numericFall({ values, steps }: Course): Finding | undefined {
   if (values('reward/exploring').length === 0 || scores.length <= WINDOW) return undefined
   const [peak, recent] = [Math.max(...scores), scores.slice(-WINDOW)]
   const [drop, range] = [peak - Math.max(...recent), peak - Math.min(...scores)]
-  if (drop <= FALL.rangeShare * range || drop <= FALL.standardErrors * noiseIn(scores)) return undefined
+  if (drop <= FALL.rangeShare * range || drop <= FALL.timesNoise * noiseIn(scores)) return undefined
   return fall(
     `held-out reward averaged ${figure(mean(recent))} in the last ${WINDOW} reports, down from ${figure(peak)} at step ${steps('reward')[scores.indexOf(peak)]}.`,
     'Lower learningRate.',
@@ -78,5 +78,5 @@ export const learnsNothing: Rule = ({ values, step, total, options }) => {
 
 function leapsAtOnce([first, ...rest]: number[], sign: number): boolean {
   const later = rest.slice(WINDOW)
-  return sign * (mean(later) - first) > Math.max(FALL.standardErrors * noiseIn(later), STALL.gain * Math.abs(first))
+  return sign * (mean(later) - first) > Math.max(FALL.timesNoise * noiseIn(later), STALL.gain * Math.abs(first))
 }
