@@ -24,6 +24,7 @@ export class LiveFeedback {
   /** The copy that the run would resume with. */
   private resumesWith: number[] = []
   private readonly since: string
+  private read?: { version: number; rows: Map<string, Row> }
 
   constructor(
     private readonly workspace: Workspace,
@@ -47,7 +48,7 @@ export class LiveFeedback {
   async after({ step, total, samples = [] }: Progress, role: string): Promise<Record<string, number>> {
     const isLast = step === total
     if (!isLast) offerPairs(this.workspace, samples, { run: this.folder.name, step, role, reward: this.reward.name })
-    const update = isLast ? {} : await this.update(step, ratingsSince(this.workspace.feedback, this.since, role))
+    const update = isLast ? {} : await this.update(step, this.standing(role))
     return { 'live/ratings': this.learned.length, ...update }
   }
 
@@ -56,6 +57,14 @@ export class LiveFeedback {
     this.resumesWith = this.copies()
       .slice(-1)
       .map(({ step }) => step)
+  }
+
+  /** A large store is gone through only when someone has written to it. */
+  private standing(role: string): Map<string, Row> {
+    const { feedback } = this.workspace
+    const { version } = feedback
+    if (this.read?.version !== version) this.read = { version, rows: ratingsSince(feedback, this.since, role) }
+    return this.read.rows
   }
 
   private async update(step: number, standing: Map<string, Row>): Promise<Record<string, number>> {

@@ -15,6 +15,7 @@ export function ratingsSince(feedback: FeedbackStore, since: string, role: strin
   return new Map(own.map((row) => [keyOf(row), row]))
 }
 
-function keyOf({ sources, ...row }: Row): string {
-  return createHash('sha256').update(JSON.stringify(row)).digest('base64url').slice(0, 16)
+function keyOf(row: Row): string {
+  const said = JSON.stringify({ ...row, sources: undefined, note: undefined })
+  return createHash('sha256').update(said).digest('base64url').slice(0, 16)
 }
