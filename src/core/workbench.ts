@@ -21,6 +21,8 @@ export interface Workbench {
   plugins: Registry
   workspace: Workspace
   engine: string
+  /** The one that the flag gave. Unlike the config's, it moves a run that is resumed. */
+  namedEngine?: string
   seed: number
   /** Counts and caps calls to endpoints. A session and a run each put their own in its place. */
   meter: Meter
@@ -50,6 +52,7 @@ export async function openWorkbench(flags: Flags, builtIns: BuiltIns): Promise<W
     plugins: await loadPlugins(config, builtIns),
     workspace: new Workspace(resolve(folder)),
     engine,
+    namedEngine: flags.engine,
     seed: flags.seed ?? 0,
     meter: new Meter(flags.maxCost ?? config.maxCost),
     maxCost: flags.maxCost,

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs'
 import { afterEach, beforeEach, expect, test, vi } from 'vitest'
+import { chooseEngine } from '../../src/core/runs/choose-engine.ts'
 import { readGpus } from '../../src/core/runs/gpus.ts'
 import { startGroup } from '../../src/core/runs/group.ts'
 import { placeAlone, placeGroup, seatFor } from '../../src/core/runs/placement.ts'
@@ -36,6 +37,9 @@ test('on a GPU engine each run gets a GPU of its own, the idle ones first; with 
   expect(seatFor(any, [onSecond], gpus)).toEqual({ threads: 4, gpus: [0] })
   expect(seatFor({ spec: await placeAlone({ gpus: 'free' }) }, [onSecond], gpus)).toBeUndefined()
   expect((await placeGroup(runs(6), {}, 8)).gpu).toBeUndefined()
+  // Vulkan takes the same card whatever it is told.
+  expect(await placeGroup(runs(6, 'onnx-webgpu'), {}, 8)).toEqual({ atOnce: 1, threads: 8 })
+  await expect(chooseEngine('onnx-webgpu', { small: false, placed: true })).rejects.toThrow('cannot be told which GPU')
 })
 
 test('only the GPUs that the scheduler left visible can be asked for', async () => {

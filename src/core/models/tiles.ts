@@ -5,6 +5,7 @@
  */
 import { openEngine } from '../compute/engines.ts'
 import type { NdArray } from '../contracts/index.ts'
+import type { Architecture } from './architectures/architecture.ts'
 import { HIDDEN, type Pack } from './pack.ts'
 
 /** Larger packs multiply no faster, and their activations take more memory. */
@@ -15,9 +16,19 @@ const SHORTEST_TILE = 48
 /** Fetching a row for a tile, and adding its gradient back, costs about as much as this many scores. */
 const FETCH_COST = 24
 
-/** About how many tokens to put in a pack that is to be tiled. */
-export async function packLimit(): Promise<number> {
-  return (await openEngine()).gpu ? TILED_TOKENS_ON_GPU : TILED_TOKENS
+/** A backward pass holds no more than this of activations. Past it they are computed again, which takes 40% longer. */
+const MOST_HELD_BYTES = 3.5e9
+/** About how many times its width a layer keeps for each token. */
+const HELD_WIDTHS = 30
+
+export function mostHeldTokens({ layers, width }: Architecture): number {
+  return MOST_HELD_BYTES / (4 * layers * width * HELD_WIDTHS)
+}
+
+/** About how many tokens to put in a pack that is to be tiled. An example is never divided, so a pack can run over. */
+export async function packLimit(architecture: Architecture): Promise<number> {
+  const { gpu } = await openEngine()
+  return Math.max(TILED_TOKENS, gpu ? Math.min(TILED_TOKENS_ON_GPU, 0.8 * mostHeldTokens(architecture)) : 0)
 }
 
 /** The pack as a model's input. Its rows keep their numbers; fewer rows of padding than there are tiles follow them. */

@@ -23,6 +23,11 @@ export function isGpuEngine(engine: string): boolean {
   return /gpu|cuda/.test(engine)
 }
 
+/** A run is given its GPUs through CUDA_VISIBLE_DEVICES, which Vulkan does not read. */
+export function canBeGivenGpus(engine: string): boolean {
+  return isGpuEngine(engine) && engine !== 'onnx-webgpu'
+}
+
 export function isIdle({ load = 0, usedMiB = 0 }: Gpu): boolean {
   return load < IDLE.load && usedMiB < IDLE.usedMiB
 }

@@ -1,7 +1,7 @@
 import { constants, cpSync, existsSync, mkdirSync, rmSync } from 'node:fs'
 import { basename, join, resolve } from 'node:path'
 import { checkEngine } from '../compute/engines.ts'
-import { AUTO } from '../compute/setup/best.ts'
+import { engineFor } from '../compute/setup/best.ts'
 import type { Row } from '../contracts/index.ts'
 import { loadRows } from '../datasets/catalog.ts'
 import { storedNames } from '../datasets/stored.ts'
@@ -115,7 +115,7 @@ async function resumable(workbench: Workbench, name: string): Promise<RunFolder>
   await rowsOfRun(workbench, folder)
   const gpus = spec.gpus ?? spec.needs?.gpu?.among
   if (gpus) await usableGpus(gpus)
-  const engine = workbench.engine === AUTO ? spec.engine : workbench.engine
+  const engine = await engineFor(workbench.namedEngine ?? spec.engine)
   await checkEngine(engine)
   const maxCost = workbench.maxCost ?? spec.maxCost
   if (engine !== spec.engine || maxCost !== spec.maxCost) writeSpec(folder, { ...spec, engine, maxCost })

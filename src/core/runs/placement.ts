@@ -2,7 +2,7 @@
 import { availableParallelism, totalmem } from 'node:os'
 import { UserError } from '../errors.ts'
 import { sum } from '../evaluation/statistics.ts'
-import { type Gpu, isGpuEngine, isIdle, readGpus } from './gpus.ts'
+import { canBeGivenGpus, type Gpu, isGpuEngine, isIdle, readGpus } from './gpus.ts'
 
 export interface PlacementRequest {
   /** The most runs of a group that may train at once. */
@@ -61,7 +61,11 @@ export async function placeGroup(
   cores = availableParallelism(),
 ): Promise<Needs> {
   const onGpu = isGpuEngine(specs[0].engine)
-  const among = gpus ? await usableGpus(gpus) : onGpu ? (await readGpus()).map(({ index }) => index) : []
+  const among = gpus
+    ? await usableGpus(gpus)
+    : canBeGivenGpus(specs[0].engine)
+      ? (await readGpus()).map(({ index }) => index)
+      : []
   const fixedThreads = Number(process.env.REINS_THREADS) || undefined
   const memory = Math.min(totalmem(), process.constrainedMemory() || Infinity)
   const fitting = specs.some(({ model }) => model) ? memory / MODEL_RUN_BYTES : Infinity

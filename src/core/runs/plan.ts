@@ -1,8 +1,6 @@
 /** Turns a request for a run into its spec, and refuses one that cannot work before anything is written. */
 import { createHash } from 'node:crypto'
 import { existsSync } from 'node:fs'
-import { checkEngine } from '../compute/engines.ts'
-import { engineFor } from '../compute/setup/best.ts'
 import type { Input, Row, Trainer } from '../contracts/index.ts'
 import { FEEDBACK, loadRows } from '../datasets/catalog.ts'
 import { modelSource, sourceOfAnySize } from '../episodes/policies.ts'
@@ -11,10 +9,12 @@ import type { Settings } from '../options.ts'
 import { FORMAT_VERSION } from '../store/format.ts'
 import { checkName } from '../store/workspace.ts'
 import type { Workbench } from '../workbench.ts'
+import { chooseEngine } from './choose-engine.ts'
 import { chooseTrainer, trainerOptions } from './choose-trainer.ts'
 import { RunFolder, type RunSpec } from './folder.ts'
 import { makeJob } from './job.ts'
 import { teachableOf } from './live/teachable.ts'
+import type { PlacementRequest } from './placement.ts'
 
 export interface RunRequest {
   trainer: string
@@ -40,7 +40,7 @@ export interface Plan {
 
 const FLAGS: Record<Input, string> = { model: '--model', data: '--data', environment: '--env', rewards: '--reward' }
 
-export async function planRun(workbench: Workbench, request: RunRequest): Promise<Plan> {
+export async function planRun(workbench: Workbench, request: RunRequest & PlacementRequest): Promise<Plan> {
   const { config, workspace } = workbench
   const { rewards = [], role } = request
   const { trainer, environment, numeric, usual } = chooseTrainer(workbench, request)
@@ -57,8 +57,8 @@ export async function planRun(workbench: Workbench, request: RunRequest): Promis
   const rows = request.rows ?? (data === undefined ? undefined : await loadRows(workspace, data))
   const model = request.model ?? trainer.encoder ?? config.defaultModel
   const isAllNumeric = Object.values(environment?.roles ?? {}).every(({ kind }) => kind !== 'chat')
-  const engine = await engineFor(workbench.engine, { small: !uses('model') && isAllNumeric })
-  await checkEngine(engine)
+  const small = !uses('model') && isAllNumeric
+  const engine = await chooseEngine(workbench.engine, { small, placed: Boolean(request.gpus) && !trainer.backend })
   const spec: RunSpec = {
     format: FORMAT_VERSION,
     name: request.name === undefined ? freeName(workbench, trainer.name) : checkRunName(workbench, request.name),

@@ -10,22 +10,13 @@ import type { Network } from '../models/network.ts'
 import { type LoadedModel, loadModel, type TunedInfo, tuningOf } from '../models/overlay.ts'
 import { intoPacks } from '../models/pack.ts'
 import { logProbsOf, type Reading, type ReadingInputs, read, readingInputs } from '../models/replies.ts'
-import { packLimit } from '../models/tiles.ts'
+import { mostHeldTokens, packLimit } from '../models/tiles.ts'
 import type { Sequence } from '../models/tokenizer.ts'
 import type { Tuning } from '../models/tuning.ts'
 import { Random, seedFrom } from '../random.ts'
 import { dropoutNoise } from './dropout.ts'
 import { type LearnerJob, type Setup, startingTuning, trainableIn } from './setup.ts'
 import { update } from './update.ts'
-
-/** Past this, a layer's activations are computed again for the backward pass, which takes about 40% longer. */
-const MOST_HELD_BYTES = 3.5e9
-/** About how many times its width a layer keeps for each token. */
-const HELD_WIDTHS = 30
-
-function isTooLongToHold({ architecture: { layers, width } }: Network, tokens: number): boolean {
-  return 4 * tokens * layers * width * HELD_WIDTHS > MOST_HELD_BYTES
-}
 
 /** Sequences that a loss needs to see together, such as the two sides of a pair. */
 export interface Example {
@@ -89,12 +80,13 @@ export class Learner {
     }, this.network.weights)
 
     return async (batch, describe, temperature) => {
+      const { architecture } = this.network
       const lists: Record<string, number[]> = {}
       const noise = new Random(seedFrom(this.job.seed, 'dropout', this.optimiser.steps))
       for (const examples of intoPacks(
         batch,
         ({ sequences }) => sequences.map(({ tokens }) => tokens),
-        await packLimit(),
+        await packLimit(architecture),
       )) {
         const inputs = readingInputs(
           examples.flatMap(({ sequences }) => sequences),
@@ -102,7 +94,7 @@ export class Learner {
           temperature,
         )
         const dropout = dropoutNoise(this.tuning, inputs.text.tokens.shape, this.setup.dropout, noise)
-        const recompute = isTooLongToHold(this.network, inputs.text.tokens.data.length) ? scalar(1) : undefined
+        const recompute = inputs.text.tokens.data.length > mostHeldTokens(architecture) ? scalar(1) : undefined
         const { outputs, gradients } = await compiled({ ...inputs, dropout, recompute, data: describe(examples) })
         for (const [name, { data }] of Object.entries(outputs)) lists[name] = [...(lists[name] ?? []), ...data]
         if (this.gradients) accumulate(this.gradients, gradients)

@@ -8,6 +8,8 @@ export const AUTO = 'auto'
 /** A driver that only imitates a GPU, such as SwiftShader, stays far below this, and any card far above. */
 const SLOWEST_GPU_GFLOPS = 100
 
+const ON_CUDA = ['onnx-cuda', 'tensorflow-gpu']
+
 let best: Promise<string> | undefined
 
 /** What `auto` stands for. Without an NVIDIA card, finding out starts no process. */
@@ -22,11 +24,19 @@ export async function engineFor(asked: string, { small = false } = {}): Promise<
   return small ? bestOnCpu() : bestEngine()
 }
 
+/** The best CUDA engine that nothing plainly stands in the way of. It touches no card. */
+export async function installedOnCuda(): Promise<string | undefined> {
+  for (const name of ON_CUDA) if (!(await ENGINES[name].obstacle?.())) return name
+  return undefined
+}
+
 async function bestOnGpu(): Promise<string | undefined> {
   // The second is the card as WSL shows it.
-  if (!['/dev/nvidiactl', '/dev/dxg'].some(existsSync) || process.env.CUDA_VISIBLE_DEVICES === '') return undefined
-  for (const [name, { gpu }] of Object.entries(ENGINES)) {
-    if (gpu && ((await probeEngine(name)).gflops ?? 0) > SLOWEST_GPU_GFLOPS) return name
+  if (!['/dev/nvidiactl', '/dev/dxg'].some(existsSync)) return undefined
+  // Vulkan would take a card that this variable hides.
+  const isLimited = process.env.CUDA_VISIBLE_DEVICES !== undefined
+  for (const name of isLimited ? ON_CUDA : Object.keys(ENGINES).filter((name) => ENGINES[name].gpu)) {
+    if (((await probeEngine(name)).gflops ?? 0) > SLOWEST_GPU_GFLOPS) return name
   }
   return undefined
 }
