@@ -8,18 +8,19 @@ import { type Activity, type Flags, openWorkbench, type Workbench } from '../wor
 import { type Advisers, type Assess, openAdvisers } from './advisers.ts'
 import type { Opinion } from './order.ts'
 import type { Pair } from './pairs.ts'
+import { type Claim, type Grant, lendMeter, RemoteMeter } from './remote-meter.ts'
 
 interface Order {
   flags: Flags
   advisers: Advisers
 }
 type Question = { id: number; pair: Pair }
-type News = { activity: Activity } | { id: number; opinion: Opinion } | { id: number; error: string }
+type News = Claim | { activity: Activity } | { id: number; opinion: Opinion } | { id: number; error: string }
 
 /** The process starts with the first question, and again with the next if it has died. */
 export function advisersInBackground(workbench: Workbench, advisers: Advisers): { assess: Assess; close(): void } {
-  const { workspace, config, engine, seed, maxCost } = workbench
-  const order: Order = { flags: { workspace: workspace.root, config: config.file, engine, seed, maxCost }, advisers }
+  const { workspace, config, engine, seed } = workbench
+  const order: Order = { flags: { workspace: workspace.root, config: config.file, engine, seed }, advisers }
   const calls = new Map<number, { resolve(opinion: Opinion): void; reject(error: Error): void }>()
   let child: ChildProcess | undefined
   let lastId = 0
@@ -29,8 +30,10 @@ export function advisersInBackground(workbench: Workbench, advisers: Advisers): 
       execArgv: [],
       stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
     })
+    const meter = lendMeter(workbench.meter, (grant) => started.send(grant))
     started.on('message', (news: News) => {
-      if ('activity' in news) workbench.onActivity(news.activity)
+      if ('charge' in news) meter.hear(news)
+      else if ('activity' in news) workbench.onActivity(news.activity)
       else if ('opinion' in news) calls.get(news.id)?.resolve(news.opinion)
       else calls.get(news.id)?.reject(new Failure(news.error))
     })
@@ -38,6 +41,7 @@ export function advisersInBackground(workbench: Workbench, advisers: Advisers): 
     started.on('error', () => {})
     started.on('exit', () => {
       child = undefined
+      meter.close()
       for (const { reject } of calls.values()) reject(new Failure('Its process ended, most likely for lack of memory.'))
     })
     return started
@@ -64,18 +68,22 @@ export function advise(order: string, builtIns: BuiltIns): void {
   const { flags, advisers }: Order = JSON.parse(order)
   // The callback takes the error when the parent has gone.
   const tell = (news: News) => process.send?.(news, undefined, {}, () => {})
+  const meter = new RemoteMeter(tell)
   let opening: Promise<Assess> | undefined
 
   async function open(): Promise<Assess> {
     const workbench = await openWorkbench(flags, builtIns)
     workbench.onActivity = (activity) => void tell({ activity })
+    workbench.meter = meter
     return openAdvisers(workbench, advisers)
   }
 
   // Someone may be waiting for a reply or a pair, and nobody waits for a score.
   if (getPriority() < constants.priority.PRIORITY_BELOW_NORMAL) setPriority(constants.priority.PRIORITY_BELOW_NORMAL)
   process.on('disconnect', () => process.exit())
-  process.on('message', async ({ id, pair }: Question) => {
+  process.on('message', async (message: Question | Grant) => {
+    if ('charge' in message) return meter.hear(message)
+    const { id, pair } = message
     try {
       opening ??= open()
       tell({ id, opinion: await (await opening)(pair) })

@@ -7,6 +7,7 @@ import { type Play, playEpisode, type Scene } from '../episodes/play.ts'
 import { DEFAULT_DECODING, listTasks } from '../episodes/scene.ts'
 import { Failure, UserError } from '../errors.ts'
 import { Random } from '../random.ts'
+import type { Vote } from '../store/feedback.ts'
 import type { Workbench } from '../workbench.ts'
 import { isBetween } from './tally.ts'
 
@@ -28,6 +29,8 @@ export interface Picked {
 export class PromptPicker {
   private readonly isComparison: boolean
   private tasks?: Task[]
+  /** The sessions whose ratings either model may have learned from. */
+  private rated?: Set<string>
   private readonly prompts = new Map<Task, Picked | undefined>()
   /** How many votes each prompt will have once the pairs handed out are voted on. */
   private readonly promised = new Map<string, number>()
@@ -56,7 +59,7 @@ export class PromptPicker {
     const votes = new Map<string, number>()
     for (const vote of this.workbench.workspace.feedback.votes()) {
       // No run learns from a vote on a prompt outside the train split, so other comparisons can use it again.
-      if (this.isComparison && !isBetween(vote, ...this.models) && splitOf(vote.prompt) !== 'train') continue
+      if (this.isComparison && !isBetween(vote, ...this.models) && isHeldOut(vote)) continue
       const key = keyOf(vote.prompt)
       votes.set(key, (votes.get(key) ?? 0) + 1)
     }
@@ -91,11 +94,11 @@ export class PromptPicker {
 
   private *ownPrompts(): Iterable<Picked> {
     const { sessions, feedback } = this.workbench.workspace
-    const rated = new Set(this.isComparison ? feedback.ratings().map(({ session }) => session) : [])
+    this.rated ??= new Set(this.isComparison ? feedback.ratings().map(({ session }) => session) : [])
     for (const session of sessions.list()) {
       // Episodes that nobody typed into may have been played on held-out tasks.
       const isOwn = session.journal.some(({ kind }) => kind === 'input')
-      if (!isOwn || rated.has(session.id) || session.environment !== this.scene.environment.name) continue
+      if (!isOwn || this.rated.has(session.id) || session.environment !== this.scene.environment.name) continue
       for (const turn of turnsOf(session, this.role)) {
         if (!turn.message.toolCalls?.length) yield { role: turn.role, prompt: contextOf(session, turn), turn }
       }
@@ -131,6 +134,15 @@ export class PromptPicker {
     if (ending.status === 'failed') throw new Failure(ending.error)
     return picked
   }
+}
+
+const heldOut = new WeakMap<Vote, boolean>()
+
+/** It is asked of every vote for every pair, and takes a hash. */
+function isHeldOut(vote: Vote): boolean {
+  const known = heldOut.get(vote) ?? splitOf(vote.prompt) !== 'train'
+  heldOut.set(vote, known)
+  return known
 }
 
 function keyOf(prompt: Message[]): string {

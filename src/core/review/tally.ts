@@ -1,6 +1,6 @@
 import { type Interval, proportionInterval } from '../evaluation/statistics.ts'
 import { madeAt } from '../runs/folder.ts'
-import type { Answer, Vote } from '../store/feedback.ts'
+import type { Vote } from '../store/feedback.ts'
 import type { Workspace } from '../store/workspace.ts'
 import { ballotsOf, settle } from './consensus.ts'
 
@@ -11,13 +11,6 @@ export interface Tally {
   ties: number
   /** The share of decisive votes that were won. It is absent until there is one. */
   winRate?: Interval
-}
-
-/** The winner and the loser of a vote, if it had them. */
-export function outcomeOf({ verdict, shown: [a, b] }: Vote): { winner: Answer; loser: Answer } | undefined {
-  if (verdict === 'a') return { winner: a, loser: b }
-  if (verdict === 'b') return { winner: b, loser: a }
-  return undefined
 }
 
 export function isBetween({ shown: [a, b] }: Pick<Vote, 'shown'>, model: string, other: string): boolean {
