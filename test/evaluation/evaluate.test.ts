@@ -63,8 +63,10 @@ const quiz: Environment = {
 test('policies are compared task by task, with failure modes, failed episodes and blind votes counted', async () => {
   const workbench = await tinyWorkbench({ environments: [quiz] })
   const shown = ['terse', 'wordy'].map((model) => ({ model, text: model, finish: 'stop' }))
-  for (const verdict of ['a', 'a', 'a', 'b', 'tie'])
-    workbench.workspace.feedback.vote({ environment: 'quiz', role: 'pupil', prompt: [], shown, verdict })
+  for (const [index, verdict] of ['a', 'a', 'a', 'b', 'tie'].entries()) {
+    const prompt = [{ role: 'user', content: `Question ${index}` }]
+    workbench.workspace.feedback.vote({ environment: 'quiz', role: 'pupil', prompt, shown, verdict })
+  }
 
   const evaluation = await evaluate(workbench, Object.keys(quiz.baselines), {
     environment: 'quiz',
