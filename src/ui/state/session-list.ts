@@ -1,3 +1,4 @@
+import { familyOf } from '../../core/sessions/fork.ts'
 import { matcherFor, parseQuery, ratedSessions, titleOf } from '../../core/sessions/search.ts'
 import type { SessionRecord } from '../../core/store/sessions.ts'
 import type { App } from './app.ts'
@@ -42,9 +43,23 @@ export class SessionList extends Selection<SessionRecord> {
     return search.pass.visible
   }
 
+  get hasBranches(): boolean {
+    const { selected, items } = this
+    return Boolean(selected && (selected.forkOf || items.some(({ forkOf }) => forkOf?.session === selected.id)))
+  }
+
   get isSearching(): boolean {
     const pass = this.filter.text ? this.search?.pass : undefined
     return pass !== undefined && pass.next < pass.items.length
+  }
+
+  /** Goes round the sessions that share the selected one's start, oldest first. */
+  stepBranch(by: number): void {
+    const id = this.selected?.id ?? ''
+    const family = familyOf(this.items, id).reverse()
+    const next = (family.findIndex((each) => each.id === id) + by + family.length) % family.length
+    this.select(family[next].id)
+    this.app.say(`Branch ${next + 1} of ${family.length}${family[next].forkOf ? '' : ': the original'}.`)
   }
 
   close(): void {

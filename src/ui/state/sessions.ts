@@ -6,14 +6,13 @@ import type { Settings } from '../../core/options.ts'
 import type { RunSpec } from '../../core/runs/folder.ts'
 import { CORPUS, corpusName } from '../../core/sessions/corpus.ts'
 import { correctTurn, editable } from '../../core/sessions/correct.ts'
-import { type Fork, familyOf, forkOf } from '../../core/sessions/fork.ts'
+import type { Fork } from '../../core/sessions/fork.ts'
 import { LiveSession, rateTurn } from '../../core/sessions/live.ts'
 import type { Rating, Scale, Vote } from '../../core/store/feedback.ts'
 import type { SessionRecord } from '../../core/store/sessions.ts'
 import type { App, Tab } from './app.ts'
 import { defaultEnvironment } from './choices.ts'
 import { Editor } from './editor.ts'
-import { ForkMode } from './fork.ts'
 import type { Move } from './scroll.ts'
 import { sessionForm } from './session-form.ts'
 import { SessionList } from './session-list.ts'
@@ -36,7 +35,6 @@ export class SessionsTab implements Tab {
   focus: Tab['focus'] = 'list'
   private readonly opened = new Map<string, Opened>()
   private readonly rated: Pick<Rating, 'id' | 'session'>[] = []
-  private forkedIds = new Set<string>()
 
   constructor(private readonly app: App) {
     this.list = new SessionList(app)
@@ -52,11 +50,6 @@ export class SessionsTab implements Tab {
     const { current } = this
     const turns = current ? turnsOf(current.record) : []
     return turns.find(({ id }) => id === current?.cursor.reply) ?? turns.at(-1)
-  }
-
-  get hasBranches(): boolean {
-    const record = this.list.selected
-    return record !== undefined && (record.forkOf !== undefined || this.forkedIds.has(record.id))
   }
 
   /** It stopped part of the way through an episode that takes no messages, and can be played on. */
@@ -97,7 +90,6 @@ export class SessionsTab implements Tab {
     const live = new Map([...this.opened].flatMap(([id, { live }]) => (live ? [[id, live.record]] : [])))
     const stored = this.app.backlog.hasStores ? sessions.list() : sessions.newest()
     this.list.items = [...live.values(), ...stored.filter(({ id }) => !live.has(id))].sort(newestFirst)
-    this.forkedIds = new Set(stored.filter(({ forkOf }) => forkOf).map(({ forkOf }) => forkOf?.session ?? ''))
   }
 
   move(move: Move): void {
@@ -170,17 +162,6 @@ export class SessionsTab implements Tab {
     app.say('Your version is kept as the better of a pair. A branch goes on from it.')
   }
 
-  fork(): void {
-    const { current, reply, app } = this
-    if (current && reply) app.mode = new ForkMode(app, current.record, reply)
-  }
-
-  reopenFork(): void {
-    const { current, app } = this
-    const fork = current && forkOf(app.workbench, current.record)
-    if (fork) app.mode = new ForkMode(app, fork.parent, fork.original, fork)
-  }
-
   /** Shows one side of a fork. A branch that is shown goes on, so that a tool that its reply calls is run. */
   forked({ parent, branch }: Fork, vote?: Vote, toBranch = false): void {
     if (vote) this.rated.push({ id: vote.id, session: parent.id })
@@ -188,14 +169,6 @@ export class SessionsTab implements Tab {
     this.list.select(toBranch ? branch.id : parent.id)
     this.focus = 'detail'
     if (toBranch) this.resume()
-  }
-
-  stepBranch(by: number): void {
-    const id = this.current?.record.id ?? ''
-    const family = familyOf(this.list.items, id).reverse()
-    const next = (family.findIndex((each) => each.id === id) + by + family.length) % family.length
-    this.list.select(family[next].id)
-    this.app.say(`Branch ${next + 1} of ${family.length}${family[next].forkOf ? '' : ': the original'}.`)
   }
 
   undo(): void {
