@@ -59,6 +59,11 @@ const OPS: Record<string, [Record<string, number[]>, Compute, Compute]> = {
     ({ x, weight }) => [1, 2, 3].reduce((x) => ops.waypoint(tf.add(x, ops.silu(tf.matMul(x, weight)))), x),
     ({ x, weight }) => [1, 2, 3].reduce((x) => tf.add(x, ops.silu(tf.matMul(x, weight))), x),
   ],
+  gatedSilu: [
+    { ...rows, up: rows.x },
+    ({ x, up }) => ops.gatedSilu(x, up),
+    ({ x, up }) => tf.mul(tf.mul(x, tf.sigmoid(x)), up),
+  ],
   silu: [rows, ({ x }) => ops.silu(x), ({ x }) => tf.mul(x, tf.sigmoid(x))],
   geluTanh: [
     rows,

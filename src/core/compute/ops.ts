@@ -116,6 +116,15 @@ export function silu(x: Tensor): Tensor {
   ])
 }
 
+/** silu(gate) · up. Its backward pass works the sigmoid out again, which leaves one array fewer to hold. */
+export function gatedSilu(gate: Tensor, up: Tensor): Tensor {
+  const product = untaped(() => tf.mul(fused('Silu', { x: gate }) ?? tf.mul(gate, tf.sigmoid(gate)), up))
+  return withGradient(product, [gate, up], [gate, up, product], (dy, [gate, up, y]) => {
+    const passed = tf.mul(dy, tf.sigmoid(gate))
+    return [tf.add(tf.mul(passed, tf.sub(up, y)), tf.mul(dy, y)), tf.mul(passed, gate)]
+  })
+}
+
 export function gelu(x: Tensor): Tensor {
   return tf.mul(tf.mul(x, 0.5), tf.add(tf.erf(tf.mul(x, Math.SQRT1_2)), 1))
 }

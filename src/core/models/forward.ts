@@ -62,13 +62,27 @@ export function forward(
     return tf.mul(x, tf.gather(tf.slice(dropout.masks, [0, 0], [-1, x.shape[1] as number]), picks.pop() as tf.Tensor))
   }
 
-  function linear(name: string, x: tf.Tensor): tf.Tensor {
-    const { [`${name}.bias`]: bias, [`${name}.lora_A.weight`]: down, [`${name}.lora_B.weight`]: up } = weights
-    let y = tf.matMul(x, weight(`${name}.weight`), false, !architecture.transposed)
-    if (bias) y = tf.add(y, bias)
-    if (down) y = tf.add(y, tf.matMul(tf.mul(tf.matMul(dropped(x), down, false, true), loraScale), up, false, true))
-    return y
+  /** x as each adapter's first matrix leaves it. Without dropout they all read the same x, and so share one product. */
+  function narrowed(downs: tf.Tensor[], x: tf.Tensor): tf.Tensor[] {
+    const through = (down: tf.Tensor) => tf.mul(tf.matMul(dropped(x), down, false, true), loraScale)
+    return dropout || downs.length < 2 ? downs.map(through) : tf.split(through(tf.concat(downs)), downs.length, 1)
   }
+
+  function linears(names: string[], x: tf.Tensor): tf.Tensor[] {
+    const adapted = names.filter((name) => weights[`${name}.lora_A.weight`])
+    const narrow = narrowed(
+      adapted.map((name) => weights[`${name}.lora_A.weight`]),
+      x,
+    )
+    return names.map((name) => {
+      const { [`${name}.bias`]: bias, [`${name}.lora_B.weight`]: up } = weights
+      let y = tf.matMul(x, weight(`${name}.weight`), false, !architecture.transposed)
+      if (bias) y = tf.add(y, bias)
+      return up ? tf.add(y, tf.matMul(narrow[adapted.indexOf(name)], up, false, true)) : y
+    })
+  }
+
+  const linear = (name: string, x: tf.Tensor) => linears([name], x)[0]
 
   function maskOf(seen: Pick<Text, 'mask' | 'positions'>, window?: number): tf.Tensor {
     if (window === undefined) return seen.mask
@@ -97,6 +111,7 @@ export function forward(
     positions,
     weight,
     linear,
+    linears,
     between: (x) => (recompute ? waypoint(x) : x),
     attend(layer, queries, keys, values, window) {
       const seen = { keys: inView(keys), values: inView(values), mask: maskOf(columns, window) }

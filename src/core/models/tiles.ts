@@ -6,10 +6,14 @@
 import { openEngine } from '../compute/engines.ts'
 import type { NdArray } from '../contracts/index.ts'
 import type { Architecture } from './architectures/architecture.ts'
+import { hasSampled } from './decoder.ts'
+import type { Network } from './network.ts'
 import { HIDDEN, type Pack } from './pack.ts'
 
 /** Larger packs multiply no faster, and their activations take more memory. */
-const TILED_TOKENS = 600
+const TILED_TOKENS = 800
+/** Sampling holds a second copy of the weights, and this makes room for it. */
+const TILED_TOKENS_WHILE_SAMPLING = 640
 /** A GPU spends most of a small pack's time on starting kernels. */
 const TILED_TOKENS_ON_GPU = 1600
 const SHORTEST_TILE = 48
@@ -19,16 +23,17 @@ const FETCH_COST = 24
 /** A backward pass holds no more than this of activations. Past it they are computed again, which takes 40% longer. */
 const MOST_HELD_BYTES = 3.5e9
 /** About how many times its width a layer keeps for each token. */
-const HELD_WIDTHS = 30
+const HELD_WIDTHS = 27
 
 export function mostHeldTokens({ layers, width }: Architecture): number {
   return MOST_HELD_BYTES / (4 * layers * width * HELD_WIDTHS)
 }
 
 /** About how many tokens to put in a pack that is to be tiled. An example is never divided, so a pack can run over. */
-export async function packLimit(architecture: Architecture): Promise<number> {
+export async function packLimit(network: Network): Promise<number> {
   const { gpu } = await openEngine()
-  return Math.max(TILED_TOKENS, gpu ? Math.min(TILED_TOKENS_ON_GPU, 0.8 * mostHeldTokens(architecture)) : 0)
+  const wanted = gpu ? TILED_TOKENS_ON_GPU : hasSampled(network) ? TILED_TOKENS_WHILE_SAMPLING : TILED_TOKENS
+  return Math.min(wanted, Math.max(TILED_TOKENS_WHILE_SAMPLING, 0.8 * mostHeldTokens(network.architecture)))
 }
 
 /** The pack as a model's input. Its rows keep their numbers; fewer rows of padding than there are tiles follow them. */

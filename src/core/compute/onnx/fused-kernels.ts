@@ -8,6 +8,13 @@ export const FUSED_KERNELS: Record<string, Kernel> = {
     return tracer.result(tracer.graph.add('SimplifiedLayerNormalization', inputs, attributes), x.shape, x.dtype)
   }),
 
+  Silu: (tracer, { x }) =>
+    tracer.result(
+      tracer.graph.add('com.microsoft.QuickGelu', [tracer.use(x)], { alpha: { float: 1 } }),
+      x.shape,
+      x.dtype,
+    ),
+
   Waypoint: (tracer, { x }) => tracer.result(tracer.graph.add('Waypoint', [tracer.use(x)]), x.shape, x.dtype),
   Return: (tracer, { dy, at }) =>
     tracer.result(tracer.graph.add('Return', [tracer.use(dy), tracer.use(at)]), dy.shape, dy.dtype),

@@ -11,6 +11,8 @@ export interface Pass {
   weight(name: string): Tensor
   /** Applies the named layer to x [N, in], with its bias and its LoRA adapter where it has them. */
   linear(name: string, x: Tensor): Tensor
+  /** The same for several layers that read one x. */
+  linears(names: string[], x: Tensor): Tensor[]
   /** Passes the hidden states on from one layer to the next. */
   between(x: Tensor): Tensor
   /** Attends over what each token may see, at most `window` positions back. All are [N, heads * size]. */

@@ -1,6 +1,7 @@
 /** What Llama, Qwen and Gemma share: pre-norm blocks with rotary positions, grouped-query attention and a gated MLP. */
 import * as tf from '@tensorflow/tfjs-core'
 import { z } from 'zod'
+import { gatedSilu } from '../../compute/ops.ts'
 import { ACTIVATIONS, type Architecture, inEveryLayer } from './architecture.ts'
 import { rmsNorm } from './norms.ts'
 import { type RotaryConfig, rotary } from './rotary.ts'
@@ -57,24 +58,27 @@ export function gatedDecoder(config: z.infer<typeof DecoderConfig>, variant: Var
       let x = tf.gather(pass.weight('model.embed_tokens.weight'), pass.tokens)
       if (embeddingScale) x = tf.mul(x, embeddingScale)
       for (let layer = 0; layer < layers; layer++) {
-        const linear = (name: string, input: tf.Tensor) => pass.linear(`model.layers.${layer}.${name}`, input)
-        const norm = (name: string, input: tf.Tensor) => normalise(`model.layers.${layer}.${name}`, input)
+        const inLayer = (name: string) => `model.layers.${layer}.${name}`
+        const linear = (name: string, input: tf.Tensor) => pass.linear(inLayer(name), input)
+        const linears = (names: string[], input: tf.Tensor) => pass.linears(names.map(inLayer), input)
+        const norm = (name: string, input: tf.Tensor) => normalise(inLayer(name), input)
         const { theta, rope, window } = variant.attentionOf(layer)
         const kind = JSON.stringify([theta, rope])
         const rotate = rotations.get(kind) ?? rotary(pass.positions, headSize, theta, rope)
         rotations.set(kind, rotate)
 
-        const toAttention = norm('input_layernorm', x)
-        const project = (part: string) => linear(`self_attn.${part}_proj`, toAttention)
-        const [queries, keys] = ['q', 'k'].map((part) =>
-          headNorms ? norm(`self_attn.${part}_norm`, project(part)) : project(part),
+        const [q, k, values] = linears(
+          ['self_attn.q_proj', 'self_attn.k_proj', 'self_attn.v_proj'],
+          norm('input_layernorm', x),
         )
-        const mixed = pass.attend(layer, rotate(queries, queryScale), rotate(keys, 1), project('v'), window)
+        const [queries, keys] = headNorms ? [norm('self_attn.q_norm', q), norm('self_attn.k_norm', k)] : [q, k]
+        const mixed = pass.attend(layer, rotate(queries, queryScale), rotate(keys, 1), values, window)
         const attended = linear('self_attn.o_proj', mixed)
         x = tf.add(x, outputNorms ? norm('post_attention_layernorm', attended) : attended)
 
         const toMlp = norm(outputNorms ? 'pre_feedforward_layernorm' : 'post_attention_layernorm', x)
-        const gated = tf.mul(activate(linear('mlp.gate_proj', toMlp)), linear('mlp.up_proj', toMlp))
+        const [gate, up] = linears(['mlp.gate_proj', 'mlp.up_proj'], toMlp)
+        const gated = variant.activation === 'silu' ? gatedSilu(gate, up) : tf.mul(activate(gate), up)
         const projected = linear('mlp.down_proj', gated)
         x = pass.between(tf.add(x, outputNorms ? norm('post_feedforward_layernorm', projected) : projected))
       }
