@@ -8,7 +8,7 @@ import type { LiveReward, Progress, Reward, Row } from '../../contracts/index.ts
 import { seedFrom } from '../../random.ts'
 import type { Workspace } from '../../store/workspace.ts'
 import { listCheckpoints, pruneCheckpoints, readCheckpoint, type Saved, writeCheckpoint } from '../checkpoints.ts'
-import type { RunFolder } from '../folder.ts'
+import type { RunFolder, RunSpec } from '../folder.ts'
 import { recordUse, sourcesOf } from '../lineage-log.ts'
 import { offerPairs } from './offer.ts'
 import { ratingsSince } from './ratings.ts'
@@ -23,7 +23,7 @@ export class LiveFeedback {
   private learned: string[] = []
   /** The copy that the run would resume with. */
   private resumesWith: number[] = []
-  private readonly since: string
+  private readonly spec: RunSpec
   private read?: { version: number; rows: Map<string, Row> }
 
   constructor(
@@ -32,7 +32,7 @@ export class LiveFeedback {
     private readonly reward: Teachable,
     resumedAt = 0,
   ) {
-    this.since = folder.spec().createdAt
+    this.spec = folder.spec()
     // What was learned after the run's checkpoint is learned again, as those steps are taken again.
     for (const saved of this.copies()) if (saved.step > resumedAt) rmSync(saved.folder, { recursive: true })
     this.learned = keysIn(this.copies().at(-1))
@@ -63,7 +63,7 @@ export class LiveFeedback {
   private standing(role: string): Map<string, Row> {
     const { feedback } = this.workspace
     const { version } = feedback
-    if (this.read?.version !== version) this.read = { version, rows: ratingsSince(feedback, this.since, role) }
+    if (this.read?.version !== version) this.read = { version, rows: ratingsSince(feedback, this.spec, role) }
     return this.read.rows
   }
 
