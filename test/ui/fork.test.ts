@@ -47,6 +47,8 @@ test('an earlier reply is forked and voted on, and both branches go on, also in 
   expect(onOriginal).toEqual(['one', 'Reply 1', 'two', 'Reply 2', 'original'])
   later.screen('lBa')
   expect(pairs()).toMatchObject([{ chosen: [{ content: 'Reply 1' }] }])
+  later.screen('z')
+  expect(pairs()).toMatchObject([{ chosen: [{ content: 'Reply 3' }] }])
 })
 
 test('a fork that is left stores nothing, and one that is put off waits for Review', async () => {

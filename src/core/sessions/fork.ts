@@ -39,13 +39,10 @@ export function forkOf({ workspace }: Workbench, branch: SessionRecord): Fork {
   throw new UserError(`The reply that ${branch.id} was forked from is no longer in the workspace. Fork another.`)
 }
 
-/** A is the original and B the alternative. The vote takes the place of the rater's earlier one on the same fork. */
+/** A is the original and B the alternative. As on any pair, the rater's latest vote is the one that counts. */
 export function voteOnFork({ workspace: { feedback } }: Workbench, fork: Fork, verdict: Verdict): Vote {
   const { answers, ...pair } = pairOf(fork)
-  const earlier = feedback.votes().filter(({ origin }) => origin?.session === fork.branch.id)
-  const vote = feedback.vote({ ...pair, shown: answers, verdict })
-  for (const { id, by } of earlier) if (by === vote.by) feedback.undo(id)
-  return vote
+  return feedback.vote({ ...pair, shown: answers, verdict })
 }
 
 /** Leaves the vote to whoever opens Review. */
