@@ -67,6 +67,8 @@ export interface PreferenceRow extends RowBase {
   rejected: Message[]
   /** What its raters wrote, a line each. It is exported, and never trained on. */
   note?: string
+  /** It is a vote that measured models or a dataset on a held-out prompt. */
+  isHeldOut?: boolean
 }
 
 export interface RatingRow extends RowBase {

@@ -1,5 +1,6 @@
 import type { Message, Row } from '../contracts/index.ts'
 import { settledVotes } from '../review/consensus.ts'
+import { isHeldOut } from '../review/held-out.ts'
 import { type Answer, type FeedbackStore, SCALES } from '../store/feedback.ts'
 
 /** A preference for each pair that has a winner, then ratings scaled to run from 0 to 1. */
@@ -8,7 +9,8 @@ export function feedbackRows(feedback: FeedbackStore): Row[] {
     const [chosen, rejected] = [winner, loser].map(replyOf)
     const note = votes.flatMap((vote) => vote.note ?? []).join('\n')
     const sources = backers.map(({ id }) => id)
-    return { kind: 'preference', prompt, role, chosen, rejected, sources, ...(note && { note }) }
+    const marks = { ...(note && { note }), ...(votes.some(isHeldOut) && { isHeldOut: true }) }
+    return { kind: 'preference', prompt, role, chosen, rejected, sources, ...marks }
   })
   const ratings = feedback.ratings().map(({ id, prompt, role, answer, scale, value }): Row => {
     const { worst, best } = SCALES[scale]

@@ -4,17 +4,20 @@ import { existsSync } from 'node:fs'
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import type { Message, PreferenceRow, Row } from '../contracts/index.ts'
 import { FEEDBACK, loadRows } from '../datasets/catalog.ts'
+import { inSplit } from '../datasets/split.ts'
 import { StoredDataset, storedNames } from '../datasets/stored.ts'
 import { defaultRole } from '../episodes/scene.ts'
 import { UserError } from '../errors.ts'
 import { Random } from '../random.ts'
+import { madeAt } from '../runs/folder.ts'
 import { keyOfPair } from '../store/ballots.ts'
 import type { Answer } from '../store/feedback.ts'
 import type { Workspace } from '../store/workspace.ts'
-import { preferencesIn } from '../training/pairing.ts'
+import { groupBy, preferencesIn } from '../training/pairing.ts'
 import type { Workbench } from '../workbench.ts'
 import { type Pair, PairSampler, shuffled } from './pairs.ts'
 import { Exhausted, isComparison, type PairSource, type Subject } from './source.ts'
+import { isBetween } from './tally.ts'
 
 const ROWS_A_TURN = 500
 const PAIRING = { minGap: 0, maxPairs: 4 }
@@ -55,6 +58,13 @@ function answerIn([{ content, toolCalls, unfinished }]: Message[], model: string
   return { text: content, toolCalls, model, finish: unfinished ? 'length' : 'stop' }
 }
 
+/** For a win rate: one row for each prompt, and none that a run may have been trained on. */
+function fairRows(workspace: Workspace, rows: Row[], { models }: Subject): Row[] {
+  const hasRun = models.some((model) => madeAt(workspace, model) !== undefined)
+  const fair = hasRun ? [...inSplit(rows, 'test'), ...inSplit(rows, 'validation')] : rows
+  return groupBy(fair, ({ prompt }) => prompt).map(([first]) => first)
+}
+
 /**
  * A pair is shown as it is, a single reply meets the model's, and a bare prompt gets two new replies. Each rater has
  * a shuffle of their own and passes over what anyone has voted on, so people who rate at once share out the work.
@@ -74,9 +84,14 @@ export function datasetSource(workbench: Workbench, subject: Subject, data: stri
     await workspace.readAhead()
     const rows = await reviewableRows(workspace, data)
     if (rows.length === 0) throw new UserError(`${data} has no prompt with replies to compare. Choose another dataset.`)
-    const done = workspace.feedback.votes().filter(({ origin }) => origin?.dataset === data)
+    const compares = isComparison(subject)
+    const done = workspace.feedback
+      .votes()
+      .filter((vote) => vote.origin?.dataset === data && (!compares || isBetween(vote, ...subject.models)))
     const asked = new Set(done.map(({ prompt }) => JSON.stringify(prompt)))
-    const open = rows.filter(({ kind, prompt }) => kind === 'preference' || !asked.has(JSON.stringify(prompt)))
+    const open = (compares ? fairRows(workspace, rows, subject) : rows).filter(
+      ({ kind, prompt }) => (kind === 'preference' && !compares) || !asked.has(JSON.stringify(prompt)),
+    )
     return new Random(randomInt(2 ** 32)).shuffled(open)
   }
 

@@ -1,14 +1,13 @@
 import { randomInt } from 'node:crypto'
 import type { Message, Policy, Split, Task, Turn } from '../contracts/index.ts'
-import { splitOf } from '../datasets/split.ts'
 import { makeCast, understudy } from '../episodes/cast.ts'
 import { contextOf, turnsOf } from '../episodes/journal.ts'
 import { type Play, playEpisode, type Scene } from '../episodes/play.ts'
 import { DEFAULT_DECODING, listTasks } from '../episodes/scene.ts'
 import { Failure, UserError } from '../errors.ts'
 import { Random } from '../random.ts'
-import type { Vote } from '../store/feedback.ts'
 import type { Workbench } from '../workbench.ts'
+import { isHeldOut } from './held-out.ts'
 import { isBetween } from './tally.ts'
 
 const MOST_TASKS = 10_000
@@ -29,7 +28,7 @@ export interface Picked {
 export class PromptPicker {
   private readonly isComparison: boolean
   private tasks?: Task[]
-  /** The sessions whose ratings either model may have learned from. */
+  /** The prompts whose ratings either model may have learned from. A branch has its session's prompts too. */
   private rated?: Set<string>
   private readonly prompts = new Map<Task, Picked | undefined>()
   /** How many votes each prompt will have once the pairs handed out are voted on. */
@@ -58,7 +57,7 @@ export class PromptPicker {
     await this.workbench.workspace.readAhead()
     const votes = new Map<string, number>()
     for (const vote of this.workbench.workspace.feedback.votes()) {
-      // No run learns from a vote on a prompt outside the train split, so other comparisons can use it again.
+      // No run learns from a held-out vote, so other comparisons can use its prompt again.
       if (this.isComparison && !isBetween(vote, ...this.models) && isHeldOut(vote)) continue
       const key = keyOf(vote.prompt)
       votes.set(key, (votes.get(key) ?? 0) + 1)
@@ -94,13 +93,15 @@ export class PromptPicker {
 
   private *ownPrompts(): Iterable<Picked> {
     const { sessions, feedback } = this.workbench.workspace
-    this.rated ??= new Set(this.isComparison ? feedback.ratings().map(({ session }) => session) : [])
+    this.rated ??= new Set(this.isComparison ? feedback.ratings().map(({ prompt }) => keyOf(prompt)) : [])
     for (const session of sessions.list()) {
       // Episodes that nobody typed into may have been played on held-out tasks.
       const isOwn = session.journal.some(({ kind }) => kind === 'input')
-      if (!isOwn || this.rated.has(session.id) || session.environment !== this.scene.environment.name) continue
+      if (!isOwn || session.environment !== this.scene.environment.name) continue
       for (const turn of turnsOf(session, this.role)) {
-        if (!turn.message.toolCalls?.length) yield { role: turn.role, prompt: contextOf(session, turn), turn }
+        const prompt = contextOf(session, turn)
+        const isRated = this.rated.size > 0 && this.rated.has(keyOf(prompt))
+        if (!turn.message.toolCalls?.length && !isRated) yield { role: turn.role, prompt, turn }
       }
     }
   }
@@ -134,15 +135,6 @@ export class PromptPicker {
     if (ending.status === 'failed') throw new Failure(ending.error)
     return picked
   }
-}
-
-const heldOut = new WeakMap<Vote, boolean>()
-
-/** It is asked of every vote for every pair, and takes a hash. */
-function isHeldOut(vote: Vote): boolean {
-  const known = heldOut.get(vote) ?? splitOf(vote.prompt) !== 'train'
-  heldOut.set(vote, known)
-  return known
 }
 
 function keyOf(prompt: Message[]): string {
