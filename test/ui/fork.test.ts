@@ -59,6 +59,8 @@ test('a fork that is left stores nothing, and one that is put off waits for Revi
   expect(sessions.list()).toHaveLength(1)
   await see('Reply 4', 'f')
   await see('Reply 5', 'f')
+  expect(screen('?')).toContain('Sample another alternative')
+  expect(screen(esc)).toContain('Reply 5')
   screen('s')
   expect(offers.list()).toMatchObject([{ answers: [{ text: 'Reply 2' }, { text: 'Reply 5' }] }])
   expect([sessions.list().length, pairs().length]).toEqual([2, 0])

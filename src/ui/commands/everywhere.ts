@@ -28,6 +28,16 @@ const moves: Command[] = [
   move(['G', 'end'], 'Go to the bottom', 'last'),
 ]
 
+export const showHelp: Command = {
+  keys: ['?'],
+  hint: 'help',
+  help: 'Show every key',
+  run(app) {
+    const over = app.mode?.kind === 'fork' || app.mode?.kind === 'tokens' ? app.mode : undefined
+    app.mode = { kind: 'help', scroll: new Scroll(), over }
+  },
+}
+
 export const everywhere: Command[] = [
   {
     keys: ['t'],
@@ -82,12 +92,7 @@ export const everywhere: Command[] = [
     },
   },
   copy,
-  {
-    keys: ['?'],
-    hint: 'help',
-    help: 'Show every key',
-    run: (app) => (app.mode = { kind: 'help', scroll: new Scroll() }),
-  },
+  showHelp,
   { keys: ['q', 'ctrl+c'], hint: 'quit', help: 'Quit. Runs keep training', run: ({ host }) => host.quit() },
 ]
 
@@ -100,7 +105,12 @@ export const scroll: Command = {
 }
 
 export const help: Command[] = [
-  { keys: ['escape', '?', 'q', 'ctrl+c'], hint: 'close', help: 'Close the help', run: leaveMode },
+  {
+    keys: ['escape', '?', 'q', 'ctrl+c'],
+    hint: 'close',
+    help: 'Close the help',
+    run: (app) => (app.mode = app.mode?.kind === 'help' ? app.mode.over : undefined),
+  },
   scroll,
 ]
 

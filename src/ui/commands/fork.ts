@@ -3,7 +3,7 @@ import type { Verdict } from '../../core/store/feedback.ts'
 import type { App } from '../state/app.ts'
 import { ForkMode } from '../state/fork.ts'
 import { type Command, unless } from './command.ts'
-import { scroll } from './everywhere.ts'
+import { scroll, showHelp } from './everywhere.ts'
 
 export const needsReply = ({ sessions }: App) =>
   unless(sessions.reply, 'There is no reply to rate yet.') ??
@@ -72,5 +72,6 @@ export const fork: Command[] = [
     help: 'Go back, keeping neither a vote nor a new branch',
     run: (app) => modeOf(app).close(),
   },
+  showHelp,
   scroll,
 ]

@@ -1,7 +1,7 @@
 import type { App } from '../state/app.ts'
 import { TokensMode } from '../state/tokens.ts'
 import { type Command, unless } from './command.ts'
-import { scroll } from './everywhere.ts'
+import { scroll, showHelp } from './everywhere.ts'
 
 /** On the Runs tab. */
 export const openTokens: Command = {
@@ -46,4 +46,5 @@ export const tokens: Command[] = [
   },
   scroll,
   { keys: ['escape', 'q', 'T', 'ctrl+c'], hint: 'close', help: 'Close it', run: (app) => viewOf(app).close() },
+  showHelp,
 ]

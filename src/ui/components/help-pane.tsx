@@ -11,13 +11,14 @@ import { inside, Pane } from './pane.tsx'
 const KEY_WIDTH = 18
 const NARROWEST_COLUMN = 74
 
-/** Every key, starting with those of the tab in view. Those that cannot run now say why. */
+/** Every key, starting with those of the tab or the view that it covers. Those that cannot run now say why. */
 export function HelpPane({ app, scroll, ...area }: ScreenProps & { scroll: Scroll }) {
   const { width, height } = inside(area)
   const columns = Math.max(1, Math.floor(width / NARROWEST_COLUMN))
   const columnWidth = Math.floor(width / columns)
-  const here: Place[] = [app.place, 'everywhere']
-  const places = new Set([...here, ...(Object.keys(COMMANDS) as Place[])])
+  const over = app.mode?.kind === 'help' ? app.mode.over : undefined
+  const here: Place[] = over ? [] : [app.place, 'everywhere']
+  const places = new Set<Place>([over?.kind ?? app.place, ...here, ...(Object.keys(COMMANDS) as Place[])])
   const all = [...places].flatMap((place) => sectionLines(app, place, here.includes(place), columnWidth - 1))
   const rows = Math.ceil(all.length / columns)
   const lines = Array.from({ length: rows }, (_, row) =>

@@ -41,7 +41,7 @@ export type Mode =
   | { kind: 'score' }
   | { kind: 'choice' }
   | { kind: 'question'; text: string; verb: string; onYes(): void }
-  | { kind: 'help'; scroll: Scroll }
+  | { kind: 'help'; scroll: Scroll; over?: ForkMode | TokensMode }
   | { kind: 'results'; scroll: Scroll; title: string; text(width: number): string }
 
 export interface Host {
@@ -141,7 +141,8 @@ export class App {
 
   close(): void {
     this.backlog.close()
-    if (this.mode && 'close' in this.mode) this.mode.close()
+    const mode = this.mode?.kind === 'help' ? this.mode.over : this.mode
+    if (mode && 'close' in mode) mode.close()
     for (const name of TABS) (this[name] as Tab).close?.()
   }
 }
