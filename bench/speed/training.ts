@@ -12,7 +12,7 @@ const LEARNER = { ...LORA, learningRate: 2e-4, schedule: 'constant', warmup: 0, 
 
 /** `microBatch` splits a step's rows over several passes, which leaves the update as it is and saves padding. */
 const TRL: Record<string, Settings> = {
-  sft: { microBatch: 2, paddingFree: true },
+  sft: { microBatch: 1, paddingFree: false },
   dpo: { microBatch: 1, precompute: true },
   grpo: { microBatch: 4, cache: 'dynamic' },
 }

@@ -22,10 +22,6 @@ const GROWTH = 24
 
 const compiled = new WeakMap<Network, Jitted<Inputs, Outputs>>()
 
-export function hasSampled(network: Network): boolean {
-  return compiled.has(network)
-}
-
 /** One graph reads prompts and takes steps, for every batch size and length, so the weights are prepacked once. */
 function stepOf(network: Network): Jitted<Inputs, Outputs> {
   const { architecture, weights } = network

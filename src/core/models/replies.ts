@@ -71,7 +71,7 @@ export function makeReader(network: Network, measure: (reading: Reading, tuned: 
   )
   return async (sequences, tuning, temperature) => {
     const results: Float32Array[] = []
-    for (const group of intoPacks(sequences, ({ tokens }) => [tokens], await packLimit(network))) {
+    for (const group of intoPacks(sequences, ({ tokens }) => [tokens], await packLimit(network.architecture))) {
       const { values } = await compiled(readingInputs(group, tuning, temperature))
       results.push(...bySequence(values.data, group))
     }

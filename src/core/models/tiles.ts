@@ -6,14 +6,10 @@
 import { openEngine } from '../compute/engines.ts'
 import type { NdArray } from '../contracts/index.ts'
 import type { Architecture } from './architectures/architecture.ts'
-import { hasSampled } from './decoder.ts'
-import type { Network } from './network.ts'
 import { HIDDEN, type Pack } from './pack.ts'
 
-/** Larger packs multiply no faster, and their activations take more memory. */
-const TILED_TOKENS = 800
-/** Sampling holds a second copy of the weights, and this makes room for it. */
-const TILED_TOKENS_WHILE_SAMPLING = 640
+/** Larger packs multiply hardly faster, and their activations take more memory. */
+const TILED_TOKENS = 640
 /** A GPU spends most of a small pack's time on starting kernels. */
 const TILED_TOKENS_ON_GPU = 1600
 const SHORTEST_TILE = 48
@@ -30,10 +26,9 @@ export function mostHeldTokens({ layers, width }: Architecture): number {
 }
 
 /** About how many tokens to put in a pack that is to be tiled. An example is never divided, so a pack can run over. */
-export async function packLimit(network: Network): Promise<number> {
+export async function packLimit(architecture: Architecture): Promise<number> {
   const { gpu } = await openEngine()
-  const wanted = gpu ? TILED_TOKENS_ON_GPU : hasSampled(network) ? TILED_TOKENS_WHILE_SAMPLING : TILED_TOKENS
-  return Math.min(wanted, Math.max(TILED_TOKENS_WHILE_SAMPLING, 0.8 * mostHeldTokens(network.architecture)))
+  return Math.max(TILED_TOKENS, gpu ? Math.min(TILED_TOKENS_ON_GPU, 0.8 * mostHeldTokens(architecture)) : 0)
 }
 
 /** The pack as a model's input. Its rows keep their numbers; fewer rows of padding than there are tiles follow them. */

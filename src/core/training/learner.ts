@@ -86,7 +86,7 @@ export class Learner {
       for (const examples of intoPacks(
         batch,
         ({ sequences }) => sequences.map(({ tokens }) => tokens),
-        await packLimit(this.network),
+        await packLimit(architecture),
       )) {
         const inputs = readingInputs(
           examples.flatMap(({ sequences }) => sequences),
