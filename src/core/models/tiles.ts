@@ -9,7 +9,7 @@ import type { Architecture } from './architectures/architecture.ts'
 import { HIDDEN, type Pack } from './pack.ts'
 
 /** Larger packs multiply hardly faster, and their activations take more memory. */
-const TILED_TOKENS = 640
+const TILED_TOKENS = 600
 /** A GPU spends most of a small pack's time on starting kernels. */
 const TILED_TOKENS_ON_GPU = 1600
 const SHORTEST_TILE = 48
