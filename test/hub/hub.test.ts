@@ -134,7 +134,7 @@ test.each([
   ['acme/typo', /no model "acme\/typo".*Check the name/],
   ['acme/gated', /is gated\. Accept its terms.*HF_TOKEN/],
   ['./no-such-folder', /no folder at .*no-such-folder/],
-  ['a/../../b', /is not a model/],
+  ['a/../../no-such-model', /is not a model/],
 ])('%s is refused in one line, and leaves nothing in the cache', async (name, message) => {
   const hub = await mockHub()
   await expect(openRepository(name)).rejects.toMatchObject({ exitCode: 2, message: expect.stringMatching(message) })
