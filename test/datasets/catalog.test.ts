@@ -1,11 +1,12 @@
-import { existsSync, readFileSync } from 'node:fs'
+import { existsSync, readdirSync, readFileSync } from 'node:fs'
 import { expect, test } from 'vitest'
-import { listDatasets, loadRows } from '../../src/core/datasets/catalog.ts'
+import { deleteDataset, listDatasets, loadRows } from '../../src/core/datasets/catalog.ts'
 import { exportDataset } from '../../src/core/datasets/export.ts'
 import { importDataset } from '../../src/core/datasets/import.ts'
 import { inSplit, splitOf } from '../../src/core/datasets/split.ts'
+import { csvLine } from '../../src/core/evaluation/table-file.ts'
 import { newWorkspace, rate, vote } from '../store/support.ts'
-import { assistant, fileWith, jsonLines, plainPair, user } from './support.ts'
+import { assistant, fileWith, HOTPOT, jsonLines, plainPair, user } from './support.ts'
 
 const pair = (prompt: string) => ({ prompt, chosen: 'Yes', rejected: 'No' })
 
@@ -32,6 +33,33 @@ test('a file can be used without importing it, and says what it skipped', async 
   expect(await loadRows(newWorkspace(), file, (note) => notes.push(note))).toHaveLength(1)
   expect(notes).toEqual([`Skipped ${file}:2: it is not valid JSON.`])
   await expect(loadRows(newWorkspace(), 'typo')).rejects.toThrow('The datasets are feedback.')
+})
+
+test('a file that needs an option says which command has it, and --ignore passes over a misleading column', async () => {
+  const workspace = newWorkspace()
+  const file = fileWith('prompt,completion,Label\nTwo and two?,4,sums\n')
+  await expect(loadRows(workspace, file)).rejects.toThrow(/--ignore.* reins data import/)
+  expect(await importDataset(workspace, file, { name: 'sums', ignore: ['label'] })).toMatchObject({
+    kind: 'completion',
+    unusedColumns: [],
+  })
+})
+
+test('deleting a dataset takes its documents and nothing else', async () => {
+  const workspace = newWorkspace()
+  for (const name of ['kept', 'gone']) await importDataset(workspace, fileWith(jsonLines(HOTPOT)), { name })
+  vote(workspace, 'Which?', 'a')
+  deleteDataset(workspace, 'gone')
+  for (const name of ['gone', 'feedback', '../feedback']) expect(() => deleteDataset(workspace, name)).toThrow(name)
+  expect(readdirSync(workspace.path('datasets'))).toEqual(['kept.documents', 'kept.jsonl'])
+  expect(existsSync(workspace.path('feedback.jsonl'))).toBe(true)
+})
+
+test('no formula reaches a spreadsheet', async () => {
+  const cells = ['=1+1', ' @SUM(A1)', 'a;+b', 'a\n-b', 'a\t=b', '-5', -0.5, 'a = b']
+  expect(csvLine(cells)).toBe(`'=1+1,' @SUM(A1),a;'+b,"a\n'-b",a\t'=b,-5,-0.5,a = b\n`)
+  const file = fileWith(jsonLines(pair('a,=1+1,b')))
+  await expect(exportDataset(newWorkspace(), file, { out: `${file}.csv` })).rejects.toThrow('.jsonl or .parquet')
 })
 
 test('splits are 80/10/10 and depend on the first user message alone', () => {

@@ -33,4 +33,6 @@ test('I import a spreadsheet with my own column names, look at it and export it 
   await data('export', 'votes', '--format', 'trl', '--out', 'out.jsonl')
   const exported = JSON.parse(readFileSync(join(cwd, 'out.jsonl'), 'utf8'))
   expect(exported).toEqual({ prompt: 'Sure?', chosen: 'Yes\x1b[31m', rejected: 'No' })
+
+  expect((await data('delete', 'votes', '--json')).json).toEqual({ name: 'votes', deleted: true })
 })

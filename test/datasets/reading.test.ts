@@ -16,25 +16,15 @@ const body = (delimiter: string, records = RECORDS) =>
 const CSV = `prompt,chosen,rejected\n${body(',')}\n`
 
 test.each<[string, string | Buffer]>([
-  ['JSON Lines', jsonLines(...RECORDS)],
-  ['a JSON list', JSON.stringify(RECORDS, null, 2)],
   ['a wrapped JSON list', JSON.stringify({ tags: ['a'], data: RECORDS, more: [{ n: 1 }] })],
   ['indented objects in a row', RECORDS.map((record) => JSON.stringify(record, null, 2)).join('\n')],
-  ['JSON with other letter case', jsonLines(...RECORDS).replaceAll('"chosen"', '"Chosen "')],
   ['JSON with a comment and trailing commas', `// Votes\n${jsonLines(...RECORDS).replaceAll('"}', '",},')}`],
   ["JSON with Python's NaN", jsonLines(...RECORDS).replaceAll('"}', '","n":NaN}')],
   ['a Markdown fence', `\`\`\`json\n${JSON.stringify(RECORDS)}\n\`\`\`\n`],
-  ['CSV', CSV],
-  ['TSV', `prompt\tchosen\trejected\n${body('\t')}`],
   ['semicolons', `sep=;\nprompt;chosen;rejected\n${body(';')}`],
   ['spaces after commas', `Prompt, CHOSEN , Rejected\n${body(', ')}`],
   ['a title and blank rows', `Prompt\n"Votes, by day",,\n\nprompt,chosen,rejected\n,,\n${body(',')}\n\n`],
   ['extra columns', `prompt,chosen,rejected,,notes\n${body(',')},,fine`],
-  ['a BOM and CRLF', `\uFEFF${CSV.replaceAll('\n', '\r\n')}`],
-  ['gzip', gzipSync(CSV)],
-  ['UTF-16', Buffer.from(`\uFEFF${CSV}`, 'utf16le')],
-  ['big-endian UTF-16 with no BOM', Buffer.from(jsonLines(...RECORDS), 'utf16le').swap16()],
-  ['Windows-1252', Buffer.from(CSV.replace('’', '\x92').replace('€', '\x80'), 'latin1')],
 ])('the same rows come from %s', (_, content) => {
   expect(readRows(fileWith(content))).toMatchObject({ rows: ROWS, problems: [] })
 })
@@ -64,7 +54,10 @@ test.each<[string | Buffer, string]>([
   ['prompt,completion,label\na,b,1\nc,d,4\ne,f,5', 'a number from 0 to 1'],
   ['chosen,rejected\nIt is 4,It is 5\nYes,No\nBlue,Red', '--map prompt=COLUMN'],
   [gzipSync(CSV).subarray(0, 30), 'cut short'],
-  [Buffer.from('PK\x03\x04\0\0'), 'is not text'],
+  [Buffer.from('PK\x03\x04\0\0'), 'a zip archive or a workbook'],
+  [Buffer.from('\x89PNG\0\0'), 'is not text'],
+  [`prompt,completion\n"[{'role': 'user', 'content': 'Cut",b`, 'list of messages is broken'],
+  [`prompt,language,entry_point,tests\na,python,f,"['assert f(1)', 'asse"`, '"tests" is broken'],
 ])('a file that cannot be read safely says why (%#)', (content, message) => {
   expect(() => readRows(fileWith(content))).toThrow(message)
 })

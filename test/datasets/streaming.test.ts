@@ -85,6 +85,7 @@ const [first, ...rest] = BIG.map((record) => JSON.stringify(record))
 test.each([
   ['JSON Lines', `\uFEFF// Big\r\n${first}\r\n\r\n{"cut\r\n${rest.join('\r\n')}`, [4]],
   ['a JSON list', `\n[${first},\n${rest.join(',\n')},\n{"cut": oops}]`, [5]],
+  ['a wrapped list on many lines', `{"version": 1,\n"data": [${[first, ...rest].join(',\n')}]}`, []],
   ['a wrapped list on one line', `${JSON.stringify({ data: BIG })}\n`, []],
 ])('a large file of %s reads as a small one does', async (_, content, lines) => {
   const workspace = newWorkspace()

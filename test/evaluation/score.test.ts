@@ -19,6 +19,11 @@ async function score(
   return { ...scores, of: (name: string) => scores.rows.map((row) => row[name]) }
 }
 
+test('--map says which column to score, even one whose name means another field', async () => {
+  const { metrics } = await score('Target,Response,Gold\nOslo,Bergen,Oslo\n', 'em', { map: { prediction: 'target' } })
+  expect(metrics).toEqual({ em: 1 })
+})
+
 test('a file gets corpus BLEU and mean ROUGE, an empty answer is wrong, and what is left out is counted', async () => {
   const rows = [
     { prediction: 'The cat sat on the mat.', reference: 'The cat sat on the mat.' },
@@ -93,9 +98,9 @@ test('a mistake gets one line that says what to do', async () => {
   await expect(score(rows, 'bertscore', { settings: { model: tinyModel('bert') } })).rejects.toThrow(
     'bertscore.layer=N',
   )
-  await expect(score([{ said: 'a' }], 'bleu')).rejects.toThrow('Name the one to be scored "prediction"')
-  await expect(score('prediction,contexts\na,"[\'b\']"\n', 'bleu')).rejects.toThrow(
-    'Line 2: the list in its contexts is not JSON',
+  await expect(score([{ said: 'a' }], 'bleu')).rejects.toThrow('--map prediction=COLUMN')
+  await expect(score("prediction,contexts\na,\"['b', 'c]\"\n", 'bleu')).rejects.toThrow(
+    'Line 2: the list in its contexts is broken',
   )
   expect(await score([{ prediction: 'a' }], 'bleu')).toMatchObject({
     metrics: { bleu: null },

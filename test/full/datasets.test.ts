@@ -3,21 +3,30 @@ import { describe, expect, test } from 'vitest'
 import { loadRows } from '../../src/core/datasets/catalog.ts'
 import { exportDataset } from '../../src/core/datasets/export.ts'
 import { importDataset } from '../../src/core/datasets/import.ts'
+import { filesUnder, isDataFile } from '../../src/core/datasets/read/paths.ts'
 import { newWorkspace } from '../store/support.ts'
 
 const folder = process.env.REINS_TEST_DATA ?? ''
 
+const FILES: [string, string, number, number][] = [
+  ['pandalm/testset-v1.json', 'preference', 894, 105],
+  ['llmbar/natural.json', 'preference', 100, 0],
+  ['gsm8k/test.jsonl', 'prompt', 1319, 0],
+  ['gsm8k/example_model_solutions.jsonl', 'prompt', 1319, 0],
+  ['hotpotqa/hotpotqa_100.json', 'prompt', 100, 0],
+  ['xquad/xquad.en.json', 'prompt', 1190, 0],
+  ['humaneval/HumanEval.jsonl.gz', 'prompt', 164, 0],
+  ['mbpp/sanitized-mbpp.json', 'prompt', 427, 0],
+]
+
 describe.runIf(folder)('public data', () => {
-  test.each([
-    ['pandalm/testset-v1.json', 'preference', 894, 105],
-    ['llmbar/natural.json', 'preference', 100, 0],
-    ['gsm8k/test.jsonl', 'prompt', 1319, 0],
-    ['gsm8k/example_model_solutions.jsonl', 'prompt', 1319, 0],
-    ['hotpotqa/hotpotqa_100.json', 'prompt', 100, 0],
-    ['xquad/xquad.en.json', 'prompt', 1190, 0],
-    ['humaneval/HumanEval.jsonl.gz', 'prompt', 164, 0],
-    ['mbpp/sanitized-mbpp.json', 'prompt', 427, 0],
-  ])('%s imports, and comes back the same from an export', async (file, kind, rows, skipped) => {
+  test('any file that is not listed here imports too', async () => {
+    const others = filesUnder(folder).filter((path) => isDataFile(path) && !FILES.some(([file]) => path.endsWith(file)))
+    for (const path of others)
+      expect(await importDataset(newWorkspace(), path, { name: 'public' }), path).toMatchObject({ complete: true })
+  })
+
+  test.each(FILES)('%s imports, and comes back the same from an export', async (file, kind, rows, skipped) => {
     const workspace = newWorkspace()
     expect(await importDataset(workspace, join(folder, file), { name: 'public' })).toMatchObject({
       kind,
@@ -33,8 +42,8 @@ describe.runIf(folder)('public data', () => {
     }
   })
 
-  test('every GSM8K reference is the final number', async () => {
-    const rows = await loadRows(newWorkspace(), join(folder, 'gsm8k/test.jsonl'))
+  test.each(['test', 'example_model_solutions'])("every reference in GSM8K's %s is the final number", async (name) => {
+    const rows = await loadRows(newWorkspace(), join(folder, `gsm8k/${name}.jsonl`))
     expect(rows.filter((row) => row.kind !== 'prompt' || !/^-?[\d,]+$/.test(row.reference ?? ''))).toEqual([])
   })
 })

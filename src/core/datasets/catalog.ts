@@ -34,14 +34,16 @@ async function load(workspace: Workspace, data: string): Promise<{ rows: Row[]; 
   if (data === FEEDBACK) return { rows: feedbackRows(workspace.feedback), notes: workspace.feedback.problems() }
   const names = storedNames(workspace)
   if (names.includes(data)) return new StoredDataset(workspace, data).load()
-  if (!existsSync(data)) {
-    throw new UserError(
-      `"${data}" is neither a file nor a dataset. The datasets are ${[FEEDBACK, ...names].join(', ')}.`,
-    )
-  }
+  if (!existsSync(data)) throw new UserError(`"${data}" is neither a file nor a dataset. ${choices(names)}`)
   const [source, library] = [new Source([data]), new Library()]
   const rows: Row[] = []
-  for await (const row of source.rows()) rows.push(library.share(row))
+  try {
+    for await (const row of source.rows()) rows.push(library.share(row))
+  } catch (error) {
+    // The command that was given the file has no such options.
+    if (!(error instanceof UserError && /--(map|ignore)\b/.test(error.message))) throw error
+    throw new UserError(`${error.message} Give those to: reins data import ${data} --name NAME`)
+  }
   return { rows, notes: source.notes }
 }
 
@@ -51,6 +53,18 @@ export function listDatasets(workspace: Workspace): DatasetSummary[] {
     summarise(name, [...new StoredDataset(workspace, name).bareRows()]),
   )
   return [summarise(FEEDBACK, feedbackRows(workspace.feedback)), ...stored]
+}
+
+/** Removes an imported dataset, with its documents. The files that it came from stay. */
+export function deleteDataset(workspace: Workspace, name: string): void {
+  if (name === FEEDBACK) throw new UserError(`"${FEEDBACK}" is your own votes and ratings, and cannot be deleted.`)
+  const names = storedNames(workspace)
+  if (!names.includes(name)) throw new UserError(`There is no dataset "${name}". ${choices(names)}`)
+  new StoredDataset(workspace, name).delete()
+}
+
+function choices(names: string[]): string {
+  return `The datasets are ${[FEEDBACK, ...names].join(', ')}.`
 }
 
 export function summarise(name: string, rows: Row[]): DatasetSummary {

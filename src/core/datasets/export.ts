@@ -39,6 +39,9 @@ export async function exportDataset(
 ): Promise<ExportReport> {
   const write = WRITERS.get(format === PARQUET ? 'trl' : format)
   if (!write) throw new UserError(`There is no format "${format}". Use one of ${EXPORT_FORMATS.join(', ')}.`)
+  // A spreadsheet would cut JSON into cells at its commas, and run those that start like formulas.
+  if (/\.(csv|tsv|xlsx?)$/i.test(out))
+    throw new UserError(`A dataset is not exported as a table. End the name of ${out} in .jsonl or .parquet.`)
   const all = inSplit(await loadRows(workspace, name, onNote), split)
   if (all.length === 0) throw new UserError(`${name} has no rows to export. See what there is with: reins data list`)
   const kind = request.kind ?? all[0].kind

@@ -1,6 +1,7 @@
 /** What the user is told about the rows and files that were left out. */
 import { UserError } from '../errors.ts'
 import type { Problem } from './read/fields.ts'
+import { MOST } from './read/limits.ts'
 
 const MOST_FAULTS = 20
 
@@ -9,6 +10,14 @@ export function noRows(file: string, [first]: Problem[]): UserError {
     ? ` The first fault is on line ${first.line}: ${first.problem}.`
     : ' Check that it is the right file.'
   return new UserError(`${file} has no usable rows.${cause}`)
+}
+
+/** Each bad row is remembered, so there must be an end to them. */
+export function refuseManyBadRows(file: string, count: number, { line, problem }: Problem): void {
+  if (count > MOST.badRows)
+    throw new UserError(
+      `${file} has over ${MOST.badRows} bad rows. On line ${line}, ${problem}. Mend it and try again.`,
+    )
 }
 
 export function listed(names: string[]): string {

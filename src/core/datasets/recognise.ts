@@ -5,14 +5,16 @@ import { folderQuestions } from './formats/folder-questions.ts'
 import { type AnyFormat, BadRow, type More, type Scale } from './formats/format.ts'
 import { FORMATS, ROLE_COLUMN } from './formats/index.ts'
 import { TOOLS_COLUMN, withTools } from './formats/tools.ts'
-import { listed, noRows } from './problems.ts'
+import { listed, noRows, refuseManyBadRows } from './problems.ts'
 import { columnKey, type Fields, type FileRecord, type Problem } from './read/fields.ts'
+import { TooDeep } from './read/html.ts'
 import { recordsIn } from './read/layout.ts'
 import { readText } from './read/text.ts'
 
 const MAP_EXAMPLE = '--map prompt=COLUMN --map chosen=COLUMN --map rejected=COLUMN'
 /** How much of a file decides its format. */
 const SAMPLE_BYTES = 8 * 2 ** 20
+const SAMPLE_RECORDS = 50_000
 /** Where the columns' names are data, there is no end to them. */
 const MOST_NAMES = 10_000
 
@@ -41,7 +43,7 @@ export class Recogniser {
   private format?: AnyFormat
   private sample: Sound[] = []
   private sampleSize = 0
-  /** The columns in use that are no format's own. */
+  /** The fields in use that are no format's own. */
   private readonly besides = new Set([ROLE_COLUMN])
   private rowCount = 0
   private readonly held: Row[] = []
@@ -58,14 +60,15 @@ export class Recogniser {
   /** The rows that this record makes ready. */
   add(record: FileRecord): Row[] {
     if ('problem' in record) {
-      this.problems.push(record)
+      this.skip(record)
       return []
     }
     for (const name of Object.keys(record.fields)) if (this.names.size < MOST_NAMES) this.names.add(name)
     if (this.format) return this.release(this.read(this.format, record))
     this.sample.push(record)
     this.sampleSize += record.size ?? 0
-    return this.sampleSize >= SAMPLE_BYTES ? this.release(this.settle()) : []
+    const isEnough = this.sampleSize >= SAMPLE_BYTES || this.sample.length >= SAMPLE_RECORDS
+    return isEnough ? this.release(this.settle()) : []
   }
 
   /** The rows that were still waiting. Throws if the file gave none at all. */
@@ -87,7 +90,8 @@ export class Recogniser {
   private settle(): Row[] {
     const { file, columns, given } = this
     const [sample, names] = [this.sample.splice(0), [...this.names]]
-    const absent = Object.values(columns.map).find((column) => !names.map(columnKey).includes(columnKey(column)))
+    const named = [...Object.values(columns.map), ...columns.ignore]
+    const absent = named.find((column) => !names.map(columnKey).includes(columnKey(column)))
     if (absent) throw new UserError(`${file} has no column "${absent}". It has ${listed(names)}.`)
 
     const records = sample.map(({ fields }) => columns.fieldsOf(fields))
@@ -104,30 +108,37 @@ export class Recogniser {
     const rows = sample.flatMap((record) => this.read(format, record))
     if (format.needsMajority && rows.length < sample.length / 2) {
       const { problems } = this.findings()
-      if (rows.length === 0) throw noRows(file, problems)
+      const isLabel = problems[0]?.problem.startsWith('"label"')
+      const advice = isLabel ? ' If that column is no verdict, name it with --ignore.' : ''
+      if (rows.length === 0) throw new UserError(noRows(file, problems).message + advice)
       const [{ line, problem }] = problems
-      throw new UserError(`Most of ${file} does not read as ${format.name}. On line ${line}, ${problem}.`)
+      throw new UserError(`Most of ${file} does not read as ${format.name}. On line ${line}, ${problem}.${advice}`)
     }
     return rows
   }
 
   private read(format: AnyFormat, { line, fields: record }: Sound): Row[] {
-    const skip = (problem: string) => this.problems.push({ line, problem })
+    const skip = (problem: string) => this.skip({ line, problem })
     const others = format.takesOtherColumns
       ? Object.fromEntries(this.leftOver(format, Object.keys(record)).map((column) => [column, record[column]]))
       : undefined
     try {
       const more = { ...this.given, articles: this.articles, others, skip }
-      const rows = [format.read(this.columns.fieldsOf(record), more)].flat().map((row) => withTools(row, record))
+      const fields = this.columns.fieldsOf(record)
+      const rows = [format.read(fields, more)].flat().map((row) => withTools(row, fields))
       this.rowCount += rows.length
       if (rows[0]?.prompt[0]?.tools) this.besides.add(TOOLS_COLUMN)
-      const role = record[ROLE_COLUMN]
+      const role = fields[ROLE_COLUMN]
       return typeof role === 'string' ? rows.map((row) => ({ ...row, role })) : rows
     } catch (error) {
-      if (!(error instanceof BadRow)) throw error
+      if (!(error instanceof BadRow || error instanceof TooDeep)) throw error
       skip(error.message)
       return []
     }
+  }
+
+  private skip(problem: Problem): void {
+    refuseManyBadRows(this.file, this.problems.push(problem), problem)
   }
 
   private release(rows: Row[]): Row[] {
@@ -137,7 +148,7 @@ export class Recogniser {
   }
 
   private leftOver({ needs, optional = [] }: AnyFormat, names: string[]): string[] {
-    return this.columns.leftOver(names, [...needs, ...optional]).filter((name) => !this.besides.has(name))
+    return this.columns.leftOver(names, [...needs, ...optional, ...this.besides])
   }
 }
 
@@ -154,11 +165,11 @@ function commonestFormat(records: Fields[], formats: AnyFormat[]): AnyFormat | u
   return most > 0 ? formats[counts.indexOf(most)] : undefined
 }
 
-function refuseGuessing(file: string, { name, needs, suspects }: AnyFormat, unusedColumns: string[]): void {
+function refuseGuessing(file: string, { name, suspects }: AnyFormat, unusedColumns: string[]): void {
   const doubtful = unusedColumns.filter((column) => suspects?.test(columnKey(column)))
   if (doubtful.length === 0) return
   throw new UserError(
     `Reading ${file} as ${name} would leave out ${listed(doubtful)}. Say what each is with --map FIELD=COLUMN ` +
-      `(prompt, chosen, rejected, completion, label or reference), or go without by --map ${needs[0]}=COLUMN alone.`,
+      '(prompt, chosen, rejected, completion, label or reference), or go without it by --ignore COLUMN.',
   )
 }

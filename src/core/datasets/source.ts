@@ -15,6 +15,8 @@ import { Recogniser } from './recognise.ts'
 
 export interface SourceOptions {
   map?: ColumnMap
+  /** Columns to pass over, whatever their names suggest. */
+  ignore?: string[]
   scale?: Scale
   /** A folder of the user's own files, which the source's questions are about. */
   documents?: string
@@ -39,7 +41,7 @@ export class Source {
     private readonly paths: string[],
     private readonly options: SourceOptions = {},
   ) {
-    this.columns = new Columns(options.map ?? {})
+    this.columns = new Columns(options.map ?? {}, options.ignore)
   }
 
   /** At least one, and all of one kind. A file that fails costs only itself, unless no other gives a row. */

@@ -3,9 +3,10 @@
  *   NAME.jsonl       its rows. A question has the id of a list in place of its documents.
  *   NAME.documents   each document once, and each list of them once
  */
-import { existsSync, readdirSync } from 'node:fs'
+import { existsSync, readdirSync, rmSync } from 'node:fs'
 import { type ZodType, z } from 'zod'
 import type { Row } from '../contracts/index.ts'
+import { writing } from '../store/files.ts'
 import { FORMAT_VERSION, refuseNewerFormat } from '../store/format.ts'
 import { appendLines, LineTail } from '../store/json-lines.ts'
 import type { Workspace } from '../store/workspace.ts'
@@ -80,6 +81,12 @@ export class StoredDataset {
       const stamped = lines.map((line) => ({ format: FORMAT_VERSION, ...line }))
       appendLines(file, stamped, { sync: true })
     }
+  }
+
+  /** Rows first, so that a crash in between leaves none without its documents. */
+  delete(): void {
+    this.workspace.ensure()
+    for (const file of [this.rowFile, this.documentFile]) writing(file, () => rmSync(file, { force: true }))
   }
 }
 

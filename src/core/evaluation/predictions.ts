@@ -1,5 +1,8 @@
 /** Reads a file of answers that something else wrote. */
+import type { ColumnMap } from '../datasets/columns.ts'
+import { listed } from '../datasets/problems.ts'
 import { columnKey, type Fields, isFields, type Problem } from '../datasets/read/fields.ts'
+import { nested } from '../datasets/read/literal.ts'
 import { readRecords } from '../datasets/read/records.ts'
 import type { Answered } from '../episodes/answer.ts'
 import { UserError } from '../errors.ts'
@@ -18,29 +21,37 @@ type Field = keyof typeof COLUMNS
 type Sources = Partial<Record<Field, string[]>>
 
 const keysOf = (names: string) => names.split(' ').map(columnKey)
-const KNOWN = Object.values(COLUMNS).flatMap(keysOf)
 
 class BadValue extends Error {}
 
-export async function readPredictions(file: string): Promise<{ rows: Prediction[]; problems: Problem[] }> {
+export async function readPredictions(
+  file: string,
+  map: ColumnMap = {},
+): Promise<{ rows: Prediction[]; problems: Problem[] }> {
+  const choices = choicesOf(map)
+  const keys = Object.values(choices).flat()
   const records: { line: number; fields: Fields }[] = []
   const problems: Problem[] = []
   const names = new Set<string>()
-  for await (const record of readRecords(file, (name) => KNOWN.includes(columnKey(name)))) {
+  for await (const record of readRecords(file, (name) => keys.includes(columnKey(name)))) {
     if ('problem' in record) {
       problems.push(record)
       continue
     }
     for (const name of Object.keys(record.fields)) names.add(name)
     const known = Object.entries(record.fields).map(([name, value]) => [columnKey(name), value] as const)
-    records.push({ line: record.line, fields: Object.fromEntries(known.filter(([key]) => KNOWN.includes(key))) })
+    records.push({ line: record.line, fields: Object.fromEntries(known.filter(([key]) => keys.includes(key))) })
   }
 
-  const sources = sourcesAmong([...names].map(columnKey))
-  if (records.length > 0 && !sources.prediction) {
-    const columns = [...names].slice(0, 12).map((name) => JSON.stringify(name.slice(0, 40)))
-    throw new UserError(`${file} has the columns ${columns.join(', ')}. Name the one to be scored "prediction".`)
-  }
+  const present = [...names].map(columnKey)
+  const absent = Object.values(map).find((column) => !present.includes(columnKey(column)))
+  if (records.length > 0 && absent)
+    throw new UserError(`${file} has no column "${absent}". It has ${listed([...names])}.`)
+  const sources = sourcesAmong(present, choices)
+  if (records.length > 0 && !sources.prediction)
+    throw new UserError(
+      `${file} has the columns ${listed([...names])}. Say which to score with --map prediction=COLUMN.`,
+    )
   const rows = records.flatMap(({ line, fields }) => {
     try {
       return { line, ...answeredBy(fields, sources) }
@@ -57,11 +68,24 @@ export async function readPredictions(file: string): Promise<{ rows: Prediction[
   throw new UserError(`${file} has no rows of a prediction and a reference. ${fault}`)
 }
 
+/** A column that the user gives to one field is no choice for another. */
+function choicesOf(map: ColumnMap): Sources {
+  const stray = Object.keys(map).find((field) => !Object.hasOwn(COLUMNS, field))
+  if (stray) throw new UserError(`--map has no field "${stray}". The fields are ${Object.keys(COLUMNS).join(', ')}.`)
+  const taken = Object.values(map).map(columnKey)
+  return Object.fromEntries(
+    Object.entries(COLUMNS).map(([field, names]) => [
+      field,
+      field in map ? [columnKey(map[field])] : keysOf(names).filter((key) => !taken.includes(key)),
+    ]),
+  )
+}
+
 /** Rows may differ in whether they have `reference` or `references`, so a field keeps both forms of its name. */
-function sourcesAmong(present: string[]): Sources {
+function sourcesAmong(present: string[], choices: Sources): Sources {
   const sources: Sources = {}
-  for (const [field, names] of Object.entries(COLUMNS)) {
-    const free = keysOf(names).filter((key) => present.includes(key) && !Object.values(sources).flat().includes(key))
+  for (const [field, keys] of Object.entries(choices)) {
+    const free = keys.filter((key) => present.includes(key) && !Object.values(sources).flat().includes(key))
     if (free.length > 0)
       sources[field as Field] = free.filter(
         (key) => key === free[0] || (field === 'reference' && key === `${free[0]}s`),
@@ -93,12 +117,12 @@ function textOf(value: unknown, field: Field): string {
 /** A table can hold a list only as text, which is read as one where the column's name is a plural. */
 function listOf(value: unknown, field: Field, isPlural: boolean): string[] {
   if (isPlural && typeof value === 'string' && /^\s*\[\s*(["'].*)?\]\s*$/s.test(value)) {
-    try {
-      return listOf(JSON.parse(value), field, false)
-    } catch {
-      throw new BadValue(`the list in its ${field} is not JSON; save the table as JSON Lines`)
-    }
+    const list = nested(value)
+    if (list === value) throw new BadValue(`the list in its ${field} is broken; save the table as JSON Lines`)
+    return listOf(list, field, false)
   }
+  if (isPlural && typeof value === 'string' && /["']text["']\s*:/.test(value))
+    return listOf(nested(value), field, false)
   // SQuAD keeps its answers as {text: […]} or as [{text}, …].
   const unwrapped = (item: unknown) => (isFields(item) && 'text' in item ? item.text : item)
   return [value]

@@ -1,5 +1,6 @@
 /** Measures answers that were written elsewhere, by making an episode of each. */
 import type { Environment, Episode } from '../contracts/index.ts'
+import type { ColumnMap } from '../datasets/columns.ts'
 import type { Problem } from '../datasets/read/fields.ts'
 import { modelsOf } from '../episodes/models.ts'
 import { Failure, UserError } from '../errors.ts'
@@ -14,6 +15,7 @@ import type { TableRow } from './table-file.ts'
 export interface ScoreRequest {
   metrics: string[]
   judge?: string
+  map?: ColumnMap
   /** A bare key goes to every metric that has such an option. */
   settings?: Settings
 }
@@ -38,7 +40,7 @@ const FILE: Environment = { name: 'file', roles: { [ROLE]: { kind: 'chat' } }, t
 
 export async function scoreFile(workbench: Workbench, file: string, request: ScoreRequest): Promise<FileScores> {
   const metrics = await openMetrics(workbench, request)
-  const { rows, problems } = await readPredictions(file)
+  const { rows, problems } = await readPredictions(file, request.map)
   const episodes = rows.map(episodeOf)
   const values = (await metrics.measure(episodes.map((episode) => [episode]))).flat()
   const mistake = metrics.breakdowns.find((error) => !(error instanceof Failure))

@@ -23,7 +23,14 @@ export function tableWriter(file: string): (rows: TableRow[]) => Promise<void> {
   }
 }
 
+/** Where a formula could start. A spreadsheet that is set to semicolons or tabs starts cells inside quoted text too. */
+const FORMULA_START = /(^|[;\t\r\n])(?=[ "]*[=+\-@＝＋－＠])/g
+const PLAIN_NUMBER = /^[+-]?\d+([.,]\d+)?(e[+-]?\d+)?$/i
+
+/** Text that a spreadsheet would run gets an apostrophe before it. */
 export function csvLine(cells: TableRow[string][]): string {
+  const inert = (cell: string | number) =>
+    typeof cell === 'number' || PLAIN_NUMBER.test(cell) ? String(cell) : cell.replace(FORMULA_START, "$1'")
   const quoted = (text: string) => (/[",\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text)
-  return `${cells.map((cell) => quoted(String(cell ?? ''))).join(',')}\n`
+  return `${cells.map((cell) => quoted(inert(cell ?? ''))).join(',')}\n`
 }

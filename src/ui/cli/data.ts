@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander'
 import type { Row } from '../../core/contracts/index.ts'
-import { listDatasets, loadRows, summarise } from '../../core/datasets/catalog.ts'
+import { deleteDataset, listDatasets, loadRows, summarise } from '../../core/datasets/catalog.ts'
 import type { ColumnMap } from '../../core/datasets/columns.ts'
 import { EXPORT_FORMATS, type ExportRequest, exportDataset } from '../../core/datasets/export.ts'
 import type { Scale } from '../../core/datasets/formats/format.ts'
@@ -86,16 +86,24 @@ export function addDataCommands(cli: Cli): void {
         return { json: report, text: `Wrote ${counted(report.rows, `${report.kind} row`)} to ${report.out}.` }
       }),
     )
+
+  cli.command('data delete <name>', 'Delete an imported dataset, and not the files that it came from').action(
+    cli.action(async ({ workbench }, name: string) => {
+      deleteDataset(workbench.workspace, name)
+      return { json: { name, deleted: true }, text: `Deleted ${name}.` }
+    }),
+  )
 }
 
 function withReadingOptions(command: Command): Command {
   return command
     .option('--per-domain <count>', 'take only so many questions of each domain, chosen by --seed', wholeNumber(1))
     .option('--map <field=column>', 'which column fills a field, such as chosen=better (repeatable)', addMapping)
+    .option('--ignore <column>', 'a column to pass over, whatever its name suggests (repeatable)', repeated)
     .option('--scale <worst..best>', 'what the scores of scored code run between, such as 0..10', toScale)
 }
 
-function addMapping(text: string, earlier: ColumnMap = {}): ColumnMap {
+export function addMapping(text: string, earlier: ColumnMap = {}): ColumnMap {
   const [, field, column] = /^([^=]+)=(.+)$/.exec(text) ?? []
   if (!field) throw new InvalidArgumentError('Write it as field=column, such as chosen=better.')
   return { ...earlier, [field.trim().toLowerCase()]: column }

@@ -33,7 +33,7 @@ const GROUPS = {
   sessions: 'Search, print, fork and resume sessions',
   runs: 'List, follow, compare, stop, resume, export and delete runs',
   review: 'See which pairs to vote on first, the votes, and who agrees with whom',
-  data: 'Import, inspect and export datasets',
+  data: 'Import, inspect, export and delete datasets',
   traces: 'Collect whole episodes, export them, and pair them for DPO',
   recipes: 'Chain stages into one command that can be resumed',
   plugins: 'List, write and check plugins',

@@ -1,21 +1,24 @@
+import type { ColumnMap } from '../../core/datasets/columns.ts'
 import { describeProblems } from '../../core/datasets/problems.ts'
 import { scoreFile } from '../../core/evaluation/score-file.ts'
 import { tableWriter } from '../../core/evaluation/table-file.ts'
 import { table } from '../drawing/table.ts'
 import { type Cli, listed } from './command.ts'
+import { addMapping } from './data.ts'
 
-type ScoreFlags = { metric: string[]; judge?: string; out?: string }
+type ScoreFlags = { metric: string[]; judge?: string; out?: string; map?: ColumnMap }
 
 export function addScoreCommand(cli: Cli): void {
   cli
     .command('score <file>', 'Measure a file of predictions and references')
     .requiredOption('--metric <names>', 'any rewards, with commas between, such as exact-match,bleu,rougeL', listed)
     .option('--judge <model>', 'the model that judges for the metrics that need one')
+    .option('--map <field=column>', 'which column fills a field, such as prediction=reply (repeatable)', addMapping)
     .option('--out <file>', "write each row's scores, as .parquet, .csv or .jsonl")
     .action(
-      cli.action(async ({ workbench, settings, status }, file: string, { metric, judge, out }: ScoreFlags) => {
+      cli.action(async ({ workbench, settings, status }, file: string, { metric, judge, out, map }: ScoreFlags) => {
         const write = out === undefined ? undefined : tableWriter(out)
-        const scores = await scoreFile(workbench, file, { metrics: metric, judge, settings })
+        const scores = await scoreFile(workbench, file, { metrics: metric, judge, settings, map })
         const { metrics, unscored, empty, problems, warnings, rows } = scores
         for (const note of [...describeProblems(file, problems), ...warnings]) status.say(note)
         await write?.(rows)

@@ -1,5 +1,6 @@
 /** Feedback on the work of a team's agents. Each row keeps the role that it is about. */
 import { UserError } from '../../errors.ts'
+import { listed } from '../problems.ts'
 import { columnKey, type Fields } from '../read/fields.ts'
 import { BadRow, type Format, type Scale } from './format.ts'
 import { trlRating } from './trl.ts'
@@ -14,7 +15,7 @@ const ROLES = Object.entries({
   explainer: /^expla(in(er)?|nation)$/,
   router: /^rout(er|ing)$/,
 })
-const BOOKKEEPING = /^(id|time|timestamp|date)$/
+const BOOKKEEPING = /^(id|index|unnamed:\d+|indexlevel\d+|time|timestamp|date|notes?|comments?)$/
 const NUMBER = String.raw`-?\d+(?:[.,]\d+)?(?:[eE][+-]?\d+)?`
 const SCORE = new RegExp(String.raw`^(${NUMBER})(?:\s*/\s*(${NUMBER}))?$`)
 
@@ -37,7 +38,8 @@ export const abLog: Format = {
     const present = Object.keys(others).filter((name) => !BOOKKEEPING.test(columnKey(name)))
     // In a table, a row leaves the columns of the other models empty.
     const sides = present.length > 2 ? present.filter((name) => (others[name] ?? '') !== '') : present
-    if (sides.length !== 2) throw new BadRow('it does not have exactly two replies')
+    if (sides.length < 2) throw new BadRow('it does not have two replies')
+    if (sides.length > 2) throw new BadRow(`only two of ${listed(sides)} can be replies; name the others with --ignore`)
     const selected = textOf(fields, 'selected')
     const winner = sides.includes(selected) ? selected : sides.find((name) => columnKey(name) === columnKey(selected))
     if (winner === undefined) throw new BadRow('"selected" names neither reply')

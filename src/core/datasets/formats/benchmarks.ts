@@ -1,7 +1,7 @@
 import type { Message, Row } from '../../contracts/index.ts'
 import type { Fields } from '../read/fields.ts'
 import { BadRow, type Format } from './format.ts'
-import { preference, promptOf, replyOf, textOf } from './values.ts'
+import { numberIn, preference, promptOf, replyOf, textOf } from './values.ts'
 
 const ANNOTATORS = ['annotator1', 'annotator2', 'annotator3']
 const TIE = 0
@@ -32,7 +32,7 @@ function numberedPair(fields: Fields, prompt: Message[], stem: string, winner: n
 }
 
 function choiceOf(fields: Fields, name: string, choices: number[]): number {
-  const choice = Number(textOf(fields, name))
+  const choice = numberIn(textOf(fields, name))
   if (!choices.includes(choice)) throw new BadRow(`"${name}" is not one of ${choices.join(', ')}`)
   return choice
 }

@@ -4,7 +4,7 @@ import type { CodeTask } from '../../code/tasks.ts'
 import type { Row } from '../../contracts/index.ts'
 import type { Fields } from '../read/fields.ts'
 import { BadRow, type Format, type Writer } from './format.ts'
-import { promptOf, textOf } from './values.ts'
+import { promptOf, textOf, textsOrText } from './values.ts'
 
 const TITLES: Record<Language, string> = { python: 'Python', javascript: 'JavaScript' }
 
@@ -96,8 +96,11 @@ function entryPointOf(fields: Fields): string {
 }
 
 function linesOf(fields: Fields, name: string): string {
-  const value = fields[name]
-  return Array.isArray(value) ? value.join('\n') : textOf(fields, name)
+  const value = textsOrText(fields[name])
+  if (Array.isArray(value)) return value.join('\n')
+  // Run as source, a list of assertions in quotes would pass whatever the answer.
+  if (/^\s*\[\s*["']assert/.test(String(value))) throw new BadRow(`the list in "${name}" is broken or cut short`)
+  return textOf(fields, name)
 }
 
 function sourceOf(fields: Fields, name: string): string {

@@ -1,6 +1,7 @@
 import type { Evidence } from '../questions.ts'
+import { nested } from '../read/literal.ts'
 import { BadRow, type Format } from './format.ts'
-import { answersOf, isGiven, nested, questionRow, tuplesOf } from './question-row.ts'
+import { answersOf, isGiven, questionRow, tuplesOf } from './question-row.ts'
 
 interface Paragraph {
   title: string

@@ -1,9 +1,11 @@
 /** Questions that carry their documents, which is also how every export writes them. */
 import { type Document, type Evidence, questionData } from '../questions.ts'
 import { isFields } from '../read/fields.ts'
+import { nested } from '../read/literal.ts'
 import { BadRow, type Format, type Writer } from './format.ts'
-import { answersOf, isGiven, nested, questionRow, tuplesOf } from './question-row.ts'
+import { answersOf, isGiven, questionRow, tuplesOf } from './question-row.ts'
 import { writeTrl } from './trl.ts'
+import { numberIn } from './values.ts'
 
 export const ownQuestions: Format = {
   name: 'questions with documents',
@@ -30,8 +32,11 @@ function documentOf(value: unknown): Document {
 }
 
 function spanOf(values: unknown[], documents: Document[]): Evidence {
-  const [document, start, end] = values as number[]
-  if (!values.every(Number.isInteger) || !(start >= 0 && start < end && end <= documents[document]?.text.length))
+  const [document, start, end] = values.map((value) => numberIn(String(value)))
+  if (
+    ![document, start, end].every(Number.isInteger) ||
+    !(start >= 0 && start < end && end <= documents[document]?.text.length)
+  )
     throw new BadRow('"evidence" is not a list of document, start and end within its documents')
   return { document, start, end }
 }

@@ -1,8 +1,9 @@
 import type { PromptRow } from '../../contracts/index.ts'
 import type { QuestionData } from '../questions.ts'
 import type { Fields } from '../read/fields.ts'
+import { nested } from '../read/literal.ts'
 import { BadRow } from './format.ts'
-import { plainness, promptOf, textOf } from './values.ts'
+import { plainness, promptOf, textOf, textsOrText } from './values.ts'
 
 /** The first of `answers` is the reference. Equal questions give equal JSON, whichever format they came in. */
 export function questionRow(
@@ -25,28 +26,17 @@ export function questionRow(
 
 /** The right answers, the reference first. */
 export function answersOf(fields: Fields): string[] {
-  return [...textsIn(fields.reference, 'reference'), ...listOf(fields, 'alternatives')]
+  return [...textsIn(textsOrText(fields.reference), 'reference'), ...listOf(fields, 'alternatives')]
 }
 
-/** A field of one text, none or a list, which may itself be written as text, in JSON's way or in Python's. */
+/** A field of one text, none or a list, which may itself be written as text. */
 export function listOf(fields: Fields, name: string): string[] {
-  const value = nested(fields[name])
-  if (typeof value !== 'string' || !/^\[(['"].*['"])\]$/s.test(value)) return textsIn(value, name)
-  return Array.from(value.matchAll(/(['"])((?:\\.|(?!\1).)*)\1/gs), ([, , text]) => text.replace(/\\(['"\\])/g, '$1'))
+  return textsIn(nested(fields[name]), name)
 }
 
 function textsIn(value: unknown, name: string): string[] {
   const texts = [value].flat().flatMap((each) => (isGiven(each) ? textOf({ [name]: each }, name) : []))
   return texts.filter((text) => text.trim())
-}
-
-/** A field that may be a list or an object. A table's cell holds those as JSON. */
-export function nested(value: unknown): unknown {
-  try {
-    return typeof value === 'string' && /^\s*[[{]/.test(value) ? JSON.parse(value) : value
-  } catch {
-    return value
-  }
 }
 
 /** A list of entries, each as a list or an object, or the hub's object of parallel lists, as lists of `keys`' values. */

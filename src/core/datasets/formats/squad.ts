@@ -2,8 +2,9 @@
 import type { Row } from '../../contracts/index.ts'
 import type { Document, Evidence } from '../questions.ts'
 import { type Fields, isFields } from '../read/fields.ts'
+import { nested } from '../read/literal.ts'
 import { BadRow, type Format } from './format.ts'
-import { isGiven, nested, questionRow, tuplesOf } from './question-row.ts'
+import { isGiven, questionRow, tuplesOf } from './question-row.ts'
 import { textOf } from './values.ts'
 
 /** The authors' layout, where a record is an article. */

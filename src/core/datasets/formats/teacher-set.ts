@@ -4,6 +4,7 @@ import { LANGUAGES, type Language } from '../../code/language.ts'
 import { type Agent, type Board, fenced, PROMPTS } from '../../code/prompts.ts'
 import type { Row } from '../../contracts/index.ts'
 import type { Fields } from '../read/fields.ts'
+import { nested } from '../read/literal.ts'
 import { BadRow, type Format } from './format.ts'
 
 export const teacherSet: Format<Row[]> = {
@@ -65,18 +66,10 @@ function languageOf(fields: Fields, solution: string): Language {
 }
 
 function testsOf({ test_case: cases }: Fields): string {
-  const tests = [(typeof cases === 'string' ? listIn(cases) : cases) ?? []].flat()
-  if (tests.some((each) => typeof each !== 'string')) throw new BadRow('"test_case" is not a list of assertions')
+  const tests = [nested(cases) ?? []].flat()
+  if (tests.some((each) => typeof each !== 'string' || each.trimStart().startsWith('[')))
+    throw new BadRow('"test_case" is not a list of assertions')
   return tests.join('\n').trim()
-}
-
-/** In a table, a list is JSON in a cell. */
-function listIn(cell: string): unknown {
-  try {
-    return cell.trimStart().startsWith('[') ? JSON.parse(cell) : cell
-  } catch {
-    throw new BadRow('"test_case" is not a JSON list')
-  }
 }
 
 function written(fields: Fields, name: string): string | undefined {

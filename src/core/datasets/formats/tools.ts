@@ -2,6 +2,7 @@
 import { z } from 'zod'
 import type { Json, Row, ToolSpec } from '../../contracts/index.ts'
 import { type Fields, isFields } from '../read/fields.ts'
+import { nested } from '../read/literal.ts'
 import type { Writer } from './format.ts'
 
 export const TOOLS_COLUMN = 'tools'
@@ -27,18 +28,10 @@ export function keepingTools(write: Writer): Writer {
 }
 
 /** A column of that name which holds anything else, or stands beside plain strings, is left unused. */
-export function withTools(row: Row, record: Fields): Row {
-  const given = (isFields(record.input) ? record.input : record)[TOOLS_COLUMN]
+export function withTools(row: Row, fields: Fields): Row {
+  const given = isFields(fields.input) ? fields.input[TOOLS_COLUMN] : fields[TOOLS_COLUMN]
   const [first, ...rest] = row.prompt
   if (row.plain || !first || !given) return row
-  const { data: tools } = wireTools.safeParse(typeof given === 'string' ? parsed(given) : given)
+  const { data: tools } = wireTools.safeParse(nested(given))
   return tools?.length ? { ...row, prompt: [{ ...first, tools }, ...rest] } : row
-}
-
-function parsed(text: string): unknown {
-  try {
-    return JSON.parse(text)
-  } catch {
-    return undefined
-  }
 }

@@ -10,6 +10,16 @@ export interface Problem {
 /** One record of a file with the line that it starts on and roughly its bytes, or why it could not be read. */
 export type FileRecord = { line: number; fields: Fields; size?: number } | Problem
 
+/**
+ * Takes the records that are complete out of some text that starts on `line`. `next` says whether more text follows,
+ * the file ends, or its data breaks off. `rest` starts the next call's text, on the `line` that is given back.
+ */
+export type Cutter = (
+  text: string,
+  line: number,
+  next: 'more' | 'end' | 'break',
+) => { records: FileRecord[]; rest: string; line: number }
+
 export function isFields(value: unknown): value is Fields {
   return typeof value === 'object' && value !== null && !Array.isArray(value)
 }
@@ -20,5 +30,7 @@ export function columnKey(name: string): string {
 }
 
 export function countNewlines(text: string): number {
-  return text.split('\n').length - 1
+  let count = 0
+  for (let at = text.indexOf('\n'); at >= 0; at = text.indexOf('\n', at + 1)) count++
+  return count
 }

@@ -2,7 +2,7 @@
 import { basename, extname, relative, resolve } from 'node:path'
 import { UserError } from '../../errors.ts'
 import type { Document } from '../questions.ts'
-import { readHtml } from './html.ts'
+import { readHtml, TooDeep } from './html.ts'
 import { filesUnder, isDataFile, isFolder } from './paths.ts'
 import { readText } from './text.ts'
 
@@ -61,6 +61,6 @@ function documentIn(file: string, render: (markdown: string) => string): Documen
     const stated = /^title: *["']?(.+?)["']? *$/m.exec(FRONT_MATTER.exec(source)?.[1] ?? '')?.[1]
     return { title: stated ?? (title || readHtml(/<h1\b.*?<\/h1>/is.exec(html)?.[0] ?? '').text), text }
   } catch (error) {
-    if (!(error instanceof UserError)) throw error
+    if (!(error instanceof UserError || error instanceof TooDeep)) throw error
   }
 }

@@ -1,4 +1,5 @@
 import { countNewlines, type FileRecord, isFields } from './fields.ts'
+import { MOST } from './limits.ts'
 
 /** An object that only wraps the list of rows, as in `{"version": 1, "data": [...]}`. */
 const WRAPPER_KEYS = ['data', 'rows', 'records', 'items', 'examples']
@@ -7,21 +8,33 @@ const TIME_KEY = /"\d+(\.\d+)?"\s*:(?=\s*\{)/g
 const KEYED_BY_TIME = new RegExp(`^\\s*\\{\\s*${TIME_KEY.source}`)
 /** The start of a wrapper, up to its list, for when a fault further on keeps it from being parsed. */
 const WRAPPER_START = new RegExp(`^\\s*\\{[^[{]*"(${WRAPPER_KEYS.join('|')})"\\s*:\\s*\\[(?=\\s*\\{)`)
+const BLANK_OR_COMMENT = /^\s*($|#|\/\/)/
 
 /** Reads JSON Lines, a JSON list, or indented objects one after another. A broken record costs only itself. */
 export function readJson(text: string): FileRecord[] {
   if (/^\s*\[/.test(text)) return readSequence(text, text.indexOf('[') + 1)
   if (KEYED_BY_TIME.test(text)) return readLog(text)
-  const whole = parse(text)
+  const whole = parseJson(text)
   if (isFields(whole)) {
     const key = WRAPPER_KEYS.find((name) => Array.isArray(whole[name]) && isFields(whole[name][0]))
     const list = key && new RegExp(`"${key}"\\s*:\\s*\\[`).exec(text)
     return list ? readSequence(text, list.index + list[0].length, ']') : readSequence(text, 0)
   }
-  const wrapper = WRAPPER_START.exec(text)?.[0]
-  if (wrapper && !/\}\s*\n\{/.test(text)) return readSequence(text, wrapper.length, ']')
+  const wrapper = wrapperOf(text)
+  if (wrapper) return readSequence(text, wrapper.length, ']')
   if (/^\s*\{\s*\n/.test(text)) return readSequence(text, 0)
-  return text.split('\n').flatMap((line, index) => (line.trim() ? toRecord(line, index + 1) : []))
+  return readLines(text, 1)
+}
+
+/** Not where a second object follows on a line of its own, for then the list is a field of a row. */
+function wrapperOf(text: string): string | undefined {
+  return /\}\s*\n\{/.test(text) ? undefined : WRAPPER_START.exec(text)?.[0]
+}
+
+export function readLines(text: string, firstLine: number): FileRecord[] {
+  return text
+    .split('\n')
+    .flatMap((line, index) => (BLANK_OR_COMMENT.test(line) ? [] : toRecord(line, firstLine + index)))
 }
 
 /** Without its keys, a log is a list. The braces around it, or around each of several logs, are gaps in that list. */
@@ -31,9 +44,9 @@ function readLog(text: string): FileRecord[] {
   return readSequence(list, 0, undefined, /[\s,}]/)
 }
 
-/** Whether JSON that starts like this has a record on each line, and not a list, a log or an indented object. */
+/** Whether JSON that starts like this has a record on each line, and not a list, a log or one object. */
 export function isJsonLines(start: string): boolean {
-  return !KEYED_BY_TIME.test(start) && !/^\s*(\[|\{([^\n]*[[{])?\s*\n)/.test(start)
+  return !KEYED_BY_TIME.test(start) && !wrapperOf(start) && !/^\s*(\[|\{([^\n]*[[{])?\s*\n)/.test(start)
 }
 
 function readSequence(text: string, from: number, closer?: string, gap?: RegExp): FileRecord[] {
@@ -73,19 +86,41 @@ function endOfValue(text: string, start: number): number {
 }
 
 export function toRecord(source: string, line: number): FileRecord {
-  const fields = parse(source) ?? parse(mended(source))
+  const fields = parseJson(source) ?? parseJson(mended(source))
   if (isFields(fields)) return { line, fields, size: source.length }
+  if (isTooDeep(source)) return { line, problem: `it is nested more than ${MOST.jsonDepth} deep` }
   const lines = countNewlines(source.trim())
   const extent = lines > 0 ? `, as far as line ${line + lines}` : ''
   return { line, problem: fields === undefined ? `it is not valid JSON${extent}` : 'it is not a JSON object' }
 }
 
-function parse(source: string): unknown {
+/** Nothing if it is not JSON, or is nested so deep that it would overflow the stack of whatever walks it. */
+export function parseJson(source: string): unknown {
   try {
-    return JSON.parse(source.trim())
+    return isTooDeep(source) ? undefined : JSON.parse(source.trim())
   } catch {
     return undefined
   }
+}
+
+function isTooDeep(source: string): boolean {
+  let depth = 0
+  for (let at = 0; at < source.length && depth <= MOST.jsonDepth; at++) {
+    const character = source[at]
+    if (character === '"') at = endOfString(source, at)
+    else if (character === '[' || character === '{') depth++
+    else if (character === ']' || character === '}') depth--
+  }
+  return depth > MOST.jsonDepth
+}
+
+function endOfString(source: string, start: number): number {
+  for (let at = source.indexOf('"', start + 1); at >= 0; at = source.indexOf('"', at + 1)) {
+    let backslashes = 0
+    while (source[at - 1 - backslashes] === '\\') backslashes++
+    if (backslashes % 2 === 0) return at
+  }
+  return source.length
 }
 
 /** Drops trailing commas, and reads Python's NaN and Infinity as null. Strings are left alone. */

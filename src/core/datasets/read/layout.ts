@@ -1,26 +1,74 @@
-import type { FileRecord } from './fields.ts'
-import { readJson } from './json.ts'
-import { readTable } from './table.ts'
+import { type Cutter, countNewlines, type FileRecord } from './fields.ts'
+import { cutValues, isJsonLines, readJson, readLines, toRecord } from './json.ts'
+import { tableCutter } from './table.ts'
 
 const COMMENT_LINE = /(?<=^|\n)[ \t]*(#|\/\/)[^\n]*/g
 
+type IsKnownColumn = (name: string) => boolean
+
 /** Reads a text by what it holds, whatever its name. `isKnownColumn` tells a table's header from a title above it. */
-export function recordsIn(file: string, fenced: string, isKnownColumn: (name: string) => boolean): FileRecord[] {
-  const text = withoutFence(fenced)
-  const json = withoutComments(text)
-  return isJson(file, json) ? readJson(json) : readTable(file, text, isKnownColumn)
+export function recordsIn(file: string, text: string, isKnownColumn: IsKnownColumn): FileRecord[] {
+  return cutterFor(file, text, isKnownColumn)(text, 1, 'end').records
+}
+
+/** How to read a text that starts like this. */
+export function cutterFor(file: string, start: string, isKnownColumn: IsKnownColumn): Cutter {
+  if (!/^\s*```/.test(start)) return unfencedCutter(file, start, isKnownColumn)
+  return whole((fenced) => {
+    const text = withoutFence(fenced)
+    return unfencedCutter(file, text, isKnownColumn)(text, 1, 'end').records
+  })
+}
+
+function unfencedCutter(file: string, start: string, isKnownColumn: IsKnownColumn): Cutter {
+  const json = withoutComments(start)
+  if (!isJson(file, json)) return tableCutter(file, start, isKnownColumn)
+  if (/^\s*\[/.test(json)) return listCutter()
+  return isJsonLines(json) ? cutLines : cutWholeJson
 }
 
 /** The name counts only for JSON whose first line is broken. */
-export function isJson(file: string, text: string): boolean {
+function isJson(file: string, text: string): boolean {
   return /^\s*(\{|\[\s*[[\]{"])/.test(text) || (/\.(nd)?jsonl?(\.gz|\.bz2)?$/i.test(file) && /^\{/m.test(text))
 }
 
-export function withoutComments(text: string): string {
+function whole(read: (text: string) => FileRecord[]): Cutter {
+  return (text, line, next) => ({ records: next === 'more' ? [] : read(text), rest: text, line })
+}
+
+const cutWholeJson = whole((text) => readJson(withoutComments(text)))
+
+const cutLines: Cutter = (text, line, next) => {
+  // The last line with anything on it waits, since a file of one line can be a wrapped list, as SQuAD's are.
+  const end = next === 'more' ? text.trimEnd().lastIndexOf('\n') + 1 : text.length
+  if (line === 1 && (next !== 'more' || end === 0)) return cutWholeJson(text, line, next)
+  const lines = text.slice(0, end)
+  return { records: readLines(lines, line), rest: text.slice(end), line: line + countNewlines(lines) }
+}
+
+function listCutter(): Cutter {
+  let isOpen = false
+  return (given, line, next) => {
+    const isInComment = next === 'more' && /^[ \t]*(#|\/\/)/.test(given.slice(given.lastIndexOf('\n') + 1))
+    const text = withoutComments(given) + (isInComment ? '#' : '')
+    const from = isOpen ? 0 : text.indexOf('[') + 1
+    isOpen = true
+    const values = cutValues(text, from, line + countNewlines(text.slice(0, from)))
+    // The last value may go on in the next piece.
+    const held = next === 'more' ? values.pop() : undefined
+    return {
+      records: values.map((value) => toRecord(value.source, value.line)),
+      rest: held ? text.slice(held.start) : '',
+      line: held?.line ?? line + countNewlines(text),
+    }
+  }
+}
+
+function withoutComments(text: string): string {
   return text.replace(COMMENT_LINE, '')
 }
 
 /** Rows copied out of a chat come in a Markdown fence. Line numbers stay as they are. */
 function withoutFence(text: string): string {
-  return /^\s*```/.test(text) ? text.replace(/```[^\n]*/, '').replace(/\n```\s*$/, '') : text
+  return text.replace(/```[^\n]*/, '').replace(/\n```\s*$/, '')
 }

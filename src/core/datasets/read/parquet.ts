@@ -2,6 +2,7 @@ import { type AsyncBuffer, asyncBufferFromFile, parquetMetadataAsync, parquetRea
 import { compressors } from 'hyparquet-compressors'
 import { messageOf, UserError } from '../../errors.ts'
 import { type Fields, type FileRecord, isFields } from './fields.ts'
+import { inMegabytes, MOST } from './limits.ts'
 
 /** Reads a file on disk or in memory, one row group at a time. A record's line is its row number, from 1. */
 export async function* readParquet(name: string, source: string | Buffer): AsyncGenerator<FileRecord> {
@@ -9,6 +10,14 @@ export async function* readParquet(name: string, source: string | Buffer): Async
   const metadata = await parquetMetadataAsync(file).catch(() => {
     throw new UserError(`Cannot read ${name}: the Parquet data is cut short or damaged. Copy or download it again.`)
   })
+  if (
+    metadata.row_groups.some(
+      (group) => group.total_byte_size > MOST.rowGroupBytes || group.num_rows > MOST.rowGroupRows,
+    )
+  ) {
+    const most = `${inMegabytes(MOST.rowGroupBytes)} or ${MOST.rowGroupRows} rows`
+    throw new UserError(`Cannot read ${name}: a row group holds over ${most}. Save it with a smaller row_group_size.`)
+  }
   let rowStart = 0
   for (const group of metadata.row_groups) {
     const rowEnd = rowStart + Number(group.num_rows)

@@ -1,4 +1,5 @@
 import { UserError } from '../../errors.ts'
+import { refuseManyBadRows } from '../problems.ts'
 import { Broken } from './bytes.ts'
 import type { FileRecord } from './fields.ts'
 import { inputsOf } from './paths.ts'
@@ -6,8 +7,14 @@ import { partsOf } from './stream.ts'
 
 /** All the records of one file of any kind, for a caller that has no use for part of it. */
 export async function* readRecords(file: string, isKnownColumn: (name: string) => boolean): AsyncGenerator<FileRecord> {
+  let badRows = 0
   try {
-    for await (const { records = [] } of partsOf(inputsOf([file])[0], { isKnownColumn, onBytes() {} })) yield* records
+    for await (const { records = [] } of partsOf(inputsOf([file])[0], { isKnownColumn, onBytes() {} })) {
+      for await (const record of records) {
+        if ('problem' in record) refuseManyBadRows(file, ++badRows, record)
+        yield record
+      }
+    }
   } catch (error) {
     if (!(error instanceof Broken)) throw error
     throw new UserError(`Cannot read ${file}: ${error.message}. Copy or download it again.`)

@@ -1,16 +1,15 @@
-/** The records of files of any size. JSON Lines and JSON lists pass through in pieces; other text is read whole. */
+/** The records of files of any size. Tables, JSON Lines and JSON lists pass through in pieces. */
 import { createReadStream } from 'node:fs'
 import { UserError } from '../../errors.ts'
 import { Broken, type Bytes, peek, unpacked } from './bytes.ts'
-import { countNewlines, type FileRecord } from './fields.ts'
-import { cutValues, isJsonLines, toRecord } from './json.ts'
-import { isJson, recordsIn, withoutComments } from './layout.ts'
+import type { Cutter, FileRecord } from './fields.ts'
+import { cutterFor } from './layout.ts'
+import { MOST, TOO_BIG } from './limits.ts'
 import { type Input, isDataFile } from './paths.ts'
-import { cannotRead, decodeLine, MOST_BYTES, TOO_BIG, textIn } from './text.ts'
+import { cannotRead, decoderFor, HEAD_BYTES } from './text.ts'
 
-/** A file is streamed once it is seen to be this big. */
-const PIECE_BYTES = 4 * 2 ** 20
-const NEWLINE = 0x0a
+/** How much text is read at a time. The first piece decides the file's layout. */
+const PIECE_CHARACTERS = 2 ** 18
 
 export interface Part {
   name: string
@@ -67,100 +66,46 @@ async function* recordsOf(
   bytes: Bytes,
   isKnownColumn: Hooks['isKnownColumn'],
 ): AsyncGenerator<FileRecord> {
-  const { all, layout } = await withLayout(name, bytes)
-  if (layout === 'lines') return yield* readLines(name, all)
-  if (layout === 'list') return yield* readList(name, all)
+  const { head, all } = await peek(bytes, HEAD_BYTES)
+  if (isParquet(head)) return yield* (await import('./parquet.ts')).readParquet(name, await joined(name, all))
 
+  const decoder = decoderFor(name, head)
+  let cutter: Cutter | undefined
+  let [text, line, enough] = ['', 1, PIECE_CHARACTERS]
+  const cut = (next: Parameters<Cutter>[2]) => {
+    cutter ??= cutterFor(name, text, isKnownColumn)
+    const taken = cutter(text, line, next)
+    // Doubling keeps a long record from being scanned again for each piece of it.
+    ;[text, line, enough] = [taken.rest, taken.line, PIECE_CHARACTERS + 2 * taken.rest.length]
+    return taken.records
+  }
+  let broken: Broken | undefined
+  try {
+    for await (const chunk of all) {
+      within(name, text.length + chunk.length)
+      text += decoder.write(chunk)
+      if (text.length >= enough) yield* cut('more')
+    }
+  } catch (error) {
+    if (!(error instanceof Broken)) throw error
+    broken = error
+  }
+  text += decoder.end()
+  yield* cut(broken ? 'break' : 'end')
+  if (broken) throw broken
+}
+
+async function joined(name: string, bytes: Bytes): Promise<Buffer> {
   const chunks: Buffer[] = []
   let size = 0
-  const broken = yield* untilBroken(all, (chunk) => {
+  for await (const chunk of bytes) {
     size = within(name, size + chunk.length)
     chunks.push(chunk)
-    return []
-  })
-  const whole = Buffer.concat(chunks.splice(0))
-  if (layout === 'parquet' && !broken) yield* (await import('./parquet.ts')).readParquet(name, whole)
-  if (layout === 'text') {
-    const text = textIn(name, whole)
-    // Half a line of JSON shows itself, but half a line of a table would pass for a row.
-    const isHalfRow = broken && !isJson(name, text)
-    yield* recordsIn(name, isHalfRow ? text.slice(0, text.lastIndexOf('\n') + 1) : text, isKnownColumn)
   }
-  if (broken) throw broken
-}
-
-async function withLayout(name: string, bytes: Bytes) {
-  const { head, all } = await peek(bytes, PIECE_BYTES)
-  const start = withoutComments(head.toString('utf8', 0, 2 ** 16).replace(/^\uFEFF/, ''))
-  if (isParquet(head)) return { all, layout: 'parquet' }
-  if (head.length < PIECE_BYTES || start.includes('\0') || !isJson(name, start)) return { all, layout: 'text' }
-  if (/^\uFEFF?\s*\[/.test(head.toString('utf8', 0, 256))) return { all, layout: 'list' }
-  return { all, layout: isJsonLines(start) ? 'lines' : 'text' }
-}
-
-async function* readLines(name: string, bytes: Bytes): AsyncGenerator<FileRecord> {
-  const pending: Buffer[] = []
-  let [line, size] = [0, 0]
-  function* endLine(isOnly = false): Generator<FileRecord> {
-    const whole = Buffer.concat(pending.splice(0))
-    const text = isOnly ? '' : decodeLine(whole)
-    line++
-    size = 0
-    // One long line can be a wrapped list, as SQuAD's files are.
-    if (isOnly) yield* recordsIn(name, textIn(name, whole), () => false)
-    else if (!/^\s*($|#|\/\/)/.test(text)) yield toRecord(text, line)
-  }
-  let isAtLineEnd = false
-  const broken = yield* untilBroken(bytes, function* (chunk) {
-    for (let start = 0; start < chunk.length; ) {
-      if (isAtLineEnd) yield* endLine()
-      const newline = chunk.indexOf(NEWLINE, start)
-      isAtLineEnd = newline >= 0
-      const end = isAtLineEnd ? newline + 1 : chunk.length
-      pending.push(chunk.subarray(start, end))
-      size = within(name, size + end - start)
-      start = end
-    }
-  })
-  yield* endLine(line === 0)
-  if (broken) throw broken
-}
-
-/** Values are cut out of the bytes as Latin-1, so that a piece can end anywhere, and are decoded one by one. */
-async function* readList(name: string, bytes: Bytes): AsyncGenerator<FileRecord> {
-  let [text, line, enough] = ['', 0, PIECE_BYTES]
-  function* cut(isLast: boolean): Generator<FileRecord> {
-    const from = line === 0 ? text.indexOf('[') + 1 : 0
-    const values = cutValues(text, from, Math.max(1, line) + countNewlines(text.slice(0, from)))
-    // The last value may go on in the next piece.
-    const rest = isLast ? undefined : values.pop()
-    for (const value of values) yield toRecord(decodeLine(Buffer.from(value.source, 'latin1')), value.line)
-    if (rest) [text, line] = [text.slice(rest.start), rest.line]
-    enough = PIECE_BYTES + 2 * text.length
-  }
-  const broken = yield* untilBroken(bytes, function* (chunk) {
-    within(name, text.length + chunk.length)
-    text += chunk.toString('latin1')
-    if (text.length >= enough) yield* cut(false)
-  })
-  yield* cut(true)
-  if (broken) throw broken
-}
-
-/** Gives what each chunk makes, and returns the break, so that the caller can finish with what it has first. */
-async function* untilBroken(
-  bytes: Bytes,
-  take: (chunk: Buffer) => Iterable<FileRecord>,
-): AsyncGenerator<FileRecord, Broken | undefined> {
-  try {
-    for await (const chunk of bytes) yield* take(chunk)
-  } catch (error) {
-    if (error instanceof Broken) return error
-    throw error
-  }
+  return Buffer.concat(chunks)
 }
 
 function within(name: string, size: number): number {
-  if (size > MOST_BYTES) throw new UserError(`Cannot read ${name}: ${TOO_BIG}`)
+  if (size > MOST.bytes) throw new UserError(`Cannot read ${name}: ${TOO_BIG}`)
   return size
 }

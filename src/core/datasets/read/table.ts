@@ -1,11 +1,14 @@
 import { parse } from 'csv-parse/sync'
 import { UserError } from '../../errors.ts'
-import { columnKey, countNewlines, type FileRecord } from './fields.ts'
+import { type Cutter, columnKey, countNewlines, type FileRecord } from './fields.ts'
+import { inMegabytes, MOST } from './limits.ts'
+import { nested } from './literal.ts'
 
 const DELIMITERS = [',', ';', '\t', '|']
 /** In a file of one column, a comma is just a comma. */
 const NO_DELIMITER = '\0'
 const HEADER_WITHIN_LINES = 30
+const LIKE_MESSAGES = /^\s*\[\s*\{\s*["'](role|content)["']\s*:/
 
 interface Dialect {
   delimiter: string
@@ -25,22 +28,55 @@ interface TableRow {
 }
 
 /** Reads CSV or TSV. The header is the first row that names the most known columns, and what is above it is a title. */
-export function readTable(file: string, text: string, isKnownColumn: (name: string) => boolean): FileRecord[] {
-  const lines = text.split('\n')
-  const header = findHeader(lines.slice(0, HEADER_WITHIN_LINES), isKnownColumn)
-  if (!header) return []
+export function tableCutter(file: string, start: string, isKnownColumn: (name: string) => boolean): Cutter {
+  const header = headerOf(file, start, isKnownColumn)
+  return (text, line, next) => {
+    if (!header) return { records: [], rest: '', line }
+    // Half a line of JSON shows itself, but half a line of a table would pass for a row.
+    const end = next === 'end' ? text.length : text.lastIndexOf('\n') + 1
+    const firstLine = Math.max(line, header.line + 1)
+    const body = withoutLines(text.slice(0, end), firstLine - line)
+    const { rows, unclosedAt } = parseRows(body, header, firstLine)
+    const restLine = unclosedAt ?? line + countNewlines(text.slice(0, end))
+    const rest = withoutLines(text, restLine - line)
+    if (rest.length > MOST.tableRowBytes && (unclosedAt || next === 'more')) {
+      const most = inMegabytes(MOST.tableRowBytes)
+      throw new UserError(
+        `${file}:${restLine} starts a row of over ${most}. Close its quote, or save it as JSON Lines.`,
+      )
+    }
+    if (unclosedAt && next === 'end')
+      throw new UserError(`${file}:${unclosedAt} opens a quote that never closes. Close or remove it.`)
+    const records = rows.filter(({ cells }) => !cells.every(isBlank)).map((row) => toRecord(row, header.names))
+    return { records, rest, line: restLine }
+  }
+}
+
+/** Nothing for a blank file. */
+function headerOf(file: string, start: string, isKnownColumn: (name: string) => boolean): Header | undefined {
+  if (isBlank(start)) return undefined
+  const lines = start.split('\n', HEADER_WITHIN_LINES).map((line) => (line.length > MOST.headerCharacters ? '' : line))
+  const header = findHeader(lines, isKnownColumn)
+  if (!header) {
+    throw new UserError(
+      `${file} has no header. Name its columns within ${HEADER_WITHIN_LINES} lines, on one of at most ${MOST.headerCharacters} characters.`,
+    )
+  }
   const known = header.names.filter(isKnownColumn).map(columnKey)
   const twice = known.find((key, index) => known.indexOf(key) !== index)
   if (twice) throw new UserError(`${file}:${header.line} has two columns named "${twice}". Rename one of them.`)
+  return header
+}
 
-  const { rows, unclosedAt } = parseRows(lines.slice(header.line).join('\n'), header, header.line + 1)
-  if (unclosedAt) throw new UserError(`${file}:${unclosedAt} opens a quote that never closes. Close or remove it.`)
-  return rows.filter(({ cells }) => !cells.every(isBlank)).map((row) => toRecord(row, header.names))
+function withoutLines(text: string, count: number): string {
+  let start = 0
+  for (let left = count; left > 0; left--) start = text.indexOf('\n', start) + 1 || text.length
+  return text.slice(start)
 }
 
 function findHeader(lines: string[], isKnownColumn: (name: string) => boolean): Header | undefined {
   const candidates = lines.flatMap((text, index) =>
-    [NO_DELIMITER, ...DELIMITERS].map((delimiter) => {
+    [NO_DELIMITER, ...DELIMITERS.filter((delimiter) => text.includes(delimiter))].map((delimiter) => {
       const dialect = { delimiter, isPadded: text.includes(`${delimiter} `) }
       const names = parseRows(text, dialect, 1).rows[0]?.cells.map((cell) => cell.trim()) ?? []
       return { ...dialect, names, line: index + 1, known: new Set(names.filter(isKnownColumn).map(columnKey)).size }
@@ -68,7 +104,8 @@ function parseRows(
   }
   try {
     const lenient = { relax_column_count: true, relax_quotes: true, ltrim: isPadded }
-    parse(text, { delimiter, record_delimiter: '\n', raw: true, on_record: keep, ...lenient })
+    const limits = { max_record_size: MOST.tableRowBytes }
+    parse(text, { delimiter, record_delimiter: '\n', raw: true, on_record: keep, ...lenient, ...limits })
     return { rows }
   } catch {
     return { rows, unclosedAt: line }
@@ -86,21 +123,18 @@ function toRecord({ line, cells, raw }: TableRow, names: string[]): FileRecord {
   if (names.every((name, index) => name === (cells[index] ?? '').trim())) {
     return { line, problem: 'it repeats the header' }
   }
-  if (cells.some((cell) => /^\[\{'(role|content)':/.test(cell))) {
-    return { line, problem: 'its messages are written as Python, not JSON; save the table as JSON Lines' }
+  const values = cells.map(cellValue)
+  if (values.some((value) => typeof value === 'string' && LIKE_MESSAGES.test(value))) {
+    return { line, problem: 'its list of messages is broken or cut short; save the table as JSON Lines' }
   }
-  const named = names.flatMap((name, index) => (name ? [[name, cellValue(cells[index] ?? '')]] : []))
-  return { line, fields: Object.fromEntries(named) }
+  const named = names.flatMap((name, index) => (name ? [[name, values[index] ?? null]] : []))
+  return { line, fields: Object.fromEntries(named), size: raw.length }
 }
 
-/** A cell is text, unless it is empty or holds messages as JSON. */
+/** A cell is text, unless it is empty or holds messages. */
 function cellValue(cell: string): unknown {
   if (isBlank(cell)) return null
-  try {
-    return /^\s*[[{]/.test(cell) && cell.includes('"role"') ? JSON.parse(cell) : cell
-  } catch {
-    return cell
-  }
+  return /["']role["']/.test(cell) ? nested(cell) : cell
 }
 
 function isBlank(cell: string): boolean {

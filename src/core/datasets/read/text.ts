@@ -1,11 +1,12 @@
-import { isUtf8 } from 'node:buffer'
 import { readFileSync, statSync } from 'node:fs'
 import { gunzipSync } from 'node:zlib'
 import { codeOf, messageOf, UserError } from '../../errors.ts'
+import { Decoder } from './decoder.ts'
+import { countNewlines } from './fields.ts'
+import { MOST, TOO_BIG } from './limits.ts'
 
-/** A file is read as one string, and Node's strings stop just above this. */
-export const MOST_BYTES = 500 * 2 ** 20
-export const TOO_BIG = 'it holds more than 500 MB in one piece. Save it as JSON Lines in UTF-8, or split it.'
+/** How much of a file shows whether it is text. */
+export const HEAD_BYTES = 4096
 const SAVE_AS_DATA = 'Save it as JSON, JSON Lines, CSV, TSV or Parquet, plain or with gzip or bzip2.'
 const CAUSES: Record<string, string> = {
   ENOENT: 'there is no such file. Check the path.',
@@ -16,26 +17,40 @@ const CAUSES: Record<string, string> = {
   Z_DATA_ERROR: 'the gzip data is damaged. Copy or download it again.',
 }
 
+/** Files that people have in place of data, by their first bytes in hexadecimal. */
+const OTHER_KINDS = Object.entries({
+  '504b0304': 'a zip archive or a workbook. Unpack it, or save the sheet as CSV.',
+  d0cf11e0: 'an Excel or Word file. Save the sheet as CSV.',
+  fd377a58: 'packed with xz. Unpack it with: xz -d FILE',
+  '28b52ffd': 'packed with Zstandard. Unpack it with: zstd -d FILE',
+  '377abcaf': 'a 7-Zip archive. Unpack it.',
+  '255044462d': 'a PDF. Save its contents as text.',
+})
+
 /** A file's text, whatever it was compressed or encoded with. Every line ends in `\n`. */
 export function readText(file: string, ifNotText = SAVE_AS_DATA): string {
-  return textIn(file, readBytes(file), ifNotText)
+  const bytes = readBytes(file)
+  return decoderFor(file, bytes, ifNotText).end(bytes)
 }
 
-export function textIn(file: string, bytes: Buffer, ifNotText = SAVE_AS_DATA): string {
-  const text = decode(bytes)
-  if (text.slice(0, 4096).includes('\0')) {
-    throw new UserError(`${file} is not text. ${ifNotText}`)
+/** Refuses a file that does not start as text does. */
+export function decoderFor(file: string, head: Buffer, ifNotText = SAVE_AS_DATA): Decoder {
+  const kind = OTHER_KINDS.find(([start]) => head.toString('hex', 0, 8).startsWith(start))?.[1]
+  if (kind && ifNotText === SAVE_AS_DATA) throw new UserError(`${file} is not text but ${kind}`)
+  const start = new Decoder(head).end(head.subarray(0, HEAD_BYTES))
+  if (start.includes('\0')) {
+    const line = 1 + countNewlines(start.slice(0, start.indexOf('\0')))
+    throw new UserError(`${file} is not text: line ${line} has a NUL character. ${ifNotText}`)
   }
-  // Files that were joined together have a byte order mark at each join.
-  return text.replace(/\r+\n?/g, '\n').replace(/^\uFEFF+/gm, '')
+  return new Decoder(head)
 }
 
 function readBytes(file: string): Buffer {
   try {
-    if (statSync(file).size > MOST_BYTES) throw new Error(TOO_BIG)
+    if (statSync(file).size > MOST.bytes) throw new Error(TOO_BIG)
     const bytes = readFileSync(file)
     const isGzip = bytes[0] === 0x1f && bytes[1] === 0x8b
-    return isGzip ? gunzipSync(bytes, { maxOutputLength: MOST_BYTES }) : bytes
+    return isGzip ? gunzipSync(bytes, { maxOutputLength: MOST.bytes }) : bytes
   } catch (error) {
     throw cannotRead(file, error)
   }
@@ -43,23 +58,4 @@ function readBytes(file: string): Buffer {
 
 export function cannotRead(file: string, error: unknown): UserError {
   return new UserError(`Cannot read ${file}: ${CAUSES[codeOf(error) ?? ''] ?? messageOf(error)}`)
-}
-
-export function decodeLine(line: Buffer): string {
-  return isUtf8(line) ? line.toString() : decodeAs('windows-1252', line)
-}
-
-function decode(bytes: Buffer): string {
-  const [first, second] = bytes
-  // With no byte order mark, UTF-16 shows in the zero half of its first character.
-  if ((first === 0xff && second === 0xfe) || (first > 0 && second === 0)) return decodeAs('utf-16le', bytes)
-  if ((first === 0xfe && second === 0xff) || (first === 0 && second > 0)) return decodeAs('utf-16be', bytes)
-  if (isUtf8(bytes)) return bytes.toString()
-  // Line by line, so that one row pasted in from a Windows program does not garble the UTF-8 around it.
-  return bytes.toString('latin1').replace(/[^\r\n]+/g, (line) => decodeLine(Buffer.from(line, 'latin1')))
-}
-
-function decodeAs(encoding: string, bytes: Buffer): string {
-  // Without `stream`, some versions of Node read Windows-1252 as Latin-1 and lose curly quotes and the euro sign.
-  return new TextDecoder(encoding).decode(bytes, { stream: true })
 }

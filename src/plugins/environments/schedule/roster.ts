@@ -1,6 +1,7 @@
 /** Reads the user's own attendees. A plan that silently lacked someone would be worse than none, so any fault refuses it. */
 import { stripVTControlCharacters } from 'node:util'
 import { BadRow } from '../../../core/datasets/formats/format.ts'
+import { numberIn, textsOrText } from '../../../core/datasets/formats/values.ts'
 import { columnKey, type Fields, type FileRecord } from '../../../core/datasets/read/fields.ts'
 import { readRecords } from '../../../core/datasets/read/records.ts'
 import { UserError } from '../../../core/errors.ts'
@@ -83,7 +84,7 @@ function cellsOf(record: Fields): Cells {
   const cells: Cells = {}
   for (const [column, value] of Object.entries(record)) {
     const field = fieldOf(column)
-    const text = stripVTControlCharacters(String(value ?? '')).replace(/[\u200b\ufeff]/g, '')
+    const text = stripVTControlCharacters(String(textsOrText(value) ?? '')).replace(/[\u200b\ufeff]/g, '')
     const isList = field === 'availability' || field === 'interests'
     if (field)
       cells[field] = (isList ? text.replaceAll('\n', ';') : text)
@@ -133,7 +134,7 @@ function readSeniority(text: string): number {
 }
 
 function readShare(text: string, field: Field): number {
-  const share = text.endsWith('%') ? numberIn(text.slice(0, -1)) / 100 : numberIn(text)
+  const share = numberIn(text)
   if (share >= 0 && share <= 1) return share
   throw new BadRow(`the ${field} "${text}" is not from 0 to 1, or from 0% to 100%`)
 }
@@ -141,8 +142,4 @@ function readShare(text: string, field: Field): number {
 function readEmail(text: string): string {
   if (/^[^\s@<>,;]+@[^\s@<>,;]+$/.test(text)) return text
   throw new BadRow(`the email "${text}" is not one address`)
-}
-
-function numberIn(text: string): number {
-  return /\d/.test(text) ? Number(text.replace(',', '.')) : Number.NaN
 }

@@ -10,7 +10,7 @@ const BYTE_ORDER_MARK = '\uFEFF'
 /** The grid as CSV: a row for each attendee and a column for each slot. */
 export function sheetOf(episode: Episode): string {
   const guests = guestsOf(episode.task)
-  const names = guests.map(({ name }) => asText(name))
+  const names = guests.map(({ name }) => name)
   const header = ['name', 'role', ...EVERY_SLOT.map((slot) => `day ${dayOf(slot)} ${TIMES[timeOf(slot)]}`)]
   const rows = agendasOf(meetingsOf(episode), guests, names).map((agenda, who) => [
     names[who],
@@ -18,9 +18,4 @@ export function sheetOf(episode: Episode): string {
     ...agenda,
   ])
   return BYTE_ORDER_MARK + [header, ...rows].map(csvLine).join('')
-}
-
-/** A spreadsheet would run a cell that starts like a formula, and some split cells at a semicolon. */
-function asText(cell: string): string {
-  return cell.replace(/(^|;)(?=[\s"]*[=+\-@])/g, "$1'")
 }
