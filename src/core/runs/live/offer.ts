@@ -5,9 +5,6 @@ import { answerOf } from '../../sessions/rate.ts'
 import type { Offer } from '../../store/offers.ts'
 import type { Workspace } from '../../store/workspace.ts'
 
-/** A person votes more slowly than most runs step, and Review serves the newest first. */
-const PAIRS_A_ROUND = 2
-
 interface Source {
   run: string
   step: number
@@ -16,7 +13,10 @@ interface Source {
   reward: string
 }
 
-/** Of two answers to the very same context, offers those that the reward model can least tell apart. */
+/**
+ * Offers two pairs of answers to the very same context: the one that the reward model can least tell apart, and the one
+ * that it is surest of, which is what the policy is being pushed by.
+ */
 export function offerPairs({ offers }: Workspace, samples: ScoredEpisode[], { run, step, role, reward }: Source): void {
   const replies = samples.flatMap(({ episode, parts }) => {
     const [last, score] = [turnsOf(episode, role).at(-1), parts[reward]]
@@ -25,27 +25,23 @@ export function offerPairs({ offers }: Workspace, samples: ScoredEpisode[], { ru
     return [...new Set([last, turnsOf(episode, role)[0]])].map((turn) => {
       const prompt = contextOf(episode, turn)
       const answer = { ...answerOf(turn), model: run, revision: `step ${step - 1}` }
-      return { environment: episode.environment, prompt, context: JSON.stringify(prompt), answer, score }
+      const said = JSON.stringify([answer.text.trim(), answer.toolCalls])
+      return { environment: episode.environment, prompt, context: JSON.stringify(prompt), answer, said, score }
     })
   })
-  const said = ({ answer }: (typeof replies)[number]) => JSON.stringify([answer.text.trim(), answer.toolCalls])
-  const closest = [...new Set(replies.map(({ context }) => context))].flatMap((context) => {
-    const ranked = replies.filter((reply) => reply.context === context).sort((a, b) => a.score - b.score)
-    const neighbours = ranked.slice(1).map((upper, index) => ({ upper, lower: ranked[index] }))
-    return neighbours
-      .filter(({ upper, lower }) => said(upper) !== said(lower))
-      .map((pair) => ({ ...pair, margin: pair.upper.score - pair.lower.score }))
-      .sort((a, b) => a.margin - b.margin)
-      .slice(0, 1)
-  })
-  const chosen = closest.sort((a, b) => a.margin - b.margin).slice(0, PAIRS_A_ROUND)
+  const pairs = replies
+    .flatMap((one, index) => replies.slice(index + 1).map((other) => ({ one, other })))
+    .filter(({ one, other }) => one.context === other.context && one.said !== other.said)
+    .map((pair) => ({ ...pair, margin: Math.abs(pair.one.score - pair.other.score) }))
+    .sort((a, b) => a.margin - b.margin)
+  const chosen = pairs.filter((_, index) => index === 0 || index === pairs.length - 1)
   offers.add(
     ...chosen.map(
-      ({ upper: { environment, prompt, answer }, lower }): Offer => ({
+      ({ one: { environment, prompt, answer }, other }): Offer => ({
         environment,
         role,
         prompt,
-        answers: [answer, lower.answer],
+        answers: [answer, other.answer],
         origin: { run, step },
       }),
     ),

@@ -13,7 +13,7 @@ import { agreement, rewardObjective } from './objective.ts'
 import { judgementsOf, logitsOf, makeScorer, type RewardInfo, scoreEpisodes } from './scoring.ts'
 
 /** How many times a new row is shown. */
-const PASSES = 2
+const PASSES = 3
 
 /** It learns at its own run's peak rate. Half of each batch is earlier rows, so that the newest do not wipe them out. */
 export async function openLive(checkpoint: Checkpoint, options: LearnerOptions & DatasetOptions): Promise<LiveReward> {
