@@ -107,3 +107,8 @@ export function refuseStraySettings(settings: Settings, names: string[]): void {
   )
   if (stray) throw new UserError(`Nothing in use reads "${stray}". Start it with one of: ${names.join(', ')}.`)
 }
+
+/** A list of whole numbers as a user types it, such as 1,2,5. */
+export function numbersIn(text: string): number[] | undefined {
+  return /^\d+(, *\d+)*,?$/.test(text) ? text.match(/\d+/g)?.map(Number) : undefined
+}

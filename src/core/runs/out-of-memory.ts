@@ -1,5 +1,6 @@
 /** Tells from what a run left behind whether it ran out of memory, and what to do about that. */
 import type { RunSpec } from './folder.ts'
+import { isGpuEngine } from './gpus.ts'
 import type { Attempt } from './worker-log.ts'
 
 /** `killed` is only a suspicion: the kernel counts its kills, and does not tell users whom it chose. */
@@ -61,7 +62,7 @@ export function memoryAdvice(shortage: Shortage | undefined, { options, model, e
     return half >= least && half !== options[name] ? `--set ${name}=${half}` : []
   })
   // ONNX Runtime has the same words for the GPU's memory as for the machine's.
-  const mayBeGpu = shortage === 'gpu' || (shortage === 'memory' && /gpu|cuda/.test(engine))
+  const mayBeGpu = shortage === 'gpu' || (shortage === 'memory' && isGpuEngine(engine))
   const remedies = [
     ...(shortage === 'heap' ? ['a larger heap (NODE_OPTIONS=--max-old-space-size=8192)'] : []),
     ...(options.allWeights === true ? ['--set allWeights=false'] : []),

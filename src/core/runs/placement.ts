@@ -2,6 +2,7 @@
 import { availableParallelism, totalmem } from 'node:os'
 import { UserError } from '../errors.ts'
 import { sum } from '../evaluation/statistics.ts'
+import { numbersIn } from '../options.ts'
 import { canBeGivenGpus, type Gpu, isGpuEngine, isIdle, readGpus } from './gpus.ts'
 
 export interface PlacementRequest {
@@ -44,7 +45,8 @@ const MODEL_RUN_BYTES = 4 * 2 ** 30
 
 export function gpusIn(text: string): number[] | 'free' {
   if (text === 'free') return text
-  if (/^\d+(, *\d+)*,?$/.test(text)) return [...new Set(text.match(/\d+/g)?.map(Number))]
+  const numbers = numbersIn(text)
+  if (numbers) return [...new Set(numbers)]
   throw new UserError('Give GPUs by their numbers in nvidia-smi, such as 0,1, or "free".')
 }
 

@@ -1,11 +1,11 @@
 import { InvalidArgumentError } from 'commander'
 import { UserError } from '../../core/errors.ts'
+import { numbersIn } from '../../core/options.ts'
 import { openRun } from '../../core/runs/folder.ts'
 import { isGpuEngine } from '../../core/runs/gpus.ts'
 import { membersOf, startGroup } from '../../core/runs/group.ts'
 import { startRun } from '../../core/runs/manage.ts'
-import type { PlacementRequest } from '../../core/runs/placement.ts'
-import { gpusIn } from '../../core/runs/placement.ts'
+import { gpusIn, type PlacementRequest } from '../../core/runs/placement.ts'
 import { RunWatcher } from '../../core/runs/watch.ts'
 import { waitOf } from '../drawing/runs.ts'
 import { type Cli, type Context, type Output, repeated, wholeNumber } from './command.ts'
@@ -105,8 +105,4 @@ function seedsIn(text: string): number | number[] {
   if (numbers && text.includes(',')) return numbers
   if (numbers && numbers[0] > 0 && numbers[0] <= MOST_SEEDS) return numbers[0]
   throw new InvalidArgumentError(`Give how many seeds, 1 to ${MOST_SEEDS}, or a list such as 1,2,5.`)
-}
-
-function numbersIn(text: string): number[] | undefined {
-  return /^\d+(, *\d+)*,?$/.test(text) ? text.match(/\d+/g)?.map(Number) : undefined
 }

@@ -1,7 +1,6 @@
 /** Auditing rewards from the Runs tab. */
 import { existsSync } from 'node:fs'
 import type { AuditRequest } from '../../core/audit/audit.ts'
-import { UserError } from '../../core/errors.ts'
 import { auditInBackground } from '../../core/evaluation/background.ts'
 import type { RunView } from '../../core/runs/watch.ts'
 import type { App } from './app.ts'
@@ -12,8 +11,9 @@ import {
   inputFields,
   listIn,
   modelField,
-  SETTINGS_FIELD,
+  settingsFieldOf,
   settingsIn,
+  taskCountIn,
 } from './choices.ts'
 import type { Field, Values } from './form.ts'
 import { Scroll } from './scroll.ts'
@@ -29,7 +29,6 @@ export async function openAuditForm(app: App, run?: RunView): Promise<void> {
   const spec =
     !run?.spec.numeric && environments.some(({ name }) => name === run?.spec.environment) ? run?.spec : undefined
   const rewards = run && app.runs.productOf(run) === 'reward' ? [run.name] : (spec?.rewards ?? [])
-  const settings = Object.entries(spec?.settings ?? {}).filter(([key]) => !key.startsWith(`${spec?.trainer}.`))
   const data = spec?.data && (inputs.data.choices?.includes(spec.data) || existsSync(spec.data)) ? spec.data : ''
   const model = modelField(workbench, 'model', '')
   const fields: Field[] = [
@@ -43,15 +42,14 @@ export async function openAuditForm(app: App, run?: RunView): Promise<void> {
       choices: ['', ...(model.choices ?? [])],
     },
     { name: 'tasks', help: 'At most this many. Five answers to each are scored.', initial: String(AUDIT_TASKS) },
-    { ...SETTINGS_FIELD, initial: settings.map(([key, value]) => `${key}=${value}`).join('; ') },
+    settingsFieldOf(spec),
   ]
 
   async function request(values: Values): Promise<AuditRequest> {
-    if (!/^[1-9]\d*$/.test(values.tasks)) throw new UserError('Tasks must be a whole number above 0.')
     const asked: AuditRequest = {
       environment: values.environment,
       split: 'train',
-      tasks: Number(values.tasks),
+      tasks: taskCountIn(values.tasks),
       role: values.environment === spec?.environment ? spec.role : undefined,
       data: values.data || undefined,
       model: values.model || undefined,

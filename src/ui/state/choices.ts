@@ -5,6 +5,7 @@ import { listModels } from '../../core/episodes/policies.ts'
 import { listRewardRuns } from '../../core/episodes/score.ts'
 import { UserError } from '../../core/errors.ts'
 import { parseSetting, type Settings } from '../../core/options.ts'
+import type { RunSpec } from '../../core/runs/folder.ts'
 import type { Workbench } from '../../core/workbench.ts'
 import type { Field } from './form.ts'
 
@@ -84,4 +85,15 @@ export function listIn(text = ''): string[] {
 export function required(value: string, what: string): string {
   if (value === '') throw new UserError(`Choose ${what}.`)
   return value
+}
+
+/** Starts with what a run gave its environment and its rewards. */
+export function settingsFieldOf(spec?: RunSpec): Field {
+  const settings = Object.entries(spec?.settings ?? {}).filter(([key]) => !key.startsWith(`${spec?.trainer}.`))
+  return { ...SETTINGS_FIELD, initial: settings.map(([key, value]) => `${key}=${value}`).join('; ') }
+}
+
+export function taskCountIn(text: string): number {
+  if (/^[1-9]\d*$/.test(text)) return Number(text)
+  throw new UserError('Tasks must be a whole number above 0.')
 }

@@ -3,7 +3,6 @@ import { FEEDBACK } from '../../core/datasets/catalog.ts'
 import { listModels } from '../../core/episodes/policies.ts'
 import { SPLITS } from '../../core/episodes/scene.ts'
 import { Trial } from '../../core/episodes/trial.ts'
-import { UserError } from '../../core/errors.ts'
 import type { EvaluationRequest } from '../../core/evaluation/evaluate.ts'
 import type { RunView } from '../../core/runs/watch.ts'
 import type { Workbench } from '../../core/workbench.ts'
@@ -13,8 +12,9 @@ import {
   inputFields,
   listIn,
   modelField,
-  SETTINGS_FIELD,
+  settingsFieldOf,
   settingsIn,
+  taskCountIn,
 } from './choices.ts'
 import type { Field, FormSpec, Values } from './form.ts'
 
@@ -26,7 +26,6 @@ export function evaluationForm(
 ): FormSpec {
   const inputs = inputFields(workbench)
   const baselines = workbench.plugins.environments.find((each) => each.name === spec.environment)?.baselines ?? {}
-  const ownSettings = Object.entries(spec.settings).filter(([key]) => !key.startsWith(`${spec.trainer}.`))
   // A run may have trained on all of the feedback, so none of that is held out.
   const { data = FEEDBACK } = spec
   const hasHeldOut = data !== FEEDBACK && (inputs.data.choices?.includes(data) || existsSync(data))
@@ -47,15 +46,14 @@ export function evaluationForm(
       placeholder: 'none',
       choices: ['', ...listModels(workbench).map((model) => model.name)],
     },
-    { ...SETTINGS_FIELD, initial: ownSettings.map(([key, value]) => `${key}=${value}`).join('; ') },
+    settingsFieldOf(spec),
   ]
 
   async function request(values: Values): Promise<EvaluationRequest> {
-    if (!/^[1-9]\d*$/.test(values.tasks)) throw new UserError('Tasks must be a whole number above 0.')
     const asked: EvaluationRequest = {
       environment: values.environment,
       split: SPLITS.find((split) => split === values.split) ?? 'test',
-      tasks: Number(values.tasks),
+      tasks: taskCountIn(values.tasks),
       role: values.environment === spec.environment ? spec.role : undefined,
       data: values.data || undefined,
       rewards: listIn(values.rewards),
