@@ -35,6 +35,20 @@ export function integers(axis: string, values: ArrayLike<number>): NdArray<Int32
   return { shape: [values.length], data: Int32Array.from(values), axes: [axis] }
 }
 
+/** Rows of one length as a matrix, with any number of rows. */
+export function matrix(rows: ArrayLike<number>[]): NdArray<Float32Array> {
+  const width = rows[0].length
+  const data = new Float32Array(rows.length * width)
+  for (let row = 0; row < rows.length; row++) data.set(rows[row], row * width)
+  return { shape: [rows.length, width], axes: ['rows', null], data }
+}
+
+export function rowsOf({ shape: [count, width], data }: NdArray<Float32Array>): Float32Array[] {
+  const rows: Float32Array[] = []
+  for (let row = 0; row < count; row++) rows.push(data.subarray(row * width, (row + 1) * width))
+  return rows
+}
+
 export function mapValues<From, To>(
   record: Record<string, From>,
   map: (value: From, name: string) => To,

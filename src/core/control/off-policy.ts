@@ -1,7 +1,7 @@
 /** What DDPG and SAC share: take a step, remember it, and learn from a batch of remembered ones. */
 import * as tf from '@tensorflow/tfjs-core'
 import { z } from 'zod'
-import { drawn } from '../compute/arrays.ts'
+import { drawn, matrix, rowsOf } from '../compute/arrays.ts'
 import type { Tensors } from '../compute/engines.ts'
 import { flatten, jit, nest } from '../compute/jit.ts'
 import type { Checkpoint, Job, NdArray, Policy, Trainer, Weights } from '../contracts/index.ts'
@@ -13,7 +13,7 @@ import { Lane, type LaneState, trainingTasks } from './lane.ts'
 import { Layout } from './network.ts'
 import { Replay, type Transitions } from './replay.ts'
 import { Reporter, reporterOptions } from './reporter.ts'
-import { decode, encode, MOST_AT_ONCE, matrix, rowOf, type Spaces, spacesOf } from './spaces.ts'
+import { decode, encode, MOST_AT_ONCE, type Spaces, spacesOf } from './spaces.ts'
 
 type Tensor = tf.Tensor
 type Floats = NdArray<Float32Array>
@@ -67,7 +67,7 @@ export function offPolicyTrainer<Network extends string, Options extends OffPoli
     const choose = jit(({ actor, seen }: Tensors) => ({ actions: algorithm.act(layout.split(actor), seen) }))
     const decide = batched(async (rows: number[][]) => {
       const { actions } = await choose({ actor: weights(), seen: matrix(rows) })
-      return rows.map((_, row) => decode(spaces, rowOf(actions, row)))
+      return rowsOf(actions).map((action) => decode(spaces, action))
     }, MOST_AT_ONCE)
     return { act: ({ observation }) => decide(encode(spaces, observation)) }
   }

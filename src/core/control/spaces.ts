@@ -1,5 +1,5 @@
 /** Translates between a role's spaces and the rows of numbers that a network takes and gives. */
-import type { Job, NdArray } from '../contracts/index.ts'
+import type { Job } from '../contracts/index.ts'
 import { UserError } from '../errors.ts'
 
 /** Plain JSON, so that a checkpoint can hold it. */
@@ -50,16 +50,4 @@ export function decode({ bounds }: Spaces, output: Float32Array): number[] {
     const value = low === null || high === null ? output[at] : low + ((output[at] + 1) / 2) * (high - low)
     return Math.min(high ?? Infinity, Math.max(low ?? -Infinity, value))
   })
-}
-
-/** Rows of one length as a matrix, with any number of rows. */
-export function matrix(rows: ArrayLike<number>[]): NdArray<Float32Array> {
-  const width = rows[0].length
-  const data = new Float32Array(rows.length * width)
-  for (let row = 0; row < rows.length; row++) data.set(rows[row], row * width)
-  return { shape: [rows.length, width], axes: ['rows', null], data }
-}
-
-export function rowOf({ shape: [, width], data }: NdArray<Float32Array>, row: number): Float32Array {
-  return data.subarray(row * width, (row + 1) * width)
 }

@@ -1,5 +1,5 @@
 import * as tf from '@tensorflow/tfjs-core'
-import { floats, integers } from '../compute/arrays.ts'
+import { floats, integers, rowsOf } from '../compute/arrays.ts'
 import { openEngine } from '../compute/engines.ts'
 import { type Jitted, jit } from '../compute/jit.ts'
 import type { NdArray } from '../contracts/index.ts'
@@ -212,10 +212,6 @@ export class Decoder {
 function pastPositions(count: number, capacity: number, positionAt: (place: number) => number): NdArray {
   const data = new Int32Array(count * capacity).map((_, index) => positionAt(index % capacity))
   return { shape: [count, capacity], axes: ['batch', 'past'], data }
-}
-
-function rowsOf({ shape: [rows, width], data }: NdArray<Float32Array>): Float32Array[] {
-  return Array.from({ length: rows }, (_, row) => data.subarray(row * width, (row + 1) * width))
 }
 
 /** The stretches of a list in which each number is one more than the last. */

@@ -4,7 +4,8 @@
  */
 import * as tf from '@tensorflow/tfjs-core'
 import { z } from 'zod'
-import { scalar } from '../../core/compute/arrays.ts'
+import { matrix, scalar } from '../../core/compute/arrays.ts'
+import { stopGradient } from '../../core/compute/ops.ts'
 import type { Job, Plugin, PreferenceRow, Trainer, Weights } from '../../core/contracts/index.ts'
 import { FEEDBACK } from '../../core/datasets/catalog.ts'
 import { UserError } from '../../core/errors.ts'
@@ -39,27 +40,34 @@ const FEWEST_VOTES = 8
 /** `reference` has the starting model's log-probability of each side, or NaN until it is read. */
 type ReferencedPair = Pair & { reference: Float32Array }
 
-/** `owners` [read] numbers the sides: chosen, rejected, chosen and so on. `reference` [pairs, 2] has their log-probabilities. */
-type Sides = Record<'owners' | 'reference' | 'share', tf.Tensor>
+/**
+ * `owners` [read] numbers the sides: chosen, rejected, chosen and so on. `reference` [pairs, 2] has their
+ * log-probabilities, unless `unmoved` is 1: then it has zeros, and the model stands in for its reference.
+ */
+type Sides = Record<'owners' | 'reference' | 'unmoved' | 'share', tf.Tensor>
 
-/** Returns a function that adds the gradient of a batch of pairs, given the reference's two numbers for each. */
-export function dpoObjective(learner: Learner, beta: number) {
-  const backward = learner.objective((reading, { owners, reference, share }: Sides) => {
-    const logProbs = sumByOwner(reading.predict().logProbs, owners, reference.size)
-    const [chosen, rejected] = tf.unstack(tf.mul(tf.sub(tf.reshape(logProbs, reference.shape), reference), beta), 1)
-    return { loss: tf.mul(tf.sum(tf.softplus(tf.sub(rejected, chosen))), share), chosen, rejected }
+/** Returns a function that adds the gradient of a batch of pairs, and fills in the reference's two numbers for each. */
+function dpoObjective(learner: Learner, beta: number) {
+  const backward = learner.objective((reading, { owners, reference, unmoved, share }: Sides) => {
+    const logProbs = tf.reshape(sumByOwner(reading.predict().logProbs, owners, reference.size), reference.shape)
+    const start = tf.add(reference, tf.mul(stopGradient(logProbs), unmoved))
+    const [chosen, rejected] = tf.unstack(tf.mul(tf.sub(logProbs, start), beta), 1)
+    return { loss: tf.mul(tf.sum(tf.softplus(tf.sub(rejected, chosen))), share), chosen, rejected, start }
   })
 
-  return async (batch: ReferencedPair[]): Promise<Record<string, number>> => {
-    const { loss, chosen, rejected } = await backward(byLength(batch), (pairs) => ({
+  return async (given: ReferencedPair[]): Promise<Record<string, number>> => {
+    const batch = byLength(given)
+    if (learner.hasMoved) await readReference(learner, batch)
+    const { loss, chosen, rejected, start } = await backward(batch, (pairs) => ({
       owners: ownersOf(pairs.flatMap((pair) => [pair.chosen, pair.rejected])),
       reference: {
-        shape: [pairs.length, 2],
+        ...matrix(pairs.map(({ reference }) => (learner.hasMoved ? reference : [0, 0]))),
         axes: ['pairs', null],
-        data: Float32Array.from(pairs.flatMap(({ reference }) => [...reference])),
       },
+      unmoved: scalar(Number(!learner.hasMoved)),
       share: scalar(1 / batch.length),
     }))
+    for (const { reference } of batch) reference.set(start.splice(0, 2))
     const margins = chosen.map((reward, index) => reward - rejected[index])
     return {
       loss: sum(loss),
@@ -72,8 +80,8 @@ export function dpoObjective(learner: Learner, beta: number) {
 }
 
 /** Fills in the reference's log-probabilities of the pairs that do not have them yet. */
-export async function readReference(learner: Learner, batch: ReferencedPair[]): Promise<void> {
-  const fresh = byLength(batch).filter(({ reference }) => Number.isNaN(reference[0]))
+async function readReference(learner: Learner, batch: ReferencedPair[]): Promise<void> {
+  const fresh = batch.filter(({ reference }) => Number.isNaN(reference[0]))
   const logProbs = await learner.referenceLogProbs(fresh.flatMap(({ sequences }) => sequences))
   for (const { chosen, rejected, reference } of fresh) {
     reference.set([chosen, rejected].map((side) => sum(logProbs.splice(0, side.length).map(sum))))
@@ -103,7 +111,6 @@ const dpo: Trainer<Options> = {
 
     for (let step = (job.resumed?.step ?? 0) + 1; step <= total; step++) {
       const { pairs, round } = await batchAt(step)
-      await readReference(learner, pairs)
       const metrics = {
         ...round?.metrics,
         ...(pairs.length > 0 && (await backward(pairs))),

@@ -1,11 +1,11 @@
 import type * as tf from '@tensorflow/tfjs-core'
-import { drawn } from '../../../core/compute/arrays.ts'
+import { drawn, matrix, rowsOf } from '../../../core/compute/arrays.ts'
 import { jit } from '../../../core/compute/jit.ts'
 import type { ActRequest, NdArray, Policy, Weights } from '../../../core/contracts/index.ts'
 import type { Sight } from '../../../core/control/lane.ts'
 import { type Moments, standardised } from '../../../core/control/moments.ts'
 import { Layout } from '../../../core/control/network.ts'
-import { decode, encode, MOST_AT_ONCE, matrix, rowOf, type Spaces } from '../../../core/control/spaces.ts'
+import { decode, encode, MOST_AT_ONCE, type Spaces } from '../../../core/control/spaces.ts'
 import { batched } from '../../../core/models/batched.ts'
 import type { Random } from '../../../core/random.ts'
 import { actorCritic, type Seen } from './actor-critic.ts'
@@ -71,13 +71,14 @@ export class Agent {
         carried: { ...drawn([1, rows, 1], () => 1), axes: [null, 'rows', null] },
       }),
     })
-    return observations.map((observation, row) => ({
-      observation,
+    const memories = memory && rowsOf(memory)
+    return rowsOf(actions).map((action, row) => ({
+      observation: observations[row],
       mask: masks[row],
-      action: rowOf(actions, row),
+      action,
       logProb: logProbs.data[row],
       value: values.data[row],
-      memory: memory ? rowOf(memory, row) : [],
+      memory: memories?.[row] ?? [],
     }))
   }
 

@@ -1,9 +1,8 @@
 /** Cuts a rollout of numeric PPO into the batches that it learns from. */
 import * as tf from '@tensorflow/tfjs-core'
-import { mapValues } from '../../../core/compute/arrays.ts'
+import { mapValues, matrix } from '../../../core/compute/arrays.ts'
 import type { Tensors } from '../../../core/compute/engines.ts'
 import type { NdArray, Weights } from '../../../core/contracts/index.ts'
-import { matrix } from '../../../core/control/spaces.ts'
 import type { Seen } from './actor-critic.ts'
 import type { Step } from './rollout.ts'
 
