@@ -2,6 +2,7 @@
 import { existsSync, writeFileSync } from 'node:fs'
 import { work } from './core/runs/worker.ts'
 import { builtIns } from './plugins/built-in.ts'
+import { guardOutput } from './ui/terminal/output.ts'
 
 const KILL_ME_FIRST = '/proc/self/oom_score_adj'
 try {
@@ -12,5 +13,6 @@ try {
 }
 process.on('disconnect', () => process.kill(process.pid, 'SIGTERM'))
 
+guardOutput()
 await work(process.argv[2], builtIns)
 process.send?.({ peakBytes: process.resourceUsage().maxRSS * 1024 }, () => process.exit())

@@ -1,3 +1,5 @@
+import { withoutSecrets } from './secrets.ts'
+
 /** A problem that the user can mend. Its message is one line that says what to do, and is shown without a stack. */
 export class UserError extends Error {
   override name = 'UserError'
@@ -12,7 +14,7 @@ export class Failure extends UserError {
 }
 
 export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error)
+  return withoutSecrets(error instanceof Error ? error.message : String(error))
 }
 
 /** The `code` of a system error, such as ENOENT. */

@@ -1,5 +1,6 @@
 import { z } from 'zod'
 import { UserError } from './errors.ts'
+import { withoutSecrets } from './secrets.ts'
 
 /** Option values as they come from `--set`, a form or the config, before a schema has checked them. */
 export type Settings = Record<string, unknown>
@@ -67,7 +68,19 @@ function fromText(text: string, { type }: OptionField): unknown {
 export function parseSetting(text: string): [key: string, value: string] {
   const [, key, value] = /^([^=]+)=(.*)$/s.exec(text) ?? []
   if (!key) throw new UserError(`"${text}" is not a setting. Write it as key=value, such as learningRate=1e-4.`)
+  refuseKeys({ [key]: value })
   return [key.trim(), value]
+}
+
+/** For settings that are to be saved. A key would be blanked there, and whatever resumed would send the blank. */
+export function refuseKeys(settings: Settings): void {
+  for (const [name, value] of Object.entries(settings)) {
+    const text = JSON.stringify(value) ?? ''
+    if (withoutSecrets(text) !== text)
+      throw new UserError(
+        `The option "${name}" holds a key, and would be saved. Have the plugin read the key's variable.`,
+      )
+  }
 }
 
 /**

@@ -1,8 +1,28 @@
 import { stripVTControlCharacters } from 'node:util'
+import { withoutSecrets } from '../core/secrets.ts'
 
+/** C0 and C1 but for the newline, and the characters that turn the direction of text around. */
 const CONTROLS = /[^\P{Cc}\n]|[\u202a-\u202e\u2066-\u2069]/gu
+/** Those of `drawing/style.ts`: weight, slant, underline, inverse and colours. None hides text or makes it blink. */
+// biome-ignore lint/suspicious/noControlCharactersInRegex: it is about them
+const STYLE = /(\x1b\[(?:[0-47]|2[2-47]|[349][0-79])?m)/
 
-/** Text from a model, a file or a tool, with nothing left in it that a terminal would obey. */
+/** Text from a model, a file or a tool, with no key left in it and nothing that a terminal would obey. */
 export function printable(text: string): string {
-  return stripVTControlCharacters(text).replace(/\r\n?/g, '\n').replaceAll('\t', '    ').replace(CONTROLS, '')
+  const lines = stripVTControlCharacters(text).replace(/\r\n?/g, '\n')
+  return withoutSecrets(lines.replaceAll('\t', '    ').replace(CONTROLS, ''))
+}
+
+/** A drawn line, which keeps its styles and nothing else that a terminal would obey. */
+export function printableLine(line: string): string {
+  return line
+    .split(STYLE)
+    .map((part, index) => (index % 2 ? part : stripVTControlCharacters(part).replace(CONTROLS, '')))
+    .join('')
+}
+
+/** The same value to a parser. `JSON.stringify` itself escapes only C0. */
+export function printableJson(value: unknown): string {
+  const escaped = (character: string) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`
+  return JSON.stringify(value ?? null).replace(CONTROLS, escaped)
 }

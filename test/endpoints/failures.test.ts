@@ -42,7 +42,7 @@ test.each<[Answer, RegExp, number]>([
 test('a server that is down is named', async () => {
   const baseURL = await serveNothing()
   await expect((await mockEndpoint([], { baseURL, retries: 0 })).ask()).rejects.toThrow(
-    `Cannot reach mock at ${baseURL}`,
+    `Cannot reach mock at ${new URL(baseURL).origin} (`,
   )
 })
 

@@ -1,4 +1,4 @@
-import { existsSync, statSync } from 'node:fs'
+import { existsSync, readFileSync, statSync } from 'node:fs'
 import { dirname, extname, resolve } from 'node:path'
 import { z } from 'zod'
 import type { Plugin } from '../contracts/index.ts'
@@ -6,6 +6,7 @@ import { UserError } from '../errors.ts'
 import { type EndpointConfig, endpointSchema } from '../models/endpoint/config.ts'
 import type { Settings } from '../options.ts'
 import { recipesSchema } from '../recipes/shape.ts'
+import { keepSecret, keepSecretVariables } from '../secrets.ts'
 import type { UserConfig } from './define.ts'
 import { CONFIG_EXTENSIONS, findConfig } from './find.ts'
 import { importDefault } from './import-module.ts'
@@ -45,6 +46,7 @@ const schema = z.strictObject({
 
 /** Reads the named config, else the nearest one at or above `from`, else gives the defaults. */
 export async function loadConfig(named?: string, from = process.cwd()): Promise<Config> {
+  keepSecretVariables()
   const file = named === undefined ? findConfig(resolve(from)) : resolvePath(named, from)
   if (!file) return { ...schema.parse({}), models: {} }
 
@@ -52,7 +54,7 @@ export async function loadConfig(named?: string, from = process.cwd()): Promise<
   const locate = (model: string) => locateModel(model, dirname(file))
   const models = Object.entries(config.models).map(([name, model]) => [
     name,
-    typeof model === 'string' ? locate(model) : check(endpointSchema, model, file, ['models', name]),
+    typeof model === 'string' ? locate(model) : keepSecretsOf(check(endpointSchema, model, file, ['models', name])),
   ])
   const { defaultModel } = config
   return {
@@ -73,19 +75,33 @@ async function read(file: string): Promise<unknown> {
     throw new UserError(`There is no config file at ${file}. Check the path after --config.`)
   if (!CONFIG_EXTENSIONS.includes(extname(file)))
     throw new UserError(`${file} cannot be a config. Its name must end in one of ${CONFIG_EXTENSIONS.join(', ')}.`)
-  const { cosmiconfig } = await import('cosmiconfig')
-  const loaders = { '.ts': runConfig, '.js': runConfig, '.mjs': runConfig }
   try {
-    return (await cosmiconfig('plugins', { loaders }).load(file))?.config
+    const text = readFileSync(file, 'utf8')
+    if (text.trim() === '') return undefined
+    return await (/\.(json|ya?ml)$/.test(file) ? parseConfig(file, text) : runConfig(file))
   } catch (error) {
     throw new UserError(`Cannot read ${file}: ${oneLine(error).replace(`Error in ${file}:`, 'error:')}`)
   }
+}
+
+/** Only cosmiconfig's loaders are used: its explorer would also run whoever's .config/config.js is in this folder. */
+async function parseConfig(file: string, text: string): Promise<unknown> {
+  const { defaultLoaders } = await import('cosmiconfig')
+  return defaultLoaders[file.endsWith('.json') ? '.json' : '.yaml'](file, text)
 }
 
 async function runConfig(file: string): Promise<unknown> {
   const config = await importDefault(file)
   if (config === undefined) throw new Error('it exports no config. Add: export default { … }')
   return config
+}
+
+/** Some gateways take their key in the body of a request. */
+function keepSecretsOf(endpoint: EndpointConfig): EndpointConfig {
+  keepSecretVariables([endpoint.apiKeyEnv])
+  for (const [name, value] of Object.entries(endpoint.body ?? {}))
+    if (/api_?key|secret|password/i.test(name) && typeof value === 'string') keepSecret(value)
+  return endpoint
 }
 
 function check<T>(shape: z.ZodType<T>, value: unknown, file: string, within?: string[]): T {

@@ -5,7 +5,7 @@ import type { Input, Row, Trainer } from '../contracts/index.ts'
 import { FEEDBACK, loadRows } from '../datasets/catalog.ts'
 import { modelSource, sourceOfAnySize } from '../episodes/policies.ts'
 import { UserError } from '../errors.ts'
-import type { Settings } from '../options.ts'
+import { refuseKeys, type Settings } from '../options.ts'
 import { FORMAT_VERSION } from '../store/format.ts'
 import { checkName } from '../store/workspace.ts'
 import type { Workbench } from '../workbench.ts'
@@ -83,6 +83,7 @@ export async function planRun(workbench: Workbench, request: RunRequest & Placem
     cwd: process.cwd(),
     config: config.file,
   }
+  refuseKeys({ ...spec.options, ...spec.settings })
   const job = makeJob(workbench, trainer, spec, rows, { note: () => {} })
   await trainer.check?.(job)
   teachableOf(workbench, spec)

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto'
 import { closeSync, fsyncSync, mkdirSync, openSync, renameSync, rmSync, writeFileSync } from 'node:fs'
 import { dirname } from 'node:path'
 import { codeOf, Failure, messageOf } from '../errors.ts'
+import { withoutSecrets } from '../secrets.ts'
 
 const NOT_WRITABLE = 'permission is denied. Make it writable or choose another place.'
 const NOT_A_FOLDER = 'part of that path is a file. Choose another place.'
@@ -34,7 +35,7 @@ export function writeWhole(file: string, content: string | Uint8Array): void {
     const aside = `${file}.${randomUUID()}.tmp`
     try {
       withFile(aside, 'w', (descriptor) => {
-        writeFileSync(descriptor, content)
+        writeFileSync(descriptor, typeof content === 'string' ? withoutSecrets(content) : content)
         fsyncSync(descriptor)
       })
       renameSync(aside, file)

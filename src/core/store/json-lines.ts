@@ -1,4 +1,5 @@
 import { fstatSync, fsyncSync, readSync, type Stats, statSync, writeFileSync } from 'node:fs'
+import { withoutSecrets } from '../secrets.ts'
 import { syncName, withFile, writing } from './files.ts'
 
 const NEWLINE = 0x0a
@@ -15,7 +16,7 @@ export function appendLine(file: string, value: unknown, options: { sync?: boole
 
 /** Appends in a single write, so the lines of several processes do not mix. With `sync` they are on disk on return. */
 export function appendLines(file: string, values: unknown[], { sync = false } = {}): void {
-  const lines = values.map((value) => `${JSON.stringify(value)}\n`).join('')
+  const lines = withoutSecrets(values.map((value) => `${JSON.stringify(value)}\n`).join(''))
   writing(file, () =>
     withFile(file, 'a+', (descriptor) => {
       const { size } = fstatSync(descriptor)

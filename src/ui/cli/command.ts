@@ -6,7 +6,8 @@ import type { BuiltIns } from '../../core/registry/load.ts'
 import { type Flags, openWorkbench, type Workbench } from '../../core/workbench.ts'
 import { costLines } from '../drawing/cost.ts'
 import { forLocale } from '../terminal/ascii.ts'
-import { printable } from '../text.ts'
+import { reserveStdout, writeAsIs } from '../terminal/output.ts'
+import { printable, printableJson } from '../text.ts'
 import { StatusLine } from './status-line.ts'
 
 export interface Context {
@@ -71,6 +72,7 @@ export class Cli {
         ...flags
       } = this.program.opts<Flags & { set?: Settings; json?: boolean; rater?: string }>()
       if (rater) process.env.REINS_RATER = rater
+      if (json) reserveStdout()
       let opened: Workbench | undefined
       const open = async () => {
         const workbench = await openWorkbench(flags, this.builtIns)
@@ -87,7 +89,7 @@ export class Cli {
       }
       if (!output) return
       output = withCost(output, costOf(opened?.meter.spent))
-      process.stdout.write(`${json ? JSON.stringify(output.json) : forLocale(printable(output.text))}\n`)
+      writeAsIs(process.stdout, `${json ? printableJson(output.json) : forLocale(printable(output.text))}\n`)
       this.exitCode = output.exitCode ?? 0
     }
   }
@@ -111,6 +113,7 @@ export function wholeNumber(least: number): (text: string) => number {
   return (text) => {
     if (!/^\d+$/.test(text) || Number(text) < least)
       throw new InvalidArgumentError(`Give a whole number, ${least} or more.`)
+    if (!Number.isSafeInteger(Number(text))) throw new InvalidArgumentError('Give a smaller number.')
     return Number(text)
   }
 }

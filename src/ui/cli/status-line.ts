@@ -1,5 +1,6 @@
 import type { Activity } from '../../core/workbench.ts'
 import { forLocale } from '../terminal/ascii.ts'
+import { writeAsIs } from '../terminal/output.ts'
 import { printable } from '../text.ts'
 
 const BAR_WIDTH = 20
@@ -22,7 +23,7 @@ export class StatusLine {
     const { stderr } = process
     if (stderr.isTTY) {
       const fitted = lines.map((line) => forLocale(printable(line), stderr).slice(0, (stderr.columns || 80) - 1))
-      stderr.write(`${this.eraser}${fitted.join('\n')}`)
+      writeAsIs(stderr, `${this.eraser}${fitted.join('\n')}`)
       this.linesShown = lines.length
     } else if (Date.now() - this.loggedAt >= LOG_EVERY_MS) {
       this.loggedAt = Date.now()
@@ -40,7 +41,7 @@ export class StatusLine {
   }
 
   clear(): void {
-    if (this.linesShown > 0) process.stderr.write(this.eraser)
+    if (this.linesShown > 0) writeAsIs(process.stderr, this.eraser)
     this.linesShown = 0
   }
 

@@ -1,4 +1,5 @@
 import { Writable } from 'node:stream'
+import { printableLine } from '../text.ts'
 import { rowUpdate } from './row-update.ts'
 
 export interface Size {
@@ -36,7 +37,13 @@ export class FrameStream extends Writable {
   override _write(frame: string, _encoding: string, done: () => void): void {
     const lines = frame.split('\n')
     const rows = Array.from({ length: this.size().rows }, (_, row) => lines[row] ?? '')
-    const update = rows.map((line, row) => rowUpdate(row, this.shown[row], line)).join('')
+    // Screens clean the text that they wrap. This catches a title or a name that one of them took for harmless.
+    const update = rows
+      .map((line, row) => {
+        const before: string | undefined = this.shown[row]
+        return line === before ? '' : rowUpdate(row, before && printableLine(before), printableLine(line))
+      })
+      .join('')
     this.shown = rows
     if (update) this.send(BEGIN_UPDATE + update + END_UPDATE)
     done()

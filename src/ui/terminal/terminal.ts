@@ -2,6 +2,7 @@ import { forLocale } from './ascii.ts'
 import { copy } from './clipboard.ts'
 import { FrameStream, type Size } from './frames.ts'
 import { type Key, KeyDecoder } from './keys.ts'
+import { writeAsIs } from './output.ts'
 
 /** The alternate screen, no cursor, no wrapping at the margin, bracketed paste. */
 const ENTER = '\x1b[?1049h\x1b[?25l\x1b[?7l\x1b[?2004h'
@@ -31,7 +32,7 @@ export function terminalSize(): Size {
 /** Takes over the whole terminal. */
 export function openTerminal({ onKeys, onResize, onHangUp }: TerminalEvents): Terminal {
   const { stdin, stdout } = process
-  const write = stdout.write.bind(stdout)
+  const write = (text: string) => writeAsIs(stdout, text)
   const decoder = new KeyDecoder()
   const undo: (() => void)[] = []
   const send = (text: string) => undo.length > 0 && write(forLocale(text))

@@ -1,7 +1,10 @@
 import { Failure } from '../../errors.ts'
+import { withoutSecrets } from '../../secrets.ts'
 import type { Endpoint } from './config.ts'
 
 const LONGEST_QUOTE = 240
+/** Enough to tell what a server objects to. Patterns are run over it, and it could be of any length. */
+const LONGEST_MESSAGE = 10_000
 
 /** Why one request gave no reply. Its message is the server's own, so it may hold a key: only `explain` shows it. */
 export class Refusal extends Error {
@@ -11,7 +14,7 @@ export class Refusal extends Error {
     message: string,
     readonly retryAfter?: number,
   ) {
-    super(message)
+    super(withoutSecrets(message).slice(0, LONGEST_MESSAGE))
   }
 
   get isAboutKey(): boolean {
@@ -51,7 +54,10 @@ export function explain(refusal: Refusal, endpoint: Endpoint, scrub: (text: stri
     case 'silent':
       return new Failure(`${name} said nothing for ${timeoutSeconds} s. Try again, or raise its timeoutSeconds.`)
     case 'unreachable':
-      return new Failure(`Cannot reach ${name} at ${baseURL} (${said}). Check the network and that its server is up.`)
+      // Some gateways take their key in the path.
+      return new Failure(
+        `Cannot reach ${name} at ${new URL(baseURL).origin} (${said}). Check the network and that its server is up.`,
+      )
     case 'malformed':
       return new Failure(`${name} did not answer as an OpenAI-compatible server (${said}). Check its baseURL.`)
     default:

@@ -1,6 +1,7 @@
 import { exec } from 'node:child_process'
 import { addAbortListener } from 'node:events'
 import { Failure, UserError } from '../../errors.ts'
+import { keepSecret } from '../../secrets.ts'
 import type { Endpoint } from './config.ts'
 
 const COMMAND_SECONDS = 60
@@ -29,7 +30,9 @@ export class KeySource {
 
   /** Servers quote the key that they refused, whole or with its middle starred out. */
   readonly scrub = (text: string): string =>
-    [...this.#seen].reduce((rest, key) => rest.replaceAll(key, '[key]'), text).replace(/[\w-]+\*{4,}[\w-]*/g, '[key]')
+    [...this.#seen]
+      .reduce((rest, key) => rest.replaceAll(key, '[key]'), text)
+      .replace(/(?<![\w-])[\w-]+\*{4,}[\w-]*/g, '[key]')
 
   private runOnce(command: string): Promise<string> {
     this.#running ??= this.run(command).finally(() => {
@@ -55,6 +58,7 @@ export class KeySource {
   private accept(key: string, source: string): string {
     if (!/^[!-~]+$/.test(key)) throw new UserError(`${source} is not a key. It must be one word, with nothing else.`)
     this.#seen.add(key)
+    keepSecret(key)
     return key
   }
 }

@@ -1,4 +1,5 @@
 import type { ChatRequest, Json, Message, Reply, ToolCall } from '../../contracts/index.ts'
+import { withoutSecrets } from '../../secrets.ts'
 import { splitReasoning } from '../reasoning.ts'
 import { type Reported, tokensReported } from './usage.ts'
 
@@ -62,6 +63,7 @@ export class Draft {
       message.toolCalls = this.calls.map(({ index, id, ...call }, position) => ({
         id: id || `call_${this.request.messages.length}_${position}`,
         ...call,
+        arguments: withoutSecrets(call.arguments),
       }))
     }
     return { message, finish: this.wasCut ? 'length' : 'stop', ...(this.usage && { usage: this.usage }) }
@@ -73,8 +75,8 @@ export class Draft {
   }
 
   private words({ finished }: { finished: boolean }): { content: string; reasoning?: string } {
-    const { content, reasoning: inline } = splitReasoning(this.text, finished)
-    const reasoning = (this.reasoning + inline).trim()
+    const { content, reasoning: inline } = splitReasoning(withoutSecrets(this.text), finished)
+    const reasoning = (withoutSecrets(this.reasoning) + inline).trim()
     return reasoning ? { content, reasoning } : { content }
   }
 

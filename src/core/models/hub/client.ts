@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { Failure, UserError } from '../../errors.ts'
+import { keepSecret } from '../../secrets.ts'
 import { reasonOf } from '../fetch-failure.ts'
 import { COMMIT, DATASETS, hubHome, isDataset } from './cache.ts'
 
@@ -23,8 +24,13 @@ export function isOffline(): boolean {
 
 function hubAddress(): string {
   const address = (process.env.HF_ENDPOINT || 'https://huggingface.co').replace(/\/+$/, '')
-  if (/^https?:/.test(address) && URL.canParse(address)) return address
-  throw new UserError('HF_ENDPOINT is not a web address. Start it with https://, or unset it.')
+  if (!/^https?:/.test(address) || !URL.canParse(address))
+    throw new UserError('HF_ENDPOINT is not a web address. Start it with https://, or unset it.')
+  const { username, password, search } = new URL(address)
+  // fetch would quote such an address in its error.
+  if (username || password || search)
+    throw new UserError('HF_ENDPOINT cannot hold a password or a ?query. Put the token in HF_TOKEN.')
+  return address
 }
 
 function token(): string | undefined {
@@ -32,6 +38,7 @@ function token(): string | undefined {
   const text = (process.env.HF_TOKEN || (existsSync(file) ? readFileSync(file, 'utf8') : '')).trim()
   // fetch would quote a malformed header, and so the token, in its error.
   if (/[^!-~]/.test(text)) throw new UserError('The Hugging Face token has stray characters in it. Set HF_TOKEN again.')
+  keepSecret(text)
   return text || undefined
 }
 

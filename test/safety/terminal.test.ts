@@ -1,0 +1,51 @@
+import fc from 'fast-check'
+import { expect, test, vi } from 'vitest'
+import * as styles from '../../src/ui/drawing/style.ts'
+import { FrameStream } from '../../src/ui/terminal/frames.ts'
+import { printable, printableJson, printableLine } from '../../src/ui/text.ts'
+import { ESCAPES, hostileText, OBEYED, SEEDED } from './support.ts'
+
+test('printable text has nothing to obey, and text that had nothing is kept', () => {
+  fc.assert(
+    fc.property(hostileText, (text) => {
+      expect(printable(text)).not.toMatch(OBEYED)
+      if (!OBEYED.test(text)) expect(printable(text)).toBe(text)
+    }),
+    SEEDED,
+  )
+})
+
+test('JSON has nothing to obey either, and parses to the same value', () => {
+  fc.assert(
+    fc.property(hostileText, hostileText, (key, text) => {
+      const json = printableJson({ [key]: [text] })
+      expect(json).not.toMatch(OBEYED)
+      expect(JSON.parse(json)).toEqual({ [key]: [text] })
+    }),
+    SEEDED,
+  )
+})
+
+test('a line keeps each style that Reins draws with', () => {
+  vi.stubEnv('NO_COLOR', '')
+  const all = Object.values(styles).flat()
+  const line = all.map((style) => style('語 x')).join('│')
+  expect(printableLine(line)).toBe(line)
+})
+
+test('whatever a screen forgets to clean, a frame sends only its own moves and styles', () => {
+  // biome-ignore lint/suspicious/noControlCharactersInRegex: it is about them
+  const own = /\x1b\[(\?2026[hl]|\d+(;\d+)?H|2K|(0;)?(1|22|3[19])?(;(1|31))*m)/g
+  fc.assert(
+    fc.property(fc.array(hostileText, { maxLength: 3 }), (titles) => {
+      let sent = ''
+      const frames = new FrameStream(
+        () => ({ columns: 80, rows: 3 }),
+        (text) => (sent += text),
+      )
+      for (const title of [ESCAPES, ...titles]) frames.write(`${styles.bold(title)} end`)
+      expect(sent.replace(own, '')).not.toMatch(OBEYED)
+    }),
+    SEEDED,
+  )
+})
