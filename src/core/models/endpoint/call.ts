@@ -3,6 +3,7 @@ import { _iterSSEMessages as serverEvents } from 'openai/core/streaming'
 import { z } from 'zod'
 import type { Tokens } from '../../cost/spend.ts'
 import { reasonOf } from '../fetch-failure.ts'
+import { fetchByProxy } from '../proxy.ts'
 import type { Endpoint } from './config.ts'
 import { Refusal, refusalIn } from './errors.ts'
 import type { Chunk, Draft } from './reply.ts'
@@ -93,6 +94,7 @@ function makeClient({ baseURL, apiKeyEnv, timeoutSeconds }: Endpoint, key?: stri
       Authorization: key ? `Bearer ${key}` : null,
     },
     ...(apiKeyEnv !== 'OPENAI_API_KEY' && { organization: null, project: null }),
+    fetch: fetchByProxy,
     logLevel: 'off',
     maxRetries: 0,
     timeout: Math.ceil(timeoutSeconds + 1) * 1000,

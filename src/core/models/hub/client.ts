@@ -3,6 +3,7 @@ import { join } from 'node:path'
 import { Failure, UserError } from '../../errors.ts'
 import { keepSecret } from '../../secrets.ts'
 import { reasonOf } from '../fetch-failure.ts'
+import { fetchByProxy } from '../proxy.ts'
 import { COMMIT, DATASETS, hubHome, isDataset } from './cache.ts'
 
 const LOOK_UP_SECONDS = 15
@@ -55,7 +56,7 @@ export async function request(
       ...(range && { range }),
       ...(secret && { authorization: `Bearer ${secret}` }),
     }
-    const response = await fetch(url, { method, headers, signal, redirect: 'manual' })
+    const response = await fetchByProxy(url, { method, headers, signal, redirect: 'manual' })
     const next = response.status >= 300 && response.status < 400 && response.headers.get('location')
     // The hub describes a large file in its redirect to the storage server.
     const describesFile = method === 'HEAD' && response.headers.has('x-linked-etag')
