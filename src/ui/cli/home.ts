@@ -2,6 +2,7 @@ import { listRuns } from '../../core/runs/folder.ts'
 import { table } from '../drawing/table.ts'
 import type { Context, Output } from './command.ts'
 
+const LINGER_MS = 1000
 const INSTEAD = [
   ['reins demo', 'the whole loop, unattended'],
   ['reins play chat', "sample a model's replies"],
@@ -15,6 +16,8 @@ const INSTEAD = [
 export async function openHome({ workbench, json }: Context): Promise<Output | undefined> {
   if (process.stdin.isTTY && process.stdout.isTTY && !json) {
     await (await import('../start.tsx')).startTui(workbench)
+    // A plugin may have left a timer or a socket open, and the shell must come back.
+    setTimeout(() => process.exit(), LINGER_MS).unref()
     return undefined
   }
   const { workspace } = workbench

@@ -7,7 +7,10 @@ import { writeAsIs } from './output.ts'
 /** The alternate screen, no cursor, no wrapping at the margin, bracketed paste. */
 const ENTER = '\x1b[?1049h\x1b[?25l\x1b[?7l\x1b[?2004h'
 const LEAVE = '\x1b[0m\x1b[?2004l\x1b[?7h\x1b[?25h\x1b[?1049l'
+const SUSPEND = 'ctrl+z'
 const MAX_STRAY_OUTPUT = 20_000
+/** Signals that came while another program had the terminal are delivered within this long of its end. */
+const LATE_SIGNAL_MS = 200
 
 export interface TerminalEvents {
   onKeys(keys: Key[]): void
@@ -38,6 +41,7 @@ export function openTerminal({ onKeys, onResize, onHangUp }: TerminalEvents): Te
   const send = (text: string) => undo.length > 0 && write(forLocale(text))
   const frames = new FrameStream(terminalSize, send)
   let timer: NodeJS.Timeout | undefined
+  let takenBackAt = 0
 
   function listen(emitter: NodeJS.EventEmitter, event: string, listener: (chunk: Buffer) => void): void {
     emitter.on(event, listener)
@@ -51,13 +55,31 @@ export function openTerminal({ onKeys, onResize, onHangUp }: TerminalEvents): Te
   function lend<T>(use: () => T): T {
     write(LEAVE)
     stdin.setRawMode(false)
+    // Ctrl-Z has to stop this process along with the other, or the shell would wait for ever.
+    process.off('SIGTSTP', suspend)
     try {
       return use()
     } finally {
+      process.on('SIGTSTP', suspend)
+      takenBackAt = Date.now()
       stdin.setRawMode(true)
       write(ENTER)
       frames.forget()
     }
+  }
+
+  /** Stops the whole job, as the terminal would if it were not raw, and returns once the shell has brought it back. */
+  function suspend(): void {
+    if (process.platform === 'win32') return
+    lend(() => process.kill(0, 'SIGTSTP'))
+    // The window may have changed meanwhile, and only the foreground job is told.
+    process.kill(process.pid, 'SIGWINCH')
+    onResize()
+  }
+
+  function deliver(keys: Key[]): void {
+    onKeys(keys.filter(({ name }) => name !== SUSPEND))
+    if (undo.length > 0 && keys.some(({ name }) => name === SUSPEND)) suspend()
   }
 
   // These stay for good: after a hang-up, even restoring the terminal fails.
@@ -78,14 +100,18 @@ export function openTerminal({ onKeys, onResize, onHangUp }: TerminalEvents): Te
     clearTimeout(timer)
     const keys = decoder.push(chunk)
     if (decoder.patience) timer = setTimeout(() => onKeys(decoder.flush()), decoder.patience)
-    onKeys(keys)
+    deliver(keys)
   })
   listen(stdout, 'resize', () => {
     frames.forget()
     onResize()
   })
   listen(stdin, 'end', onHangUp)
-  for (const signal of ['SIGHUP', 'SIGINT', 'SIGTERM']) listen(process, signal, onHangUp)
+  for (const signal of ['SIGHUP', 'SIGTERM']) listen(process, signal, onHangUp)
+  // A Ctrl-C that was typed at the outside editor is not meant for Reins.
+  for (const signal of ['SIGINT', 'SIGQUIT'])
+    listen(process, signal, () => Date.now() - takenBackAt > LATE_SIGNAL_MS && onHangUp())
+  listen(process, 'SIGTSTP', suspend)
   // The monitor runs before Node prints the stack, which the alternate screen would swallow.
   for (const ending of ['exit', 'uncaughtExceptionMonitor']) listen(process, ending, restore)
   return { frames, lend, restore, copy: (text) => copy(text, send) }
