@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto'
 import { z } from 'zod'
 import type { Row, Split, Task } from '../contracts/index.ts'
 import { readRows } from '../datasets/recognise.ts'
-import { inSplit } from '../datasets/split.ts'
+import { inSplit, splitOf } from '../datasets/split.ts'
 import { UserError } from '../errors.ts'
 import { packagePath } from '../package.ts'
 import { LANGUAGES, type Language } from './language.ts'
@@ -43,7 +43,8 @@ function taskOf(row: Row): Task {
       'This data has rows with no tests. Use HumanEval, MBPP, or a file with prompt, language, entry_point and tests.',
     )
   }
-  return { id: createHash('sha256').update(prompt).update(data.tests).digest('hex').slice(0, 12), prompt, data }
+  const id = createHash('sha256').update(prompt).update(data.tests).digest('hex').slice(0, 12)
+  return { id, prompt, data, split: splitOf(row.prompt) }
 }
 
 export function runHiddenTests(task: CodeTask, code: string, options: TestOptions = {}): Promise<TestReport> {

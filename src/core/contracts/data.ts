@@ -45,6 +45,8 @@ interface RowBase extends Sourced {
   plain?: boolean
   /** The agent role that the row is about, where the source says. */
   role?: string
+  /** That of the task that it is feedback on. Any other row is split by its prompt. */
+  split?: Exclude<Split, 'all'>
 }
 
 export interface PromptRow extends RowBase {

@@ -27,6 +27,8 @@ export interface Task {
   /** The right answer, where there is one. Rewards read it; policies never see it. */
   reference?: string
   data?: Json
+  /** Give it if roles are not asked `prompt` word for word. Feedback on the task's turns then stays in its split. */
+  split?: Exclude<Split, 'all'>
 }
 
 export interface Tool<Arguments = unknown> {

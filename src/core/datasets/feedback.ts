@@ -9,13 +9,14 @@ export function feedbackRows(feedback: FeedbackStore): Row[] {
     const [chosen, rejected] = [winner, loser].map(replyOf)
     const note = votes.flatMap((vote) => vote.note ?? []).join('\n')
     const sources = backers.map(({ id }) => id)
-    const marks = { ...(note && { note }), ...(votes.some(isHeldOut) && { isHeldOut: true }) }
+    const split = votes.find((vote) => vote.split)?.split
+    const marks = { ...(split && { split }), ...(note && { note }), ...(votes.some(isHeldOut) && { isHeldOut: true }) }
     return { kind: 'preference', prompt, role, chosen, rejected, sources, ...marks }
   })
-  const ratings = feedback.ratings().map(({ id, prompt, role, answer, scale, value }): Row => {
+  const ratings = feedback.ratings().map(({ id, prompt, split, role, answer, scale, value }): Row => {
     const { worst, best } = SCALES[scale]
     const score = (value - worst) / (best - worst)
-    return { kind: 'rating', prompt, role, completion: replyOf(answer), score, sources: [id] }
+    return { kind: 'rating', prompt, role, completion: replyOf(answer), score, sources: [id], ...(split && { split }) }
   })
   return [...preferences, ...ratings]
 }

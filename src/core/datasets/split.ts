@@ -15,8 +15,13 @@ export function splitOf(prompt: Message[]): Part {
   return tenth === 8 ? 'validation' : 'test'
 }
 
+/** The split of a rating, a vote or a pair. An agent in a team is asked a task in other words than the task's own. */
+export function splitOfJudged({ split, prompt }: Pick<Row, 'split' | 'prompt'>): Part {
+  return split ?? splitOf(prompt)
+}
+
 export function inSplit<Kept extends Row>(rows: Kept[], split: Split): Kept[] {
-  return split === 'all' ? rows : rows.filter((row) => splitOf(keyOf(row)) === split)
+  return split === 'all' ? rows : rows.filter((row) => (row.split ?? splitOf(keyOf(row))) === split)
 }
 
 /** A row with no prompt goes by its text. */

@@ -1,6 +1,6 @@
 /** Asks a reward model and a judge about pairs. It runs them, so the TUI calls it only in another process. */
 import type { Episode, Message, Row, Turn } from '../contracts/index.ts'
-import { splitOf } from '../datasets/split.ts'
+import { splitOfJudged } from '../datasets/split.ts'
 import { checkPolicy } from '../episodes/policies.ts'
 import { Scorer } from '../episodes/score.ts'
 import { UserError } from '../errors.ts'
@@ -71,8 +71,8 @@ async function trainingOf(workbench: Workbench, name: string | undefined): Promi
     if (parent && !run) isKnown = false
   }
   // Where the rows are lost, only the test split is sure to be new to it.
-  return ({ prompt, shown }) =>
-    (!isKnown || shown.some(({ text }) => seen.has(keyOf(prompt, text)))) && splitOf(prompt) !== 'test'
+  return ({ prompt, split, shown }) =>
+    (!isKnown || shown.some(({ text }) => seen.has(keyOf(prompt, text)))) && splitOfJudged({ prompt, split }) !== 'test'
 }
 
 function repliesIn(row: Row): Message[][] {

@@ -1,4 +1,4 @@
-import { splitOf } from '../datasets/split.ts'
+import { splitOfJudged } from '../datasets/split.ts'
 import type { Vote } from '../store/feedback.ts'
 
 /** It is asked of every vote for every pair, and takes a hash. */
@@ -9,10 +9,10 @@ const known = new WeakMap<Vote, boolean>()
  * Runs are measured on those prompts, so none learns from it.
  */
 export function isHeldOut(vote: Vote): boolean {
-  const { origin, shown, prompt } = vote
+  const { origin, shown } = vote
   const isMeasure = origin ? origin.dataset !== undefined : shown[0].model !== shown[1].model
   if (!isMeasure) return false
-  const heldOut = known.get(vote) ?? splitOf(prompt) !== 'train'
+  const heldOut = known.get(vote) ?? splitOfJudged(vote) !== 'train'
   known.set(vote, heldOut)
   return heldOut
 }

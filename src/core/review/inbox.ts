@@ -3,17 +3,16 @@ import { randomInt } from 'node:crypto'
 import { PERSON } from '../episodes/cast.ts'
 import { keyOfPair, wordingOf } from '../store/ballots.ts'
 import { currentRater, type Vote } from '../store/feedback.ts'
+import { NEWEST_OF_EACH, type Offer, senderOf } from '../store/offers.ts'
 import type { Workspace } from '../store/workspace.ts'
 import { type Pair, shuffled } from './pairs.ts'
 import { isComparison, type Subject } from './source.ts'
 import { isBetween } from './tally.ts'
 
-/** A run offers more than anyone can rate, and its older samples no longer show what it does. */
-const NEWEST_OF_EACH = 20
-
 export class Inbox {
   /** The newest offers of each run and session, each with its place among all. */
   private readonly newest = new Map<string | undefined, { pair: Pair; place: number }[]>()
+  private list?: readonly Offer[]
   private read = 0
   private readonly passed = new Set<string>()
 
@@ -22,10 +21,15 @@ export class Inbox {
   /** Those that nobody has voted on, newest first. */
   offers(): Pair[] {
     const all = this.workspace.offers.list()
+    if (all !== this.list) {
+      this.list = all
+      this.read = 0
+      this.newest.clear()
+    }
     for (; this.read < all.length; this.read++) {
       const { answers, ...offer } = all[this.read]
       if (wordingOf(answers[0]) === wordingOf(answers[1])) continue
-      const sender = offer.origin.run ?? offer.origin.session
+      const sender = senderOf(offer)
       const earlier = this.newest.get(sender)?.slice(1 - NEWEST_OF_EACH) ?? []
       this.newest.set(sender, [...earlier, { pair: { ...offer, shown: shuffled(answers) }, place: this.read }])
     }
@@ -46,8 +50,8 @@ export class Inbox {
         open.push(votes[0])
     }
     if (open.length === 0) return undefined
-    const { environment, role, prompt, shown, origin } = open[randomInt(open.length)]
-    return { environment, role, prompt, shown: shuffled(shown), origin }
+    const { environment, role, prompt, split, shown, origin } = open[randomInt(open.length)]
+    return { environment, role, prompt, split, shown: shuffled(shown), origin }
   }
 
   /** It is not handed out again. */

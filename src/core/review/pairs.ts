@@ -12,7 +12,7 @@ import type { Picked } from './prompts.ts'
 const REPLY_TOKENS = { local: 96, endpoint: 1024 }
 const CHARACTERS_A_TOKEN = 3
 
-export type Pair = Pick<Vote, 'environment' | 'role' | 'prompt' | 'shown' | 'origin'>
+export type Pair = Pick<Vote, 'environment' | 'role' | 'prompt' | 'split' | 'shown' | 'origin'>
 
 export function shuffled([one, other]: Pair['shown']): Pair['shown'] {
   return randomInt(2) === 0 ? [one, other] : [other, one]

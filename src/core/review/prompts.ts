@@ -17,6 +17,7 @@ const MOST_SILENT_TASKS = 5
 export interface Picked {
   role: string
   prompt: Message[]
+  split?: Task['split']
   /** The reply that the user got to it in a session. */
   turn?: Turn
 }
@@ -101,7 +102,8 @@ export class PromptPicker {
       for (const turn of turnsOf(session, this.role)) {
         const prompt = contextOf(session, turn)
         const isRated = this.rated.size > 0 && this.rated.has(keyOf(prompt))
-        if (!turn.message.toolCalls?.length && !isRated) yield { role: turn.role, prompt, turn }
+        if (!turn.message.toolCalls?.length && !isRated)
+          yield { role: turn.role, prompt, split: session.task.split, turn }
       }
     }
   }
@@ -120,7 +122,7 @@ export class PromptPicker {
     const listener = (role: string): Policy => ({
       name: 'listener',
       async reply({ messages }) {
-        picked ??= { role, prompt: messages }
+        picked ??= { role, prompt: messages, split: task.split }
         heard.abort()
         return { message: { role: 'assistant', content: '' }, finish: 'cancelled' }
       },

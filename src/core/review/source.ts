@@ -47,8 +47,14 @@ export function sampledSource(workbench: Workbench, subject: Subject, signal: Ab
       await sampler.load()
       const pick = await picker.next()
       if (!pick) throw new Exhausted('No prompt is left to vote on. Ask something new in a session, then retry.')
-      const { role, prompt } = pick
-      return async () => ({ environment, role, prompt, shown: await sampler.sample(pick, isTeam ? TEAM_TOKENS : 0) })
+      const { role, prompt, split } = pick
+      return async () => ({
+        environment,
+        role,
+        prompt,
+        split,
+        shown: await sampler.sample(pick, isTeam ? TEAM_TOKENS : 0),
+      })
     },
   }
 }

@@ -70,6 +70,7 @@ function pairOf({ parent, branch, original, alternative }: Fork) {
     environment,
     role: original.role,
     prompt: contextOf(parent, original),
+    split: parent.task.split,
     answers,
     origin: { session: branch.id },
   }

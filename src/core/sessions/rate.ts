@@ -14,6 +14,7 @@ export function rateTurn(workbench: Workbench, record: SessionRecord, turn: Turn
     session: record.id,
     turn: turn.id,
     prompt: contextOf(record, turn),
+    split: record.task.split,
     answer: answerOf(turn),
   })
 }

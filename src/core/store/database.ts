@@ -1,5 +1,6 @@
 import { LowSync, type SyncAdapter } from 'lowdb'
 import type { ZodType } from 'zod'
+import { writeWhole } from './files.ts'
 import { FORMAT_VERSION, refuseNewerFormat } from './format.ts'
 import { appendLines, LineTail, SLICE_BYTES } from './json-lines.ts'
 
@@ -100,6 +101,14 @@ export class Database<Line extends object, Summary extends View<Line>> {
     this.low.update((data) => {
       for (const line of lines) data.push(line)
     })
+  }
+
+  /** Leaves only these lines. One that another process adds at that very moment is lost, so this is not for feedback. */
+  replace(lines: Line[]): void {
+    writeWhole(
+      this.setup.file,
+      lines.map((line) => `${JSON.stringify({ format: FORMAT_VERSION, ...line })}\n`).join(''),
+    )
   }
 
   problems(): string[] {

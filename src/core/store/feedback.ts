@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import { userInfo } from 'node:os'
 import { z } from 'zod'
-import type { Message, Reply } from '../contracts/index.ts'
+import type { Message, Reply, Task } from '../contracts/index.ts'
 import { UserError } from '../errors.ts'
 import { Database } from './database.ts'
 import { type Fate, historyKey, type Line, Standing } from './standing.ts'
@@ -25,6 +25,8 @@ interface Judgement {
   role: string
   /** Every message that the model saw. */
   prompt: Message[]
+  /** Its task's, where the task names one. */
+  split?: Task['split']
 }
 
 export interface Rating extends Judgement {

@@ -3,10 +3,19 @@ import { Database } from './database.ts'
 import { answerSchema, type Origin, promptSchema, type Vote } from './feedback.ts'
 
 /** Two answers that someone would like a vote on. */
-export interface Offer extends Pick<Vote, 'environment' | 'role' | 'prompt'> {
+export interface Offer extends Pick<Vote, 'environment' | 'role' | 'prompt' | 'split'> {
   /** In any order, since Review shuffles the sides. */
   answers: Vote['shown']
   origin: Origin
+}
+
+/** A run offers more than anyone can rate, and its older samples no longer show what it does. */
+export const NEWEST_OF_EACH = 20
+/** How many that are older than that may gather before the file is written again without them. */
+const MOST_STALE = 500
+
+export function senderOf({ origin }: Pick<Offer, 'origin'>): string | undefined {
+  return origin.run ?? origin.session
 }
 
 const schema = z.object({
@@ -19,9 +28,14 @@ const schema = z.object({
 
 class Offered {
   readonly all: Offer[] = []
+  readonly stale = new Set<Offer>()
+  private readonly bySender = new Map<string | undefined, Offer[]>()
 
   apply(offer: Offer): void {
     this.all.push(offer)
+    const own = [...(this.bySender.get(senderOf(offer)) ?? []), offer]
+    if (own.length > NEWEST_OF_EACH) this.stale.add(own[0])
+    this.bySender.set(senderOf(offer), own.slice(-NEWEST_OF_EACH))
   }
 }
 
@@ -34,10 +48,13 @@ export class OfferStore {
   }
 
   add(...offers: Offer[]): void {
-    if (offers.length > 0) this.database.add(offers)
+    if (offers.length === 0) return
+    const { all, stale } = this.database.view()
+    if (stale.size > MOST_STALE) this.database.replace(all.filter((offer) => !stale.has(offer)))
+    this.database.add(offers)
   }
 
-  /** Oldest first, whether or not they have been voted on. */
+  /** Oldest first, whether or not they have been voted on. The list only grows, until it is replaced by another. */
   list(): readonly Offer[] {
     return this.database.view().all
   }

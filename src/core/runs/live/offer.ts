@@ -26,7 +26,8 @@ export function offerPairs({ offers }: Workspace, samples: ScoredEpisode[], { ru
       const prompt = contextOf(episode, turn)
       const answer = { ...answerOf(turn), model: run, revision: `step ${step - 1}` }
       const said = JSON.stringify([answer.text.trim(), answer.toolCalls])
-      return { environment: episode.environment, prompt, context: JSON.stringify(prompt), answer, said, score }
+      const { environment, task } = episode
+      return { environment, split: task.split, prompt, context: JSON.stringify(prompt), answer, said, score }
     })
   })
   const pairs = replies
@@ -37,10 +38,11 @@ export function offerPairs({ offers }: Workspace, samples: ScoredEpisode[], { ru
   const chosen = pairs.filter((_, index) => index === 0 || index === pairs.length - 1)
   offers.add(
     ...chosen.map(
-      ({ one: { environment, prompt, answer }, other }): Offer => ({
+      ({ one: { environment, prompt, split, answer }, other }): Offer => ({
         environment,
         role,
         prompt,
+        split,
         answers: [answer, other.answer],
         origin: { run, step },
       }),

@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto'
 import type { Row } from '../../contracts/index.ts'
 import { feedbackRows } from '../../datasets/feedback.ts'
-import { splitOf } from '../../datasets/split.ts'
+import { splitOfJudged } from '../../datasets/split.ts'
 import type { FeedbackStore, Rating, Vote } from '../../store/feedback.ts'
 import type { RunSpec } from '../folder.ts'
 import { isSampleOf } from '../samples.ts'
@@ -22,7 +22,7 @@ export function ratingsSince(
     each.kind === 'vote' ? each.origin?.run === name : isSampleOf(name, each.session)
   const recent = new Set(
     [...feedback.votes(), ...feedback.ratings()]
-      .filter((each) => each.at >= createdAt && (isOnOwnSample(each) || splitOf(each.prompt) === 'train'))
+      .filter((each) => each.at >= createdAt && (isOnOwnSample(each) || splitOfJudged(each) === 'train'))
       .map(({ id }) => id),
   )
   const rows = recent.size > 0 ? feedbackRows(feedback) : []
