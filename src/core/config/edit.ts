@@ -1,5 +1,6 @@
 import { readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { dirname, extname, join } from 'node:path'
+import { writeWhole } from '../store/files.ts'
 import { type Config, loadConfig } from './load.ts'
 import { withPlugin } from './splice.ts'
 
@@ -16,7 +17,8 @@ export async function enablePlugin(file: string, source: string): Promise<boolea
     if (edited === undefined) return false
     writeFileSync(copy, edited)
     if (meaning(await loadConfig(copy)) !== meaning({ ...before, plugins: [...before.plugins, source] })) return false
-    writeFileSync(file, edited)
+    // As bytes, so that nothing in the user's own text is masked as a key.
+    writeWhole(file, Buffer.from(edited))
     return true
   } catch {
     return false

@@ -1,7 +1,6 @@
-import { writeFileSync } from 'node:fs'
 import type { Row, Split } from '../contracts/index.ts'
 import { UserError } from '../errors.ts'
-import { withFile, writing } from '../store/files.ts'
+import { writeInPieces } from '../store/files.ts'
 import type { Workspace } from '../store/workspace.ts'
 import { loadRows, type OnNote } from './catalog.ts'
 import { ROLE_COLUMN, WRITERS } from './formats/index.ts'
@@ -58,7 +57,7 @@ export async function exportDataset(
   })
   if (lines.length === 0) throw new UserError(`The ${format} format cannot hold these ${kind} rows. Use --format trl.`)
   if (format === PARQUET) await writeParquet(out, lines)
-  else writeLines(out, lines)
+  else writeInPieces(out, textsOf(lines))
 
   if (other) onNote(`Left out ${all.length - rows.length} of another kind. Export them with --kind ${other}.`)
   if (lines.length < rows.length) {
@@ -68,10 +67,6 @@ export async function exportDataset(
 }
 
 /** One at a time, since questions that each repeat their documents can add up to more than a string holds. */
-function writeLines(file: string, lines: object[]): void {
-  writing(file, () =>
-    withFile(file, 'w', (descriptor) => {
-      for (const line of lines) writeFileSync(descriptor, `${JSON.stringify(line)}\n`)
-    }),
-  )
+function* textsOf(lines: object[]): Iterable<string> {
+  for (const line of lines) yield `${JSON.stringify(line)}\n`
 }

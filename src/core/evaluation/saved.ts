@@ -1,9 +1,9 @@
 /** Evaluations are kept in the workspace, each as JSON and as a page. */
-import { existsSync, readdirSync, readFileSync } from 'node:fs'
+import { existsSync, readdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { findResult, madeAt } from '../runs/folder.ts'
 import { RunWatcher } from '../runs/watch.ts'
-import { writeWhole } from '../store/files.ts'
+import { readObject, writeWhole } from '../store/files.ts'
 import { FORMAT_VERSION, refuseNewerFormat } from '../store/format.ts'
 import type { Workspace } from '../store/workspace.ts'
 import type { Evaluation } from './evaluate.ts'
@@ -42,9 +42,11 @@ export function latestEvaluation(workspace: Workspace, run: string): SavedEvalua
     .sort()
     .reverse()
   for (const file of newestFirst.map((name) => join(folder, name))) {
-    const { format, ...evaluation }: Evaluation & { format: number } = JSON.parse(readFileSync(file, 'utf8'))
+    const saved = readObject<Evaluation & { format: number }>(file)
+    if (!saved) continue
+    const { format, ...evaluation } = saved
     refuseNewerFormat(file, format)
-    if (evaluation.results.some(({ policy }) => policy.split('@')[0] === run))
+    if (evaluation.results?.some(({ policy }) => policy.split('@')[0] === run))
       return { ...evaluation, report: file.replace(/json$/, 'html') }
   }
   return undefined

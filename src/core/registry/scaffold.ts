@@ -1,9 +1,10 @@
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs'
-import { dirname, join } from 'node:path'
+import { existsSync, readFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { enablePlugin } from '../config/edit.ts'
 import { configFolder } from '../config/load.ts'
 import { UserError } from '../errors.ts'
 import { packagePath } from '../package.ts'
+import { writeWhole } from '../store/files.ts'
 import type { Workbench } from '../workbench.ts'
 import { KINDS, type Kind, namesIn } from './registry.ts'
 import { NAME } from './shape.ts'
@@ -34,10 +35,9 @@ export async function createPlugin(
   const owner = plugins.loaded.find(({ plugin }) => plugin?.name === name || namesIn(plugin, kind).includes(name))
   if (owner) throw new UserError(`${owner.source} already uses the name "${name}". Choose another.`)
 
-  mkdirSync(dirname(file), { recursive: true })
-  writeFileSync(file, template(kind).replaceAll(`my-${kind}`, name), { flag: 'wx' })
+  writeWhole(file, template(kind).replaceAll(`my-${kind}`, name))
   const configFile = config.file ?? join(configFolder(config), 'plugins.config.ts')
-  if (!config.file) writeFileSync(configFile, template('config'), { flag: 'wx' })
+  if (!existsSync(configFile)) writeWhole(configFile, template('config'))
   return { kind, name, file, config: configFile, source, enabled: await enablePlugin(configFile, source) }
 }
 

@@ -52,7 +52,7 @@ export function sampledSource(workbench: Workbench, subject: Subject, signal: Ab
         environment,
         role,
         prompt,
-        split,
+        ...(split && { split }),
         shown: await sampler.sample(pick, isTeam ? TEAM_TOKENS : 0),
       })
     },

@@ -1,10 +1,11 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync } from 'node:fs'
+import { existsSync, mkdirSync, readdirSync, renameSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
 import type { Checkpoint, Json } from '../contracts/index.ts'
 import { Failure } from '../errors.ts'
 import { readSafetensors, writeSafetensors } from '../models/safetensors.ts'
-import { syncName, writeWhole, writing } from '../store/files.ts'
+import { readObject, syncName, writeWhole, writing } from '../store/files.ts'
 import { FORMAT_VERSION, refuseNewerFormat } from '../store/format.ts'
+import { relocate } from '../store/relocate.ts'
 
 const MANIFEST = 'checkpoint.json'
 const WEIGHTS = 'weights.safetensors'
@@ -57,13 +58,21 @@ export function writeCheckpoint(
     throw new Failure(`The weights of ${broken[0]} became NaN by step ${step}. Train again with a lower learning rate.`)
   const folder = join(parent, `step-${step}`)
   const aside = join(parent, ASIDE)
+  const manifest = { format: FORMAT_VERSION, step, merit, info, state, writtenIn: folder }
   writing(folder, () => {
     rmSync(aside, { recursive: true, force: true })
     mkdirSync(aside)
-    writeSafetensors(join(aside, WEIGHTS), weights)
-    writeSafetensors(join(aside, TRAINING), arrays)
-    writeWhole(join(aside, MANIFEST), JSON.stringify({ format: FORMAT_VERSION, step, merit, info, state }))
-    renameSync(aside, folder)
+    try {
+      writeSafetensors(join(aside, WEIGHTS), weights)
+      writeSafetensors(join(aside, TRAINING), arrays)
+      writeWhole(join(aside, MANIFEST), JSON.stringify(manifest))
+      // A damaged one is passed over, so its step comes round again.
+      if (!readManifest(folder)) rmSync(folder, { recursive: true, force: true })
+      renameSync(aside, folder)
+    } finally {
+      // On a full disk, this makes the room in which the run can say so.
+      rmSync(aside, { recursive: true, force: true })
+    }
     syncName(folder)
   })
 }
@@ -78,15 +87,12 @@ export function pruneCheckpoints(parent: string, keep: number[] = []): void {
   }
 }
 
-/** Nothing, when the run has just removed it. */
+/** Nothing, when it is damaged or the run has just removed it. */
 function readManifest(folder: string): Saved | undefined {
   const file = join(folder, MANIFEST)
-  let manifest: Saved & { format: number }
-  try {
-    manifest = JSON.parse(readFileSync(file, 'utf8'))
-  } catch {
-    return undefined
-  }
-  refuseNewerFormat(file, manifest.format)
-  return { ...manifest, folder }
+  const manifest = readObject<Saved & { format: number; writtenIn?: string }>(file)
+  refuseNewerFormat(file, manifest?.format)
+  if (typeof manifest?.step !== 'number') return undefined
+  const { step, merit, info, state, writtenIn } = manifest
+  return { folder, step, merit, info: relocate(info, writtenIn, folder), state }
 }

@@ -1,18 +1,18 @@
 /** A run is a folder. The worker writes it, everyone else reads it, and neither waits for the other. */
+import { randomUUID } from 'node:crypto'
 import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs'
-import { join } from 'node:path'
+import { join, resolve } from 'node:path'
 import type { ModelSource } from '../contracts/index.ts'
-import type { Spend } from '../cost/spend.ts'
 import { messageOf, UserError } from '../errors.ts'
 import type { Settings } from '../options.ts'
 import { writeWhole } from '../store/files.ts'
 import { refuseNewerFormat } from '../store/format.ts'
 import { appendLine } from '../store/json-lines.ts'
+import { relocate } from '../store/relocate.ts'
 import type { Workspace } from '../store/workspace.ts'
 import { bestOf, listCheckpoints, type Saved } from './checkpoints.ts'
-import type { Diagnosis } from './diagnosis/diagnosis.ts'
-import type { Use } from './energy/report.ts'
-import type { Placement, Seat } from './placement.ts'
+import type { RunEvent } from './events.ts'
+import type { Placement } from './placement.ts'
 
 /** All that was asked for, resolved when the run was made. */
 export interface RunSpec extends Placement {
@@ -50,17 +50,7 @@ export interface RunSpec extends Placement {
   config?: string
 }
 
-export type RunEvent =
-  | { type: 'queued'; pid: number; host: string; since: number }
-  | ({ type: 'start'; step: number; pid: number; host: string } & Seat)
-  | ({ type: 'energy' } & Use)
-  | { type: 'progress'; step: number; total: number; metrics: Record<string, number> }
-  | { type: 'spent'; spend: Spend }
-  | { type: 'capped'; cap: number }
-  | { type: 'note'; text: string }
-  | { type: 'diagnoses'; step: number; diagnoses: Diagnosis[] }
-  | { type: 'checkpoint'; step: number }
-  | { type: 'end'; status: 'done' | 'stopped' | 'failed'; error?: string }
+export type { RunEvent }
 
 export type RunResult = Saved & { spec: RunSpec }
 
@@ -111,16 +101,23 @@ export class RunFolder {
 
   spec(): RunSpec {
     const file = join(this.root, SPEC)
-    let spec: RunSpec
+    let stored: RunSpec & { writtenIn?: string }
     try {
-      spec = JSON.parse(readFileSync(file, 'utf8'))
+      stored = JSON.parse(readFileSync(file, 'utf8'))
+      if (typeof stored?.format !== 'number') throw new Error('it names no format')
     } catch (error) {
       throw new UserError(
         `${file} cannot be read (${messageOf(error)}). Mend it, or run: reins runs delete ${this.name}`,
       )
     }
+    const { writtenIn, ...spec } = stored
     refuseNewerFormat(file, spec.format)
-    return spec
+    return movedSpec(spec, writtenIn, this.root)
+  }
+
+  /** `writtenIn` is for a folder that is about to be renamed. */
+  writeSpec(spec: RunSpec, writtenIn = this.root): void {
+    writeWhole(join(this.root, SPEC), `${JSON.stringify({ ...spec, writtenIn }, null, 2)}\n`)
   }
 
   /** The model that the run started from, as the run keeps it. */
@@ -149,11 +146,26 @@ export class RunFolder {
   }
 }
 
+/** A workspace can also be moved without its project. Relative paths then still start from where the run did. */
+function movedSpec(spec: RunSpec, was: string | undefined, is: string): RunSpec {
+  const moved = relocate(spec, was, is)
+  if (moved.cwd === spec.cwd) return moved
+  const isLeftBehind = (path: unknown) =>
+    typeof path === 'string' && existsSync(resolve(spec.cwd, path)) && !existsSync(resolve(moved.cwd, path))
+  return [spec.data, ...Object.values(spec.settings)].some(isLeftBehind) ? { ...moved, cwd: spec.cwd } : moved
+}
+
+/** Where a run is put together, or taken apart, so that a crash leaves all of it under its name or none. */
+export function asideFolder(workspace: Workspace): RunFolder {
+  return new RunFolder(workspace, `.${randomUUID()}`)
+}
+
 /** The runs' names, newest first. */
 export function listRuns(workspace: Workspace): string[] {
   const parent = workspace.path('runs')
   const made = (existsSync(parent) ? readdirSync(parent, { withFileTypes: true }) : []).flatMap((entry) => {
-    const stats = entry.isDirectory() && statSync(join(parent, entry.name, SPEC), { throwIfNoEntry: false })
+    const isRun = entry.isDirectory() && !entry.name.startsWith('.')
+    const stats = isRun && statSync(join(parent, entry.name, SPEC), { throwIfNoEntry: false })
     return stats ? [{ name: entry.name, at: stats.mtimeMs }] : []
   })
   return made.sort((a, b) => b.at - a.at).map(({ name }) => name)

@@ -9,7 +9,7 @@ import { listRuns, RunFolder, type RunSpec } from './folder.ts'
 import { enqueue } from './launch.ts'
 import { makeRun, pinned } from './manage.ts'
 import { type PlacementRequest, placeGroup } from './placement.ts'
-import { freeName, type Plan, planRun, type RunRequest } from './plan.ts'
+import { freeName, type Plan, planOnEngine, type RunRequest } from './plan.ts'
 import type { RunView } from './watch.ts'
 
 export interface GroupRequest extends Omit<RunRequest, 'trainer'>, PlacementRequest {
@@ -39,7 +39,7 @@ export async function startGroup(workbench: Workbench, { trainers, seeds, ...req
       const others = trainers.filter((other) => other !== trainer)
       const settings = withoutSettingsOf(others, request.settings ?? {})
       const own = { ...request, trainer, settings, name: nameOf(trainer, seed) }
-      plans.push(await planRun({ ...workbench, seed }, own))
+      plans.push(await planOnEngine({ ...workbench, seed }, own))
     }
   const specs = plans.map(({ spec }) => spec)
   const needs = await placeGroup(specs, request)

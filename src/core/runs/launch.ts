@@ -22,6 +22,7 @@ export function environmentOf({ threads, gpus }: Seat): NodeJS.ProcessEnv {
 
 export function launchWorker(folder: RunFolder, { threads, gpus }: Seat): void {
   const { cwd } = folder.spec()
+  const step = listCheckpoints(folder.checkpoints).at(-1)?.step ?? 0
   beginAttempt(folder.log)
   const worker = withFile(folder.log, 'a', (log) =>
     spawn(process.execPath, [packagePath('dist', 'worker.js'), folder.root], {
@@ -32,7 +33,6 @@ export function launchWorker(folder: RunFolder, { threads, gpus }: Seat): void {
     }),
   )
   const pid = letGo(worker, folder)
-  const step = listCheckpoints(folder.checkpoints).at(-1)?.step ?? 0
   folder.record({ type: 'start', step, pid, host: hostname(), threads, gpus })
 }
 

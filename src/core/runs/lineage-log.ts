@@ -29,6 +29,16 @@ export type LineageRecord = UseRecord | RewardRecord
 /** Keeps a line short enough to be read between two keys. */
 const IDS_A_LINE = 1000
 
+export function followLineage(folder: RunFolder): LineTail {
+  return new LineTail(folder.lineage, (line) => {
+    const record = line as LineageRecord
+    return (
+      Number.isFinite(record.step) &&
+      (record.use === 'reward' ? typeof record.run === 'string' : Array.isArray(record.ids))
+    )
+  })
+}
+
 export function sourcesOf(items: Sourced[]): string[] {
   return items.flatMap(({ sources = [] }) => sources)
 }
@@ -56,7 +66,7 @@ export class LineageLog {
     private readonly folder: RunFolder,
     private readonly resumedAt: number,
   ) {
-    const all = new LineTail(folder.lineage).read() as LineageRecord[]
+    const all = followLineage(folder).read() as LineageRecord[]
     // What a live reward takes in after a step bears on the next, and is saved with the step before.
     const kept = all.filter((record) => record.step <= resumedAt + Number('through' in record))
     if (kept.length < all.length) writeWhole(folder.lineage, kept.map((line) => `${JSON.stringify(line)}\n`).join(''))

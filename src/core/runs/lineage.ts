@@ -3,10 +3,10 @@ import { setImmediate as nextTurn } from 'node:timers/promises'
 import { FEEDBACK } from '../datasets/catalog.ts'
 import { UserError } from '../errors.ts'
 import type { Fate } from '../store/feedback.ts'
-import { LineTail, SLICE_BYTES } from '../store/json-lines.ts'
+import { SLICE_BYTES } from '../store/json-lines.ts'
 import type { Workspace } from '../store/workspace.ts'
 import { listRuns, openRun, RunFolder, type RunSpec } from './folder.ts'
-import type { LineageRecord } from './lineage-log.ts'
+import { followLineage, type LineageRecord } from './lineage-log.ts'
 
 /**
  * What a checkpoint made of a rating, the strongest first. `later` is learned only after its step, and `given` is all
@@ -139,7 +139,7 @@ class Tracer {
     const known = this.logs.get(run)
     if (known) return known
     const { only } = this
-    const tail = new LineTail(new RunFolder(this.workspace, run).lineage)
+    const tail = followLineage(new RunFolder(this.workspace, run))
     const records: LineageRecord[] = []
     do {
       for (const record of tail.read(SLICE_BYTES) as LineageRecord[])

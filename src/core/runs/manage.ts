@@ -1,5 +1,5 @@
-import { constants, cpSync, existsSync, mkdirSync, rmSync } from 'node:fs'
-import { basename, join, resolve } from 'node:path'
+import { constants, cpSync, existsSync, mkdirSync, renameSync, rmSync } from 'node:fs'
+import { basename, resolve } from 'node:path'
 import { checkEngine } from '../compute/engines.ts'
 import { engineFor } from '../compute/setup/best.ts'
 import type { Row } from '../contracts/index.ts'
@@ -7,16 +7,16 @@ import { loadRows } from '../datasets/catalog.ts'
 import { storedNames } from '../datasets/stored.ts'
 import { isLanguageModel, pinModel } from '../episodes/policies.ts'
 import { UserError } from '../errors.ts'
-import { writeWhole, writing } from '../store/files.ts'
+import { syncName, writeWhole, writing } from '../store/files.ts'
 import { appendLines, LineTail } from '../store/json-lines.ts'
 import type { Workbench } from '../workbench.ts'
 import { refuseCapped } from './budget.ts'
 import { ratesOf } from './energy/report.ts'
-import { openRun, RunFolder, type RunSpec, SPEC } from './folder.ts'
+import { asideFolder, openRun, RunFolder, type RunSpec } from './folder.ts'
 import { enqueue, launchWorker, takeTicket } from './launch.ts'
 import { recordUse, sourcesOf } from './lineage-log.ts'
 import { type PlacementRequest, placeAlone, usableGpus } from './placement.ts'
-import { fingerprintOf, type Plan, planRun, type RunRequest } from './plan.ts'
+import { fingerprintOf, type Plan, planOnEngine, planRun, type RunRequest } from './plan.ts'
 import { statusOf } from './status.ts'
 
 export type { RunRequest }
@@ -24,7 +24,7 @@ export type { RunRequest }
 /** What is read of a checkpoint or of a PEFT adapter. Their folders may also hold an optimiser's state, and more. */
 const OVERLAY_FILE = /^(checkpoint\.json|weights\.safetensors|adapter_config\.json|adapter_model\.safetensors)$/
 
-/** Throws what `startRun` would, as far as that is known without the network. */
+/** Throws what `startRun` would, as far as that is known without the network or the trial of an engine. */
 export async function checkRun(workbench: Workbench, request: RunRequest): Promise<void> {
   await planRun(workbench, request)
 }
@@ -32,7 +32,7 @@ export async function checkRun(workbench: Workbench, request: RunRequest): Promi
 /** Makes a run, hands it to a detached worker or to the queue, and returns its name. */
 export async function startRun(workbench: Workbench, request: RunRequest & PlacementRequest): Promise<string> {
   ratesOf(workbench.config)
-  const { spec, keptRows } = await planRun(workbench, request)
+  const { spec, keptRows } = await planOnEngine(workbench, request)
   const placement = await placeAlone(request)
   const folder = makeRun(workbench, { spec: { ...(await pinned(workbench, spec)), ...placement }, keptRows })
   await setGoing(workbench, [folder])
@@ -49,30 +49,35 @@ export async function pinned(workbench: Workbench, spec: RunSpec): Promise<RunSp
 
 /** Writes the run's folder, and starts nothing. */
 export function makeRun(workbench: Workbench, { spec, keptRows }: Plan): RunFolder {
+  const { workspace } = workbench
   const { model } = spec
-  const folder = new RunFolder(workbench.workspace, spec.name)
-  workbench.workspace.ensure()
-  writing(folder.root, () => {
-    // This fails if someone has just taken the name.
-    mkdirSync(folder.root)
-    // The run that it starts from may drop that checkpoint, or be deleted.
-    if (model?.overlay)
-      cpSync(model.overlay, folder.start, {
-        recursive: true,
-        mode: constants.COPYFILE_FICLONE,
-        dereference: true,
-        filter: (file) => file === model.overlay || OVERLAY_FILE.test(basename(file)),
-      })
-  })
-  if (keptRows) appendLines(folder.rows, keptRows, { sync: true })
-  const given = sourcesOf(keptRows ?? [])
-  if (given.length > 0) recordUse(folder, { use: 'given', step: 0, ids: given })
-  writeSpec(folder, spec)
+  const [folder, draft] = [new RunFolder(workspace, spec.name), asideFolder(workspace)]
+  workspace.ensure()
+  try {
+    writing(folder.root, () => {
+      mkdirSync(draft.root)
+      // The run that it starts from may drop that checkpoint, or be deleted.
+      if (model?.overlay)
+        cpSync(model.overlay, draft.start, {
+          recursive: true,
+          mode: constants.COPYFILE_FICLONE,
+          dereference: true,
+          filter: (file) => file === model.overlay || OVERLAY_FILE.test(basename(file)),
+        })
+    })
+    if (keptRows) appendLines(draft.rows, keptRows, { sync: true })
+    const given = sourcesOf(keptRows ?? [])
+    if (given.length > 0) recordUse(draft, { use: 'given', step: 0, ids: given })
+    draft.writeSpec(spec, folder.root)
+    if (existsSync(folder.root)) throw new UserError(`Another run has just been named ${spec.name}. Try again.`)
+    writing(folder.root, () => {
+      renameSync(draft.root, folder.root)
+      syncName(folder.root)
+    })
+  } finally {
+    rmSync(draft.root, { recursive: true, force: true })
+  }
   return folder
-}
-
-function writeSpec(folder: RunFolder, spec: RunSpec): void {
-  writeWhole(join(folder.root, SPEC), `${JSON.stringify(spec, null, 2)}\n`)
 }
 
 /** Asks the worker to save a checkpoint and stop after its current step. A queued run stops at once. */
@@ -97,15 +102,23 @@ export async function resumeRun(workbench: Workbench, ...names: string[]): Promi
   ratesOf(workbench.config)
   const folders: RunFolder[] = []
   for (const name of names) folders.push(await resumable(workbench, name))
+  // The checks take a while, in which someone else may have resumed it.
+  for (const folder of folders) refuseRunning(folder)
+  workbench.workspace.ensure()
   for (const folder of folders) rmSync(folder.stopRequest, { force: true })
   await setGoing(workbench, folders)
 }
 
+function refuseRunning(folder: RunFolder): void {
+  if (statusOf(folder) === 'running')
+    throw new UserError(`${folder.name} is already running. Follow it with: reins runs watch ${folder.name}`)
+}
+
 async function resumable(workbench: Workbench, name: string): Promise<RunFolder> {
   const folder = openRun(workbench.workspace, name)
-  const [spec, status] = [folder.spec(), statusOf(folder)]
-  if (status === 'running') throw new UserError(`${name} is already running. Follow it with: reins runs watch ${name}`)
-  if (status === 'done') {
+  const spec = folder.spec()
+  refuseRunning(folder)
+  if (statusOf(folder) === 'done') {
     const further = isLanguageModel(folder.result())
       ? `To train it further: reins train ${spec.trainer}${spec.backend ? ` --backend ${spec.backend}` : ''} --model ${name}`
       : 'For more steps, start a new run with --steps.'
@@ -118,7 +131,9 @@ async function resumable(workbench: Workbench, name: string): Promise<RunFolder>
   const engine = await engineFor(workbench.namedEngine ?? spec.engine)
   await checkEngine(engine)
   const maxCost = workbench.maxCost ?? spec.maxCost
-  if (engine !== spec.engine || maxCost !== spec.maxCost) writeSpec(folder, { ...spec, engine, maxCost })
+  const config = spec.config && !existsSync(spec.config) ? workbench.config.file : spec.config
+  const changed = { ...spec, engine, maxCost, config }
+  if (JSON.stringify(changed) !== JSON.stringify(spec)) folder.writeSpec(changed)
   return folder
 }
 
@@ -126,7 +141,9 @@ export function deleteRun({ workspace }: Workbench, name: string): void {
   const folder = openRun(workspace, name)
   if (!takeTicket(folder) && isRunning(folder))
     throw new UserError(`${name} is running. Stop it first: reins runs stop ${name}`)
-  rmSync(folder.root, { recursive: true })
+  const { root } = asideFolder(workspace)
+  renameSync(folder.root, root)
+  rmSync(root, { recursive: true })
 }
 
 /** The rows that the run trains on. They must be those that it started with. */
@@ -138,10 +155,13 @@ export async function rowsOfRun(
   const { data, fingerprint, cwd } = folder.spec()
   if (data === undefined) return undefined
   const file = [resolve(cwd, data)].find((path) => !storedNames(workspace).includes(data) && existsSync(path))
-  const rows = existsSync(folder.rows)
-    ? (new LineTail(folder.rows).read() as Row[])
-    : await loadRows(workspace, file ?? data, onNote)
+  const copy = existsSync(folder.rows) ? new LineTail(folder.rows) : undefined
+  const rows = copy ? ([...copy.each()] as Row[]) : await loadRows(workspace, file ?? data, onNote)
   if (fingerprintOf(rows) === fingerprint) return rows
+  if (copy)
+    throw new UserError(
+      `${copy.problems[0] ?? `${copy.file} is damaged.`} Mend it, or start a new run with --model ${folder.name}.`,
+    )
   throw new UserError(
     `${data} has changed since ${folder.name} started. Put it back, or start a new run with --model ${folder.name}.`,
   )

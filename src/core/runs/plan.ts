@@ -40,7 +40,20 @@ export interface Plan {
 
 const FLAGS: Record<Input, string> = { model: '--model', data: '--data', environment: '--env', rewards: '--reward' }
 
-export async function planRun(workbench: Workbench, request: RunRequest & PlacementRequest): Promise<Plan> {
+/** The plan of a run that is about to be made. Choosing its engine can take a trial process on each. */
+export async function planOnEngine(workbench: Workbench, request: RunRequest & PlacementRequest): Promise<Plan> {
+  const plan = await planRun(workbench, request)
+  const { trainer, environment } = chooseTrainer(workbench, request)
+  const isAllNumeric = Object.values(environment?.roles ?? {}).every(({ kind }) => kind !== 'chat')
+  const need = {
+    small: !trainer.uses.includes('model') && isAllNumeric,
+    placed: Boolean(request.gpus) && !trainer.backend,
+  }
+  return { ...plan, spec: { ...plan.spec, engine: await chooseEngine(workbench.engine, need) } }
+}
+
+/** Its engine is still the one that was asked for, which may be `auto`. */
+export async function planRun(workbench: Workbench, request: RunRequest): Promise<Plan> {
   const { config, workspace } = workbench
   const { rewards = [], role } = request
   const { trainer, environment, numeric, usual } = chooseTrainer(workbench, request)
@@ -56,9 +69,6 @@ export async function planRun(workbench: Workbench, request: RunRequest & Placem
   const settings = { ...request.settings, ...(ownFile && { [ownFile]: request.data }) }
   const rows = request.rows ?? (data === undefined ? undefined : await loadRows(workspace, data))
   const model = request.model ?? trainer.encoder ?? config.defaultModel
-  const isAllNumeric = Object.values(environment?.roles ?? {}).every(({ kind }) => kind !== 'chat')
-  const small = !uses('model') && isAllNumeric
-  const engine = await chooseEngine(workbench.engine, { small, placed: Boolean(request.gpus) && !trainer.backend })
   const spec: RunSpec = {
     format: FORMAT_VERSION,
     name: request.name === undefined ? freeName(workbench, trainer.name) : checkRunName(workbench, request.name),
@@ -71,7 +81,7 @@ export async function planRun(workbench: Workbench, request: RunRequest & Placem
     keep: request.keep,
     maxCost: workbench.maxCost,
     seed: workbench.seed,
-    engine,
+    engine: workbench.engine,
     model: uses('model') ? (trainer.backend ? sourceOfAnySize : modelSource)(workbench, model) : undefined,
     data,
     fingerprint: rows && fingerprintOf(rows),

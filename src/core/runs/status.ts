@@ -1,9 +1,13 @@
 /** Whether a run is going, without reading its history. */
 import { existsSync, readFileSync, statSync } from 'node:fs'
 import { hostname } from 'node:os'
+import { join } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { codeOf } from '../errors.ts'
+import { readObject } from '../store/files.ts'
 import { LineTail, SLICE_BYTES } from '../store/json-lines.ts'
-import type { RunEvent, RunFolder } from './folder.ts'
+import { isEvent, type RunEvent } from './events.ts'
+import type { RunFolder } from './folder.ts'
 
 /** `lost` means that the worker is gone without saying why. */
 export type RunStatus = 'running' | 'done' | 'stopped' | 'failed' | 'lost'
@@ -20,6 +24,7 @@ type Turning = Extract<RunEvent, { type: 'queued' | 'start' | 'end' }> & { at: n
 const REMOTE_PATIENCE_MS = 15 * 60_000
 /** A process has no command line for a moment after it is made. */
 const BIRTH_MS = 1000
+const HANDOVER_MS = 30_000
 
 export function statusOf(folder: RunFolder): RunStatus {
   const turning = lastTurning(folder)
@@ -34,14 +39,27 @@ export function statusOf(folder: RunFolder): RunStatus {
 /** An attempt's end is at the end of the log. Its start can be far back, so the folder keeps a copy of that. */
 function lastTurning(folder: RunFolder): Turning | undefined {
   const lastIn = (bytes: number) => {
-    const tail = new LineTail(folder.events, (event) => 'type' in event && /^(queued|start|end)$/.test(`${event.type}`))
+    const tail = new LineTail(folder.events, isTurning)
     tail.skipToLast(bytes)
     return [...tail.each()].at(-1) as Turning | undefined
   }
-  return (
-    lastIn(SLICE_BYTES) ??
-    (existsSync(folder.owner) ? JSON.parse(readFileSync(folder.owner, 'utf8')) : lastIn(Infinity))
-  )
+  return lastIn(SLICE_BYTES) ?? readObject<Turning>(folder.owner) ?? lastIn(Infinity)
+}
+
+function isTurning(line: object): boolean {
+  return 'type' in line && /^(queued|start|end)$/.test(`${line.type}`) && isEvent(line)
+}
+
+/**
+ * Whether the log names this process as the run's worker. It does not if whoever started it died or found the disk full
+ * before saying so, or if two people resumed the run at once. A worker that nobody knows of must not train.
+ */
+export async function isHandedOver(folder: RunFolder): Promise<boolean> {
+  for (const end = Date.now() + HANDOVER_MS; Date.now() < end; await sleep(20)) {
+    const turning = lastTurning(folder)
+    if (turning?.type === 'start' && turning.pid === process.pid) return true
+  }
+  return false
 }
 
 export function isAlive(folder: RunFolder, { pid, host, at }: Owner, isQueued: boolean): boolean {
@@ -51,8 +69,18 @@ export function isAlive(folder: RunFolder, { pid, host, at }: Owner, isQueued: b
     process.kill(pid, 0)
     if (!existsSync('/proc/self') || Date.now() - at < BIRTH_MS) return true
     // After a reboot the id can belong to another process, and a zombie has no command line.
-    return readFileSync(`/proc/${pid}/cmdline`, 'utf8').includes(isQueued ? 'usher.js' : 'worker.js')
+    const words = readFileSync(`/proc/${pid}/cmdline`, 'utf8').split('\0')
+    const script = words.findIndex((word) => word.endsWith(isQueued ? 'usher.js' : 'worker.js'))
+    // The log of a copied workspace names the original's process.
+    const own = isQueued ? join(folder.root, '..', '..') : folder.root
+    return script >= 0 && (!words[script + 1] || isSameFolder(words[script + 1], own))
   } catch (error) {
     return codeOf(error) === 'EPERM'
   }
+}
+
+/** A folder that cannot be looked at, as in another container, gets the benefit of the doubt. */
+function isSameFolder(one: string, other: string): boolean {
+  const [a, b] = [one, other].map((folder) => statSync(folder, { throwIfNoEntry: false }))
+  return !a || !b || (a.ino === b.ino && a.dev === b.dev)
 }

@@ -1,14 +1,16 @@
-import { existsSync, readFileSync } from 'node:fs'
+import { existsSync } from 'node:fs'
 import { hostname, uptime } from 'node:os'
 import type { HeatMap } from '../contracts/index.ts'
 import { addSpends, type Spend } from '../cost/spend.ts'
+import { isDiskFull, readObject } from '../store/files.ts'
 import { LineTail, SLICE_BYTES } from '../store/json-lines.ts'
 import type { Workspace } from '../store/workspace.ts'
 import { listCheckpoints } from './checkpoints.ts'
 import { type Curve, cut, thin } from './curve.ts'
 import { type Diagnosis, silenceOf } from './diagnosis/diagnosis.ts'
 import { addUse, type Use } from './energy/report.ts'
-import { openRun, type RunEvent, type RunFolder, type RunSpec } from './folder.ts'
+import { isEvent, type RunEvent } from './events.ts'
+import { openRun, type RunFolder, type RunSpec } from './folder.ts'
 import { checkpointAdvice, memoryAdvice, type Shortage, shortageIn } from './out-of-memory.ts'
 import type { Seat } from './placement.ts'
 import { isAlive, type Owner, type RunStatus } from './status.ts'
@@ -79,7 +81,7 @@ export class RunWatcher {
   constructor(workspace: Workspace, name: string, { light = false } = {}) {
     this.light = light
     this.folder = openRun(workspace, name)
-    this.tail = new LineTail(this.folder.events)
+    this.tail = new LineTail(this.folder.events, isEvent)
     const spec = this.folder.spec()
     this.view = {
       name,
@@ -137,6 +139,9 @@ export class RunWatcher {
 
   private diagnose(): void {
     const { view, folder } = this
+    // A worker that finds no room for its log cannot write that there.
+    if (view.status === 'lost' && isDiskFull(folder.root))
+      view.error = `The disk is full. Free some space, then go on with: reins runs resume ${view.name}`
     const { status, error, owner, spec } = view
     const isThisBoot = owner?.host === hostname() && owner.at > Date.now() - uptime() * 1000
     view.shortage =
@@ -155,8 +160,10 @@ export class RunWatcher {
     this.hasCaughtUp ||= share === 1
     this.view.reading = this.hasCaughtUp ? undefined : share
     for (const event of events) this.apply(event)
+    const [damage] = this.tail.problems
+    if (damage && !this.view.notes.includes(damage)) this.view.notes = [...this.view.notes, damage]
     if (events.length > 0 && share === 1 && existsSync(this.folder.picture))
-      this.view.picture = JSON.parse(readFileSync(this.folder.picture, 'utf8'))
+      this.view.picture = readObject(this.folder.picture)
     return events.length
   }
 

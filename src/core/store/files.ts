@@ -1,9 +1,24 @@
 import { randomUUID } from 'node:crypto'
-import { closeSync, fsyncSync, mkdirSync, openSync, renameSync, rmSync, writeFileSync } from 'node:fs'
+import {
+  closeSync,
+  fchmodSync,
+  fstatSync,
+  fsyncSync,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  statfsSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs'
 import { dirname } from 'node:path'
 import { codeOf, Failure, messageOf } from '../errors.ts'
 import { withoutSecrets } from '../secrets.ts'
 
+const NO_ROOM_BYTES = 2 ** 16
 const NOT_WRITABLE = 'permission is denied. Make it writable or choose another place.'
 const NOT_A_FOLDER = 'part of that path is a file. Choose another place.'
 const CAUSES: Record<string, string> = {
@@ -31,19 +46,52 @@ export function writing(file: string, write: () => void): void {
 
 /** Writes aside and renames, so that a reader or a crash finds the old file or the new one, never half of either. */
 export function writeWhole(file: string, content: string | Uint8Array): void {
+  writeInPieces(file, [content])
+}
+
+/** As `writeWhole`, for more than a string holds. A file that is replaced keeps its permissions and the links to it. */
+export function writeInPieces(file: string, pieces: Iterable<string | Uint8Array>): void {
+  const fill = (descriptor: number) => {
+    for (const piece of pieces) writeFileSync(descriptor, typeof piece === 'string' ? withoutSecrets(piece) : piece)
+  }
   writing(file, () => {
-    const aside = `${file}.${randomUUID()}.tmp`
+    const old = statSync(file, { throwIfNoEntry: false })
+    // A pipe or a device, such as /dev/stdout, must not be replaced.
+    if (old && !old.isFile()) return withFile(file, 'w', fill)
+    const target = old ? realpathSync(file) : file
+    const aside = `${target}.${randomUUID()}.tmp`
     try {
       withFile(aside, 'w', (descriptor) => {
-        writeFileSync(descriptor, typeof content === 'string' ? withoutSecrets(content) : content)
+        if (old && old.mode !== fstatSync(descriptor).mode) fchmodSync(descriptor, old.mode)
+        fill(descriptor)
         fsyncSync(descriptor)
       })
-      renameSync(aside, file)
+      renameSync(aside, target)
     } finally {
       rmSync(aside, { force: true })
     }
-    syncName(file)
+    syncName(target)
   })
+}
+
+/** The JSON object in a file, or nothing if the file is gone or damaged. */
+export function readObject<Stored extends object>(file: string): Stored | undefined {
+  try {
+    const value = JSON.parse(readFileSync(file, 'utf8'))
+    return value instanceof Object ? value : undefined
+  } catch {
+    return undefined
+  }
+}
+
+export function isDiskFull(folder: string): boolean {
+  try {
+    const { blocks, bavail, bsize } = statfsSync(folder)
+    // Some network file systems give 0 for everything.
+    return blocks > 0 && bavail * bsize < NO_ROOM_BYTES
+  } catch {
+    return false
+  }
 }
 
 /** A new file survives a power cut only once its folder is synced too. Windows has no way to ask for that. */

@@ -1,10 +1,12 @@
-import { fstatSync, fsyncSync, readSync, type Stats, statSync, writeFileSync } from 'node:fs'
+import { fstatSync, fsyncSync, readSync, type Stats, statSync, writeSync } from 'node:fs'
 import { withoutSecrets } from '../secrets.ts'
 import { syncName, withFile, writing } from './files.ts'
 
 const NEWLINE = 0x0a
 /** Closes a line that a crash left unfinished, so that readers can tell it from a damaged one. */
 const TORN = ' (torn)'
+/** How each line starts in the files that several processes write. Within a string, the quotes would be escaped. */
+const OPENING = '{"format":'
 const LANDMARK_BYTES = 128
 const PIECE_BYTES = 2 ** 22
 /** As much as can be read between two keys without either waiting: a few milliseconds' worth. */
@@ -21,7 +23,9 @@ export function appendLines(file: string, values: unknown[], { sync = false } = 
     withFile(file, 'a+', (descriptor) => {
       const { size } = fstatSync(descriptor)
       const isTorn = size > 0 && readBytes(descriptor, size - 1, size)[0] !== NEWLINE
-      writeFileSync(descriptor, isTorn ? `${TORN}\n${lines}` : lines)
+      const bytes = Buffer.from(isTorn ? `${TORN}\n${lines}` : lines)
+      // The rest of a short write is not sent after it, because another writer's line may have come between.
+      if (writeSync(descriptor, bytes) < bytes.length) throw Object.assign(new Error('short write'), { code: 'ENOSPC' })
       if (sync) fsyncSync(descriptor)
       if (sync && size === 0) syncName(file)
     }),
@@ -105,7 +109,8 @@ export class LineTail {
       const end = newline < 0 ? bytes.length : newline + 1
       const text = bytes.toString('utf8', start, end).trim()
       const isTorn = text.endsWith(TORN.trim())
-      const value = parseObject(isTorn ? text.slice(0, -TORN.length) : text)
+      const whole = parseObject(isTorn ? text.slice(0, -TORN.length) : text)
+      const value = whole ?? (newline < 0 || isTorn ? undefined : afterFragment(text))
       // With no newline yet, it is still being written, unless it is whole and an editor dropped the newline.
       if (newline < 0 && !value) break
       if (value && this.isValid(value)) values.push(value)
@@ -117,6 +122,12 @@ export class LineTail {
     this.offset += start
     return values
   }
+}
+
+/** A writer can die in mid-line just after another has looked at the end of the file, whose line then follows on. */
+function afterFragment(text: string): object | undefined {
+  const start = text.lastIndexOf(OPENING)
+  return start > 0 ? parseObject(text.slice(start)) : undefined
 }
 
 function stampOf(stats?: Stats): string {

@@ -1,9 +1,9 @@
-import { existsSync, readdirSync, readFileSync } from 'node:fs'
+import { existsSync, readdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import { UserError } from '../errors.ts'
 import { FeedbackStore } from './feedback.ts'
-import { writeWhole, writing } from './files.ts'
+import { readObject, writeWhole, writing } from './files.ts'
 import { FORMAT_VERSION, refuseNewerFormat } from './format.ts'
 import { OfferStore } from './offers.ts'
 import { SessionStore } from './sessions.ts'
@@ -19,7 +19,7 @@ export class Workspace {
   readonly offers: OfferStore
 
   constructor(readonly root: string) {
-    this.checkFormat()
+    this.format()
     this.feedback = new FeedbackStore(this.path('feedback.jsonl'), () => this.ensure())
     this.sessions = new SessionStore(this.path('sessions.jsonl'), () => this.ensure())
     this.offers = new OfferStore(this.path('offers.jsonl'), () => this.ensure())
@@ -29,9 +29,9 @@ export class Workspace {
     return join(this.root, ...parts)
   }
 
-  /** Makes the folder ready to be written to. */
+  /** Makes the folder ready to be written to. A newer Reins may have been at it since it was opened. */
   ensure(): void {
-    if (existsSync(this.path(VERSION_FILE))) return
+    if (this.format() === FORMAT_VERSION) return
     // Keeps conversations and checkpoints out of git, unless the folder already holds the user's own files.
     writing(this.path(VERSION_FILE), () => {
       if (readdirSync(this.root).length === 0) writeWhole(this.path('.gitignore'), '*\n')
@@ -54,16 +54,15 @@ export class Workspace {
     return [...this.feedback.problems(), ...this.sessions.problems()]
   }
 
-  private checkFormat(): void {
+  /** That of the newest Reins that has written here, if any has. */
+  private format(): number | undefined {
     const file = this.path(VERSION_FILE)
-    if (!existsSync(file)) return
-    let format: unknown
-    try {
-      format = JSON.parse(readFileSync(file, 'utf8')).format
-    } catch {
+    if (!existsSync(file)) return undefined
+    const format = readObject<{ format: unknown }>(file)?.format
+    if (typeof format !== 'number')
       throw new UserError(`${file} cannot be read. Delete it and Reins will write it again.`)
-    }
     refuseNewerFormat(file, format)
+    return format
   }
 }
 

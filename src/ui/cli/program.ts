@@ -1,5 +1,5 @@
 import { Command, CommanderError } from 'commander'
-import { messageOf, UserError } from '../../core/errors.ts'
+import { codeOf, messageOf, UserError } from '../../core/errors.ts'
 import { packageVersion } from '../../core/package.ts'
 import type { BuiltIns } from '../../core/registry/load.ts'
 import { addAuditCommand } from './audit.ts'
@@ -86,8 +86,12 @@ export async function runProgram(args: string[], builtIns: BuiltIns): Promise<nu
         return openHome(await open())
       }),
     )
-  // A reader such as `head` may close the pipe early.
-  process.stdout.on('error', () => process.exit(cli.exitCode))
+  process.stdout.on('error', (error) => {
+    // A reader such as `head` may close the pipe early, which is no failure.
+    if (!['ENOSPC', 'EDQUOT'].includes(codeOf(error) ?? '')) process.exit(cli.exitCode)
+    cli.status.say('Cannot write the output: the disk is full. Free some space and try again.')
+    process.exit(1)
+  })
 
   try {
     await program.parseAsync(args, { from: 'user' })

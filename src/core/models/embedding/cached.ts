@@ -5,7 +5,7 @@ import type { Embedder } from '../../contracts/index.ts'
 import { codeOf } from '../../errors.ts'
 import type { Activity } from '../../workbench.ts'
 import { batched } from '../batched.ts'
-import { VectorStore } from './store.ts'
+import { LAYOUT, VectorStore } from './store.ts'
 import { unit } from './vectors.ts'
 
 /** Vectors are saved this many at a time, so an interruption loses little and other processes can soon use them. */
@@ -73,5 +73,5 @@ export function cachedEmbedding(
 function folderOf(model: Identity): string {
   const root = process.env.REINS_CACHE ? resolvePath(process.env.REINS_CACHE) : userCache('reins')
   const hash = createHash('sha256').update(JSON.stringify(model)).digest('hex').slice(0, 16)
-  return join(root, 'embeddings', `${basename(model.name).replace(/[^\w.-]/g, '-')}-${hash}`)
+  return join(root, 'embeddings', `v${LAYOUT}-${basename(model.name).replace(/[^\w.-]/g, '-')}-${hash}`)
 }

@@ -9,6 +9,9 @@ import { bytesOf } from '../../compute/arrays.ts'
 import { codeOf } from '../../errors.ts'
 import { dot } from './vectors.ts'
 
+/** The version of that layout. It is in the folder's name, so that releases that differ in it can share a cache. */
+export const LAYOUT = 1
+
 const HEADER_BYTES = 8
 const KEY_BYTES = 16
 const EXTENSION = '.vectors'

@@ -46,6 +46,8 @@ async function fetchBlob(job: Download): Promise<void> {
       try {
         await fill(job, mine)
         await verify(job, mine)
+        // Whatever has the final name is trusted for ever, so a power cut must not leave it half on the disk.
+        await open(mine, 'r+').then((file) => file.sync().finally(() => file.close()))
         renameSync(mine, job.blob)
       } finally {
         claim(mine, partialName(job.blob, NOBODY))

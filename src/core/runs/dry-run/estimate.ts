@@ -10,7 +10,7 @@ import { type Gpu, isGpuEngine, readGpus } from '../gpus.ts'
 import { pinned } from '../manage.ts'
 import { memoryAdvice } from '../out-of-memory.ts'
 import { type PlacementRequest, placeAlone, seatFor } from '../placement.ts'
-import { fingerprintOf, type Plan, planRun, type RunRequest } from '../plan.ts'
+import { fingerprintOf, type Plan, planOnEngine, type RunRequest } from '../plan.ts'
 import { type GpuPeak, MEBIBYTE } from './gauge.ts'
 import { type Direction, type Rehearsal, type Report, rehearse } from './rehearse.ts'
 import { weightFilesOf } from './weights.ts'
@@ -50,7 +50,7 @@ export async function estimateRun(
   request: RunRequest & PlacementRequest & { backend?: string },
   signal?: AbortSignal,
 ): Promise<Estimate> {
-  const planned = await planRun(workbench, request)
+  const planned = await planOnEngine(workbench, request)
   const spec = { ...(await pinned(workbench, planned.spec)), gpus: await gpusFor(request) }
   const isOnGpu = isGpuEngine(spec.engine)
   const present = isOnGpu || request.backend || spec.gpus ? await readGpus() : []

@@ -3,6 +3,7 @@ import { createHash } from 'node:crypto'
 import { join } from 'node:path'
 import type { Policy, ScoreContext } from '../../../core/contracts/index.ts'
 import { UserError } from '../../../core/errors.ts'
+import { FORMAT_VERSION, refuseNewerFormat } from '../../../core/store/format.ts'
 import { appendLine, LineTail } from '../../../core/store/json-lines.ts'
 import type { Case, Question } from './questions.ts'
 
@@ -24,7 +25,6 @@ export class Bench {
   ) {
     this.verdicts = join(context.folder, 'verdicts.jsonl')
     this.preferences = join(context.folder, 'preferences.jsonl')
-    const earlier = (file: string) => new LineTail(file).read() as { id: string; value: unknown }[]
     this.asked = new Map(earlier(this.verdicts).map(({ id, value }) => [id, value]))
     this.kept = new Set(earlier(this.preferences).map(({ id }) => id))
   }
@@ -61,6 +61,7 @@ export class Bench {
       const value = read(message.content, finish === 'stop')
       if (value === null) continue
       appendLine(this.verdicts, {
+        format: FORMAT_VERSION,
         id,
         value,
         question: text,
@@ -84,6 +85,13 @@ export function benchFor(context: Context, model: string): Bench {
   const bench = benches.get(context) ?? new Bench(context, model)
   benches.set(context, bench)
   return bench
+}
+
+/** A damaged line only means that its question is asked again. */
+function earlier(file: string): { id: string; value: unknown }[] {
+  const lines = new LineTail(file).read() as { id: string; value: unknown; format?: number }[]
+  for (const { format } of lines) refuseNewerFormat(file, format)
+  return lines
 }
 
 function hashOf(value: unknown): string {

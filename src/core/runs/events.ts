@@ -1,0 +1,45 @@
+/** The lines of a run's event log. */
+import { type Spend, spendSchema } from '../cost/spend.ts'
+import type { Diagnosis } from './diagnosis/diagnosis.ts'
+import type { Use } from './energy/report.ts'
+import type { Seat } from './placement.ts'
+
+export type RunEvent =
+  | { type: 'queued'; pid: number; host: string; since: number }
+  | ({ type: 'start'; step: number; pid: number; host: string } & Seat)
+  | ({ type: 'energy' } & Use)
+  | { type: 'progress'; step: number; total: number; metrics: Record<string, number> }
+  | { type: 'spent'; spend: Spend }
+  | { type: 'capped'; cap: number }
+  | { type: 'note'; text: string }
+  | { type: 'diagnoses'; step: number; diagnoses: Diagnosis[] }
+  | { type: 'checkpoint'; step: number }
+  | { type: 'end'; status: 'done' | 'stopped' | 'failed'; error?: string }
+
+const isNumber = Number.isFinite
+
+/** Whether a line has what its type needs. It is written out, since a log can have millions of lines. */
+export function isEvent(line: object): boolean {
+  const event = line as RunEvent
+  switch (event.type) {
+    case 'progress':
+      return isNumber(event.step) && isNumber(event.total) && event.metrics instanceof Object
+    case 'queued':
+      return isNumber(event.pid) && isNumber(event.since)
+    case 'start':
+      return isNumber(event.pid) && isNumber(event.step)
+    case 'energy':
+      return event.joules instanceof Object && event.rates instanceof Object
+    case 'spent':
+      return spendSchema.safeParse(event.spend).success
+    case 'note':
+      return typeof event.text === 'string'
+    case 'diagnoses':
+      return Array.isArray(event.diagnoses)
+    case 'end':
+      return ['done', 'stopped', 'failed'].includes(event.status)
+    default:
+      // A later release may add a type without raising the format.
+      return typeof event.type === 'string'
+  }
+}
