@@ -61,7 +61,11 @@ function setting(text: string, earlier: Settings): Settings {
 const program = new Command('npm run bench --')
   .argument('[case...]', 'what to measure (default: all but the extras)')
   .option('--json', 'print [{name, ours, peer, ratio}]')
-  .option('--repeats <n>', 'take medians over this many runs of each side', positive, 1)
+  .option(
+    '--repeats <n>',
+    'take medians over this many runs of each side (default: 3, or those begun in 10 minutes)',
+    positive,
+  )
   .option('--scale <x>', 'multiply the length of each job: 0.3 is a quick trial', positive, 1)
   .option('--only <side>', 'run only "reins" or only "peer", with no check')
   .option('--unchecked', 'report a race even if the two sides disagree')

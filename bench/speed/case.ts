@@ -6,7 +6,7 @@ export interface Bench {
   engine: string
   seed: number
   threads: number
-  repeats: number
+  repeats?: number
   scale: number
   only?: 'reins' | 'peer'
   unchecked?: boolean
@@ -53,13 +53,16 @@ export interface Race<Outcome> {
 
 export type Entry<Outcome> = (bench: Bench) => Promise<Race<Outcome>>
 
+const REPEATS = 3
+const PATIENCE_MS = 10 * 60_000
+
 export function race<Outcome>(enter: Entry<Outcome>): Case {
   return async (bench, name) => {
     const { job, against, step, ours, peer, check } = await enter(bench)
     console.error(`${name}: ${job}`)
     const runs: Record<'ours' | 'peer', (Run & Outcome)[]> = { ours: [], peer: [] }
     let agreement: string | undefined
-    for (let repeat = 0; repeat < bench.repeats; repeat++) {
+    for (const repeat of repeatsOf(bench)) {
       if (bench.only !== 'peer') runs.ours.push(told('Reins', await ours()))
       if (bench.only !== 'reins') runs.peer.push(told(against, await peer()))
       if (bench.only) continue
@@ -78,6 +81,12 @@ export function race<Outcome>(enter: Entry<Outcome>): Case {
       { name, ...medians(({ seconds }) => seconds), unit: 'seconds', against, step: steady, memory, job, agreement },
     ]
   }
+}
+
+/** Counts the runs of a case. Unless their number was given, a slow machine makes fewer. */
+export function* repeatsOf({ repeats }: Bench): Generator<number> {
+  const deadline = repeats ? Infinity : Date.now() + PATIENCE_MS
+  for (let repeat = 0; repeat < (repeats ?? REPEATS) && Date.now() < deadline; repeat++) yield repeat
 }
 
 export function told<Done extends Run>(side: string, run: Done): Done {

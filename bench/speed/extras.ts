@@ -1,7 +1,7 @@
 /** Figures that are not a plain race. Where there is a limit to stay under, it stands in the peer's place. */
 import { existsSync, readFileSync } from 'node:fs'
 import { isGpuEngine } from '../../src/core/runs/gpus.ts'
-import { type Case, type Entry, insist, median, pairOf, type Run, race, scaled, told } from './case.ts'
+import { type Case, type Entry, insist, median, pairOf, type Run, race, repeatsOf, scaled, told } from './case.ts'
 import { randomModel } from './model.ts'
 import { peerScript } from './sides.ts'
 import { longComparisons } from './text.ts'
@@ -40,7 +40,7 @@ export const scaling: Case = async (bench, name) => {
   console.error(`${name}: ${job}`)
   const [small, large] = [await sidesOf(bench, jobs[0]), await sidesOf(bench, jobs[1])]
   const runs: Run[][] = []
-  while (runs.length < bench.repeats) runs.push([told('few', await small.ours()), told('many', await large.ours())])
+  for (const _ of repeatsOf(bench)) runs.push([told('few', await small.ours()), told('many', await large.ours())])
   const growth = (what: string, key: 'seconds' | 'peakBytes') => ({
     name: `${name}/${what}`,
     ...pairOf(median(runs.map(([few, many]) => many[key] / few[key])), TIMES),

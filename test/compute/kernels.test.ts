@@ -19,7 +19,6 @@ const signs =
 const cube = (x: tf.Tensor) => tf.reshape(x, [-1, 2, 2])
 
 const CASES: Record<string, Case[]> = {
-  _FusedMatMul: [(a, b) => tf.fused.matMul({ a, b: tf.matMul(b, b, true), bias: tf.sum(b, 0) })],
   Abs: [(a) => tf.abs(a)],
   Add: [tf.add, (a, b) => tf.add(a, tf.sum(b, 0))],
   AddN: [(a, b) => tf.addN([a, b, a]), (a) => tf.addN([a])],

@@ -54,9 +54,9 @@ export function differentiate<Outputs extends { loss: Tensor }>(
 
 const rowMean = (x: Tensor) => tf.mean(x, -1, true)
 
-/** x · weight + bias, for x [rows, inputs], as one kernel. */
+/** x · weight + bias, for x [rows, inputs]. */
 export function affine(x: Tensor, weight: Tensor, bias: Tensor): Tensor {
-  const value = untaped(() => tf.fused.matMul({ a: x, b: weight, bias }))
+  const value = untaped(() => tf.add(tf.matMul(x, weight), bias))
   return withGradient(value, [x, weight, bias], [x, weight], (dy, [x, weight]) => [
     tf.matMul(dy, weight, false, true),
     tf.matMul(x, dy, true),

@@ -112,14 +112,6 @@ export const KERNELS: Record<string, Kernel> = {
 
   BatchMatMul: matMul,
 
-  _FusedMatMul: kernel<tf._FusedMatMulAttrs>((tracer, { a, b, bias }, { transposeA, transposeB, activation }) => {
-    if (transposeA || transposeB || activation !== 'linear' || a.shape[0] !== 1 || b.shape[0] !== 1 || !bias)
-      throw new Error('Only a tf.fused.matMul of two plain matrices and a bias can be traced.')
-    const shape = [a.shape[1], b.shape[2]]
-    const inputs = [tracer.use(a, a.shape.slice(1)), tracer.use(b, b.shape.slice(1)), tracer.use(bias)]
-    return { ...tracer.result(tracer.graph.add('Gemm', inputs), shape, a.dtype), shape: [1, ...shape] }
-  }),
-
   ArgMax: kernel<{ axis: number }>((tracer, { x }, attributes) => {
     const [axis] = util.parseAxisParam(attributes.axis, x.shape)
     const index = tracer.graph.add('ArgMax', [tracer.use(x)], { axis, keepdims: 0 })
