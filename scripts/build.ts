@@ -1,37 +1,91 @@
-/**
- * Bundles src/ into dist/. Old chunks are left in place, because a run that is
- * still training may load one of them after a rebuild.
- */
-import { build } from 'esbuild'
+/** Bundles src/ into one script in dist/, with a small file to start each program in it. See src/loader.ts. */
+import { spawnSync } from 'node:child_process'
+import { createHash } from 'node:crypto'
+import { chmodSync, existsSync, readdirSync, rmSync } from 'node:fs'
+import { type BuildOptions, build } from 'esbuild'
+import { writeWhole } from '../src/core/store/files.ts'
+import { BUNDLE, cacheName } from '../src/loader.ts'
 import { inkParts } from './ink-parts.ts'
+import { inkWithoutAwait } from './ink-without-await.ts'
 import { lazyFunction, lazyPackage } from './lazy-package.ts'
 
-await build({
-  entryPoints: {
-    reins: 'src/main.ts',
-    worker: 'src/worker.ts',
-    'dry-worker': 'src/dry-worker.ts',
-    usher: 'src/usher.ts',
-    host: 'src/host.ts',
-    evaluator: 'src/evaluator.ts',
-    'token-reader': 'src/token-reader.ts',
-    adviser: 'src/adviser.ts',
-    probe: 'src/probe.ts',
-    index: 'src/index.ts',
-  },
-  outdir: 'dist',
-  chunkNames: 'chunks/[name]-[hash]',
-  bundle: true,
-  splitting: true,
-  format: 'esm',
-  platform: 'node',
-  target: 'node20',
-  define: { 'process.env.NODE_ENV': '"production"' },
-  // These load native code or their own files.
-  external: ['@tensorflow/*', 'jiti', 'cosmiconfig', 'blessed', 'react-devtools-core', 'web-tree-sitter'],
-  plugins: [inkParts, lazyFunction('string-width'), lazyPackage('@tensorflow/tfjs-core')],
-  banner: {
-    js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
-  },
-  logLevel: 'error',
-})
+/** Each exports `main`, which dist/NAME.js runs. */
+const PROGRAMS = {
+  reins: './src/main.ts',
+  worker: './src/worker.ts',
+  'dry-worker': './src/dry-worker.ts',
+  usher: './src/usher.ts',
+  host: './src/host.ts',
+  evaluator: './src/evaluator.ts',
+  'token-reader': './src/token-reader.ts',
+  adviser: './src/adviser.ts',
+  probe: './src/probe.ts',
+  'warm-up': './src/warm-up.tsx',
+}
+const LIBRARY = './src/index.ts'
+const FOR_NODE = { platform: 'node', target: 'node20', write: false, logLevel: 'error' } satisfies BuildOptions
+
+const hash = await writeBundle()
+await writeStarters()
+cacheCompiledCode(hash)
+
+async function writeBundle(): Promise<string> {
+  const entries = Object.entries({ ...PROGRAMS, index: LIBRARY })
+  const contents = entries.map(([name, file]) => `exports['${name}'] = () => require('${file}')`).join('\n')
+  const { outputFiles } = await build({
+    ...FOR_NODE,
+    stdin: { contents, resolveDir: process.cwd() },
+    bundle: true,
+    format: 'cjs',
+    // Cached code cannot use import(). A module is still run only when it is first imported.
+    supported: { 'dynamic-import': false },
+    define: { 'process.env.NODE_ENV': '"production"', 'import.meta.url': 'bundleUrl' },
+    banner: { js: '"use strict";' },
+    // These load native code or their own files.
+    external: ['@tensorflow/*', 'jiti', 'cosmiconfig', 'blessed', 'web-tree-sitter'],
+    plugins: [
+      inkParts,
+      inkWithoutAwait,
+      lazyFunction('string-width'),
+      lazyFunction('cli-truncate'),
+      lazyPackage('@tensorflow/tfjs-core'),
+    ],
+  })
+  // esbuild leaves other characters in patterns and comments, and one of them would double the text's size in memory.
+  const code = outputFiles[0].text.replace(
+    /[\x80-\uffff]/g,
+    (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  )
+  const hash = createHash('sha256').update(code).digest('hex').slice(0, 16)
+  writeWhole(`dist/${BUNDLE}`, `// ${hash}\n${code}`)
+  return hash
+}
+
+async function writeStarters(): Promise<void> {
+  const [loader, library] = await Promise.all(
+    ['./src/loader.ts', LIBRARY].map((file) =>
+      build({ ...FOR_NODE, entryPoints: [file], format: 'esm', metafile: true }),
+    ),
+  )
+  writeWhole('dist/loader.js', loader.outputFiles[0].text)
+  const head = "import { load } from './loader.js'\n"
+  const [{ exports }] = Object.values(library.metafile.outputs)
+  writeWhole('dist/index.js', `${head}export const { ${exports.join(', ')} } = load('index')\n`)
+  for (const name of Object.keys(PROGRAMS)) {
+    writeWhole(`dist/${name}.js`, `#!/usr/bin/env node\n${head}await load('${name}').main()\n`)
+    chmodSync(`dist/${name}.js`, 0o755)
+  }
+}
+
+function cacheCompiledCode(hash: string): void {
+  for (const name of readdirSync('dist'))
+    if (name.endsWith('.cache') && !name.startsWith(hash)) rmSync(`dist/${name}`, { force: true })
+  const file = `dist/${cacheName(hash)}`
+  if (existsSync(file)) return
+  const script = `import { compiledCode } from './dist/loader.js'; await import('./dist/warm-up.js'); process.stdout.write(compiledCode())`
+  const { status, stdout, stderr } = spawnSync(process.execPath, ['--input-type=module', '-e', script], {
+    maxBuffer: Infinity,
+  })
+  if (status === 0) writeWhole(file, stdout)
+  else console.error(`Reins will start more slowly, since its compiled code could not be saved:\n${stderr}`)
+}

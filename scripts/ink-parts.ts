@@ -1,4 +1,3 @@
-import { readFileSync } from 'node:fs'
 import type { Plugin } from 'esbuild'
 
 /** What Ink imports, and the export of src/ui/terminal/ink-parts.ts that it gets instead. */
@@ -22,10 +21,6 @@ export const inkParts: Plugin = {
         resolveDir: process.cwd(),
       }
     })
-    // Yoga would fetch its own code from a data: address, and Node takes 30 ms to load fetch.
-    build.onLoad({ filter: /yoga-wasm-base64-esm\.js$/ }, ({ path }) => ({
-      contents: `const fetch = undefined\n${readFileSync(path, 'utf8')}`,
-    }))
     build.onEnd(({ errors }) => {
       if (errors.length === 0 && missing.size > 0) throw new Error(`This Ink has no ${[...missing].join(' or ')}.`)
     })

@@ -9,11 +9,14 @@ const NAMESPACE = 'lazy'
  */
 export function lazyPackage(name: string): Plugin {
   const exported = Object.keys(createRequire(import.meta.url)(name))
+  // They are inherited, since esbuild copies a package's own properties for each file that imports it.
   const contents = `
     let loaded
+    const getters = {}
     for (const key of ${JSON.stringify(exported)}) {
-      Object.defineProperty(exports, key, { enumerable: true, get: () => (loaded ??= require('${name}'))[key] })
-    }`
+      Object.defineProperty(getters, key, { enumerable: true, get: () => (loaded ??= require('${name}'))[key] })
+    }
+    module.exports = Object.create(getters)`
   return {
     name: `lazy ${name}`,
     setup(build) {

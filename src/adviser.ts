@@ -2,4 +2,6 @@
 import { advise } from './core/review/adviser-process.ts'
 import { builtIns } from './plugins/built-in.ts'
 
-advise(process.argv[2], builtIns)
+export function main(): void {
+  advise(process.argv[2], builtIns)
+}

@@ -2,5 +2,7 @@
 import { carryOut } from './core/evaluation/background.ts'
 import { builtIns } from './plugins/built-in.ts'
 
-await carryOut(process.argv[2], builtIns)
-process.exit()
+export async function main(): Promise<void> {
+  await carryOut(process.argv[2], builtIns)
+  process.exit()
+}

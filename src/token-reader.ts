@@ -2,4 +2,6 @@
 import { serveTokens } from './core/tokens/server.ts'
 import { builtIns } from './plugins/built-in.ts'
 
-await serveTokens(process.argv[2], builtIns)
+export async function main(): Promise<void> {
+  await serveTokens(process.argv[2], builtIns)
+}

@@ -3,11 +3,13 @@ import { text } from 'node:stream/consumers'
 import { usherRuns } from './core/runs/usher.ts'
 import { Workspace } from './core/store/workspace.ts'
 
-// The command closes this once it has queued its runs, and then waits for a word, unless it is gone.
-await text(process.stdin)
-process.stdout.on('error', () => {})
-let told = false
-await usherRuns(new Workspace(process.argv[2]), () => {
-  if (!told) process.stdout.write('settled\n')
-  told = true
-})
+export async function main(): Promise<void> {
+  // The command closes this once it has queued its runs, and then waits for a word, unless it is gone.
+  await text(process.stdin)
+  process.stdout.on('error', () => {})
+  let told = false
+  await usherRuns(new Workspace(process.argv[2]), () => {
+    if (!told) process.stdout.write('settled\n')
+    told = true
+  })
+}

@@ -6,8 +6,10 @@ import { work } from './core/runs/worker.ts'
 import { builtIns } from './plugins/built-in.ts'
 import { guardOutput } from './ui/terminal/output.ts'
 
-guardOutput()
-const root = process.argv[2]
-if (await isHandedOver(new RunFolder({ root: dirname(dirname(root)) }, basename(root)))) await work(root, builtIns)
-// A plugin may have left a timer or a socket open.
-process.exit()
+export async function main(): Promise<void> {
+  guardOutput()
+  const root = process.argv[2]
+  if (await isHandedOver(new RunFolder({ root: dirname(dirname(root)) }, basename(root)))) await work(root, builtIns)
+  // A plugin may have left a timer or a socket open.
+  process.exit()
+}

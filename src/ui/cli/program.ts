@@ -67,8 +67,7 @@ const COMMANDS = [
   addDoctorCommands,
 ]
 
-/** Runs one command line and returns its exit code: 0 done, 1 failed, 2 bad usage or input. */
-export async function runProgram(args: string[], builtIns: BuiltIns): Promise<number> {
+export function defineProgram(builtIns: BuiltIns): { program: Command; cli: Cli } {
   const program = new Command('reins')
     .description('A terminal workbench for teaching agents. With no command, it opens.')
     .version(packageVersion())
@@ -86,6 +85,12 @@ export async function runProgram(args: string[], builtIns: BuiltIns): Promise<nu
         return openHome(await open())
       }),
     )
+  return { program, cli }
+}
+
+/** Runs one command line and returns its exit code: 0 done, 1 failed, 2 bad usage or input. */
+export async function runProgram(args: string[], builtIns: BuiltIns): Promise<number> {
+  const { program, cli } = defineProgram(builtIns)
   process.stdout.on('error', (error) => {
     // A reader such as `head` may close the pipe early, which is no failure.
     if (!['ENOSPC', 'EDQUOT'].includes(codeOf(error) ?? '')) process.exit(cli.exitCode)
