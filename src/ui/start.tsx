@@ -2,8 +2,10 @@ import { type Instance, render } from 'ink'
 import { hostedModels } from '../core/models/host.ts'
 import type { Workbench } from '../core/workbench.ts'
 import { press } from './commands/dispatch.ts'
+import { Skimming } from './components/detail.tsx'
 import { Root } from './root.tsx'
 import { App } from './state/app.ts'
+import { Skim } from './state/skim.ts'
 import { editOutside } from './terminal/outside-editor.ts'
 import { openTerminal, terminalSize } from './terminal/terminal.ts'
 
@@ -14,10 +16,15 @@ const FRAME_MILLISECONDS = 70
 export async function startTui(workbench: Workbench): Promise<void> {
   let ink: Instance | undefined
   let nextFrame: NodeJS.Timeout | undefined
+  const skim = new Skim(draw)
 
   function view() {
     const { columns, rows } = terminalSize()
-    return <Root app={app} width={columns} height={rows} />
+    return (
+      <Skimming value={skim.isOn}>
+        <Root app={app} width={columns} height={rows} />
+      </Skimming>
+    )
   }
 
   function draw(): void {
@@ -41,7 +48,9 @@ export async function startTui(workbench: Workbench): Promise<void> {
   })
   const terminal = openTerminal({
     onKeys(keys) {
-      for (const key of keys) if (ink) press(app, key)
+      skim.follow(app, () => {
+        for (const key of keys) if (ink) press(app, key)
+      })
       draw()
     },
     onResize: draw,

@@ -35,7 +35,7 @@ test('a line keeps each style that Reins draws with', () => {
 
 test('whatever a screen forgets to clean, a frame sends only its own moves and styles', () => {
   // biome-ignore lint/suspicious/noControlCharactersInRegex: it is about them
-  const own = /\x1b\[(\?2026[hl]|\d+(;\d+)?H|2K|(0;)?(1|22|3[19])?(;(1|31))*m)/g
+  const own = /\x1b\[(\?2026[hl]|\d+(;\d+)?H|2K|\d+[CX]|(0;)?(1|22|3[19])?(;(1|31))*m)/g
   fc.assert(
     fc.property(fc.array(hostileText, { maxLength: 3 }), (titles) => {
       let sent = ''

@@ -11,7 +11,7 @@ import { LineTail, SLICE_BYTES } from '../../src/core/store/json-lines.ts'
 import { Workspace } from '../../src/core/store/workspace.ts'
 import { lineChart } from '../../src/ui/charts/line-chart.ts'
 import { resample } from '../../src/ui/charts/series.ts'
-import { accent, bad, bold, dim, inverse, plain } from '../../src/ui/drawing/style.ts'
+import { accent, bad, bold, dim, inverse, plain, underline } from '../../src/ui/drawing/style.ts'
 import { rowUpdate } from '../../src/ui/terminal/row-update.ts'
 import { temporaryFolder } from '../support/cli.ts'
 import { ReinsTerminal } from '../support/terminal.ts'
@@ -83,16 +83,25 @@ test('a dip survives too, but a rare reward is drawn as its rate', () => {
 })
 
 test('sending only the cells that changed leaves a row as sending all of it does', async () => {
-  const styles = fc.array(fc.constantFrom(plain, bold, dim, inverse, accent, bad), { maxLength: 2 })
-  const piece = fc.tuple(fc.constantFrom('a', 'word', ' ', '─'.repeat(9), '⣿', '語'), styles)
+  const styles = fc.array(fc.constantFrom(plain, bold, dim, inverse, underline, accent, bad), { maxLength: 2 })
+  const piece = fc.tuple(fc.constantFrom('a', 'word', ' ', ' '.repeat(10), '─'.repeat(9), '⣿', '語'), styles)
   const row = fc
     .array(piece, { maxLength: 8 })
     .map((pieces) => pieces.map(([text, all]) => all.reduce((done, style) => style(done), text as string)).join(''))
-  const emulator = new xterm.Terminal({ cols: 80, rows: 2, allowProposedApi: true })
+  const emulator = new xterm.Terminal({ cols: 160, rows: 2, allowProposedApi: true })
   const cellsOf = (y: number) =>
-    Array.from({ length: 80 }, (_, x) => {
+    Array.from({ length: 160 }, (_, x) => {
       const cell = emulator.buffer.active.getLine(y)?.getCell(x)
-      return [cell?.getChars() || ' ', cell?.getFgColor(), cell?.isBold(), cell?.isDim(), cell?.isInverse()].join()
+      const character = cell?.getChars() || ' '
+      if (character === ' ' && !cell?.isInverse() && !cell?.isUnderline()) return 'blank'
+      return [
+        character,
+        cell?.isUnderline(),
+        cell?.getFgColor(),
+        cell?.isBold(),
+        cell?.isDim(),
+        cell?.isInverse(),
+      ].join()
     })
   await fc.assert(
     fc.asyncProperty(row, row, row, async (shared, one, other) => {

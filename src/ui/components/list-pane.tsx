@@ -1,6 +1,8 @@
+import { useContext } from 'react'
 import { oneLine, spread } from '../drawing/lines.ts'
 import { bold, dim, inverse } from '../drawing/style.ts'
 import type { AnySelection, Selection } from '../state/selection.ts'
+import { Skimming } from './detail.tsx'
 import { type Area, inside, Pane } from './pane.tsx'
 
 interface ListPaneProps<Item> extends Area {
@@ -26,6 +28,8 @@ export function position({ filter, index, visible }: AnySelection): string {
 export function ListPane<Item>({ title, list, focused, empty, row, ...area }: ListPaneProps<Item>) {
   const { width, height } = inside(area)
   const { visible, index, scroll } = list
+  // Scrolling sends every row again, so a held key does it seldom.
+  if (useContext(Skimming)) scroll.leapTo(index)
   const lines = scroll.window(visible, height, index).map((item, offset) => {
     const [left, right] = row(item).map(oneLine)
     if (scroll.top + offset !== index) return spread(left, dim(right), width)

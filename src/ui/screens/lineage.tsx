@@ -1,5 +1,6 @@
 import { Box } from 'ink'
 import type { Fate } from '../../core/store/feedback.ts'
+import { Detail } from '../components/detail.tsx'
 import { position } from '../components/list-pane.tsx'
 import { inside, Pane } from '../components/pane.tsx'
 import { timeOrDate } from '../drawing/format.ts'
@@ -49,7 +50,9 @@ export function LineageScreen({ page, width, height }: ScreenProps & { page: Lin
         {...upper}
         lines={rows.length > 0 ? rows : styledLines(empty, room, dim)}
       />
-      <Pane title={title} footer={dim(scroll.more)} focused={focus === 'detail'} {...lower} lines={visible} />
+      <Detail>
+        <Pane title={title} footer={dim(scroll.more)} focused={focus === 'detail'} {...lower} lines={visible} />
+      </Detail>
     </Box>
   )
 }

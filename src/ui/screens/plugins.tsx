@@ -1,6 +1,7 @@
 import { Box } from 'ink'
 import type { Reward } from '../../core/contracts/index.ts'
 import { describeOptions } from '../../core/options.ts'
+import { Detail } from '../components/detail.tsx'
 import { ListPane, listWidth } from '../components/list-pane.tsx'
 import { inside, Pane } from '../components/pane.tsx'
 import { oneLine } from '../drawing/lines.ts'
@@ -28,13 +29,15 @@ export function PluginsScreen({ app, width, height }: ScreenProps) {
         focused={focus === 'list'}
         row={({ plugin, source, error }) => [plugin?.name ?? source, error ? 'failed' : '']}
       />
-      <Pane
-        title={oneLine(selected?.source ?? 'Plugin')}
-        footer={dim(scroll.more)}
-        focused={focus === 'detail'}
-        {...area}
-        lines={lines}
-      />
+      <Detail>
+        <Pane
+          title={oneLine(selected?.source ?? 'Plugin')}
+          footer={dim(scroll.more)}
+          focused={focus === 'detail'}
+          {...area}
+          lines={lines}
+        />
+      </Detail>
     </Box>
   )
 }

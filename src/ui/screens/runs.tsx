@@ -3,6 +3,7 @@ import { money } from '../../core/cost/spend.ts'
 import { percent } from '../../core/evaluation/figures.ts'
 import { energyOf } from '../../core/runs/energy/report.ts'
 import { type RunView, stateOf } from '../../core/runs/watch.ts'
+import { Detail } from '../components/detail.tsx'
 import { GpuPane } from '../components/gpu-pane.tsx'
 import { ListPane, listWidth } from '../components/list-pane.tsx'
 import { inside, Pane } from '../components/pane.tsx'
@@ -70,7 +71,9 @@ export function RunsScreen({ app, width, height }: ScreenProps) {
         {gpuHeight > 0 && <GpuPane gpus={gpuWatch.gpus} width={left} height={gpuHeight} />}
       </Box>
       {list.selected ? (
-        <RunDetail app={app} run={list.selected} {...area} />
+        <Detail>
+          <RunDetail app={app} run={list.selected} {...area} />
+        </Detail>
       ) : (
         <Pane title="Run" {...area} lines={advice(empty, inside(area).width)} />
       )}

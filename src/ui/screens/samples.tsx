@@ -1,5 +1,6 @@
 import { Box } from 'ink'
 import { turnsOf } from '../../core/episodes/journal.ts'
+import { Detail } from '../components/detail.tsx'
 import { ListPane } from '../components/list-pane.tsx'
 import { inside, Pane } from '../components/pane.tsx'
 import { oneLine } from '../drawing/lines.ts'
@@ -30,13 +31,15 @@ export function SamplesScreen({ page, width, height }: ScreenProps & { page: Sam
   return (
     <Box>
       <ListPane title={`Step ${step}`} width={left} height={height} list={list} focused={focus === 'list'} row={row} />
-      <Pane
-        title={`A sample of ${oneLine(spec.name)}`}
-        footer={dim(selected?.cursor.scroll.more ?? '')}
-        focused={focus === 'detail'}
-        {...area}
-        lines={lines}
-      />
+      <Detail>
+        <Pane
+          title={`A sample of ${oneLine(spec.name)}`}
+          footer={dim(selected?.cursor.scroll.more ?? '')}
+          focused={focus === 'detail'}
+          {...area}
+          lines={lines}
+        />
+      </Detail>
     </Box>
   )
 }

@@ -1,6 +1,7 @@
 import { Box } from 'ink'
 import type { Choice } from '../../core/sessions/choice.ts'
 import { titleOf } from '../../core/sessions/search.ts'
+import { Detail } from '../components/detail.tsx'
 import { ListPane, listWidth } from '../components/list-pane.tsx'
 import { inside, Pane } from '../components/pane.tsx'
 import { costText } from '../drawing/cost.ts'
@@ -48,7 +49,9 @@ export function SessionsScreen({ app, width, height }: ScreenProps) {
           left > 24 ? timeOrDate(record.createdAt) : '',
         ]}
       />
-      <Conversation app={app} width={width - left} height={height} />
+      <Detail>
+        <Conversation app={app} width={width - left} height={height} />
+      </Detail>
     </Box>
   )
 }

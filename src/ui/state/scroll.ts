@@ -37,6 +37,11 @@ export class Scroll {
     this.top = clamp(this.top, row - this.height + 1, row)
   }
 
+  /** Puts a row that is out of view in the middle. */
+  leapTo(row: number): void {
+    if (row < this.top || row > this.bottom) this.top = row - Math.floor(this.height / 2)
+  }
+
   get bottom(): number {
     return this.top + this.height - 1
   }

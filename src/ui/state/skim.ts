@@ -1,0 +1,32 @@
+import type { App } from './app.ts'
+
+/** A held key repeats faster than this, and a finger taps more slowly. */
+export const REST_MILLISECONDS = 100
+
+/**
+ * Tells a held key from a single move in a list. While it is held only the list is drawn, so that a slow link is not
+ * flooded with panes that nobody can read.
+ */
+export class Skim {
+  isOn = false
+  private untilRest?: NodeJS.Timeout
+
+  constructor(private readonly onRest: () => void) {}
+
+  /** `press` handles the keys that arrived together. */
+  follow(app: App, press: () => void): void {
+    const [tab, index] = [app.tab, app.tab.list?.index]
+    press()
+    const isStep = app.tab === tab && !app.mode && tab.list?.index !== index
+    this.isOn = isStep && this.untilRest !== undefined
+    clearTimeout(this.untilRest)
+    this.untilRest = isStep ? setTimeout(() => this.rest(), REST_MILLISECONDS).unref() : undefined
+  }
+
+  private rest(): void {
+    const wasOn = this.isOn
+    this.isOn = false
+    this.untilRest = undefined
+    if (wasOn) this.onRest()
+  }
+}
