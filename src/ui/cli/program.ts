@@ -78,6 +78,8 @@ export function defineProgram(builtIns: BuiltIns): { program: Command; cli: Cli 
   program
     .helpCommand(true)
     .argument('[command]')
+    // So that a misspelt command is named as such, whatever follows it.
+    .allowExcessArguments()
     .usage('[options] [command]')
     .action(
       cli.actionBeforeOpening(async (open, unknown?: string) => {

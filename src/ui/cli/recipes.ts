@@ -33,7 +33,7 @@ export function addRecipeCommands(cli: Cli): void {
         return { name, description, options: describeOptions(options) }
       })
       const lines = recipes.flatMap(({ name, description, options }) => [
-        `${name}: ${description}`,
+        description ? `${name}: ${description}` : name,
         table(options.map((option) => [`  ${option.name}=${option.default ?? ''}`, option.description])),
       ])
       return { json: recipes, text: lines.filter(Boolean).join('\n') }
