@@ -9,7 +9,7 @@ export interface Turn extends Reply {
   role: string
   /** The conversation that it belongs to, since a role can hold several. */
   thread: string
-  /** What the conversation gained since its previous turn. `contextOf` gives all of it. */
+  /** What the conversation gained since its previous turn. The earlier turns of its `thread` hold the rest. */
   sent: Message[]
   model: string
   revision?: string

@@ -38,7 +38,7 @@ export interface ScoredEpisode {
   turns: Record<string, number>
 }
 
-export interface PlayHow {
+export interface PlayOptions {
   seed: number
   samples?: number
   decoding?: Decoding
@@ -68,7 +68,7 @@ export interface Job<Options = unknown> {
   /** The environment's tasks; `limit` matters where they never end. */
   tasks(split: Split, limit?: number): Promise<Task[]>
   /** Plays a task `samples` times with `policy` in the trained role, and scores the episodes as a group. */
-  play(task: Task, policy: Policy, how: PlayHow): Promise<ScoredEpisode[]>
+  play(task: Task, policy: Policy, options: PlayOptions): Promise<ScoredEpisode[]>
   /** Tells whoever watches the run something worth knowing. */
   note(text: string): void
 }
@@ -121,7 +121,7 @@ export interface Installation {
 }
 
 /** What a user asks of `reins join`. */
-export interface Guest {
+export interface JoinRequest {
   /** The backend's own file that describes the hosts. */
   file: string
   /** This host's number. The one that started the run is 0. */
@@ -136,7 +136,7 @@ export interface Backend {
   status(): Promise<{ available: boolean; reason: string }>
   install(installation: Installation): Promise<void>
   /** Lends this machine to a run that another has started, until that run ends. */
-  join?(guest: Guest): Promise<void>
+  join?(request: JoinRequest): Promise<void>
 }
 
 export interface Trainer<Options = unknown> {
