@@ -39,6 +39,15 @@ export default defineConfig({
       },
       {
         test: {
+          name: 'install',
+          include: ['test/box/install/*.test.ts'],
+          env: { REINS_THREADS: '1' },
+          testTimeout: 1_200_000,
+          hookTimeout: 1_200_000,
+        },
+      },
+      {
+        test: {
           name: 'engines',
           include: ['test/box/engines/*.test.ts'],
           globalSetup: 'test/box/engines/set-up.ts',

@@ -8,6 +8,7 @@ import { BUNDLE, cacheName } from '../src/loader.ts'
 import { inkParts } from './ink-parts.ts'
 import { inkWithoutAwait } from './ink-without-await.ts'
 import { lazyFunction, lazyPackage } from './lazy-package.ts'
+import { copyGrammars, writeLicences, writeTypes } from './package-files.ts'
 
 /** Each exports `main`, which dist/NAME.js runs. */
 const PROGRAMS = {
@@ -25,17 +26,23 @@ const PROGRAMS = {
 const LIBRARY = './src/index.ts'
 const FOR_NODE = { platform: 'node', target: 'node20', write: false, logLevel: 'error' } satisfies BuildOptions
 
-const hash = await writeBundle()
+const { hash, inputs } = await writeBundle()
 await writeStarters()
+copyGrammars()
 cacheCompiledCode(hash)
+if (process.argv.includes('--package')) {
+  writeLicences(inputs)
+  writeTypes()
+}
 
-async function writeBundle(): Promise<string> {
+async function writeBundle(): Promise<{ hash: string; inputs: string[] }> {
   const entries = Object.entries({ ...PROGRAMS, index: LIBRARY })
   const contents = entries.map(([name, file]) => `exports['${name}'] = () => require('${file}')`).join('\n')
-  const { outputFiles } = await build({
+  const { outputFiles, metafile } = await build({
     ...FOR_NODE,
     stdin: { contents, resolveDir: process.cwd() },
     bundle: true,
+    metafile: true,
     format: 'cjs',
     // Cached code cannot use import(). A module is still run only when it is first imported.
     supported: { 'dynamic-import': false },
@@ -58,7 +65,7 @@ async function writeBundle(): Promise<string> {
   )
   const hash = createHash('sha256').update(code).digest('hex').slice(0, 16)
   writeWhole(`dist/${BUNDLE}`, `// ${hash}\n${code}`)
-  return hash
+  return { hash, inputs: Object.keys(metafile.inputs) }
 }
 
 async function writeStarters(): Promise<void> {

@@ -16,7 +16,7 @@ const OLDEST_NODE = 20
 
 export interface Diagnosis {
   name: string
-  /** A warning is about something that is not in use. */
+  /** A warning is about something that is not in use, or that mends itself. */
   status: 'ok' | 'warning' | 'broken'
   /** What was found and, where it is a problem, what mends it. */
   detail: string
@@ -81,8 +81,8 @@ function checkWorkspace(workspace: Workspace): string {
 }
 
 async function checkEngines(workbench: Workbench): Promise<Diagnosis[]> {
-  return (await listCompute(workbench)).map(({ name, available, inUse, reason }) => {
-    const otherwise = inUse ? 'broken' : 'warning'
+  return (await listCompute(workbench)).map(({ name, available, inUse, pending, reason }) => {
+    const otherwise = inUse && !pending ? 'broken' : 'warning'
     const detail = inUse ? `in use: ${reason}` : reason
     return { name: `engine ${name}`, status: available ? 'ok' : otherwise, detail }
   })

@@ -46,7 +46,8 @@ export async function openWorkbench(flags: Flags, builtIns: BuiltIns): Promise<W
   const config = await loadConfig(flags.config)
   const folder = flags.workspace ?? join(config.file ? dirname(config.file) : '.', '.reins')
   const engine = flags.engine ?? config.engine ?? DEFAULT_ENGINE
-  selectEngine(engine, (name) => workbench.onActivity({ text: `Computing on ${name}` }))
+  const say = (text: string) => workbench.onActivity({ text })
+  selectEngine(engine, { say, onChosen: (name) => say(`Computing on ${name}`) })
   const workbench: Workbench = {
     config,
     plugins: await loadPlugins(config, builtIns),

@@ -1,10 +1,11 @@
 /** What an engine is, and which one this process computes on. */
 import type { Tensor } from '@tensorflow/tfjs-core'
 import type { Weights } from '../contracts/index.ts'
-import { Failure } from '../errors.ts'
+import { Failure, messageOf } from '../errors.ts'
 import type { Arrays } from './arrays.ts'
 import { AUTO, bestEngine } from './setup/best.ts'
 import { engineNamed, problemOf } from './setup/catalog.ts'
+import { installPackage } from './setup/packages.ts'
 
 export type Tensors = Record<string, Tensor>
 
@@ -31,31 +32,44 @@ export interface Engine {
   compile(computation: Computation, example: Arrays): Promise<Program>
 }
 
+interface EngineListener {
+  /** Hears which engine `auto` stands for, when it is first needed. */
+  onChosen?(name: string): void
+  /** Hears of an installation that its first use has to wait for. */
+  say?(text: string): void
+}
+
 export const DEFAULT_ENGINE = AUTO
 
 const opened = new Map<string, Promise<Engine>>()
 let selected = DEFAULT_ENGINE
-let announce: ((name: string) => void) | undefined
+let listener: EngineListener = {}
 
-/** Sets the engine that this process computes on. `onChosen` hears which one `auto` stands for, when it is first needed. */
-export function selectEngine(name: string, onChosen?: (name: string) => void): void {
+/** Sets the engine that this process computes on. */
+export function selectEngine(name: string, heardBy: EngineListener = {}): void {
   if (name !== AUTO) engineNamed(name)
   selected = name
-  announce = onChosen
+  listener = { ...heardBy }
 }
 
 export async function openEngine(asked = selected): Promise<Engine> {
   const name = asked === AUTO ? await bestEngine() : asked
-  if (asked === AUTO) announce?.(name)
-  announce = undefined
+  if (asked === AUTO) listener.onChosen?.(name)
+  listener.onChosen = undefined
   const engine = opened.get(name) ?? start(name)
   opened.set(name, engine)
   return engine
 }
 
-/** Refuses an engine that plainly cannot run here. No other is ever tried in its place. */
+/** Installs what npm dropped, and refuses an engine that plainly cannot run here. No other is ever tried in its place. */
 export async function checkEngine(name: string): Promise<void> {
-  const problem = await engineNamed(name).obstacle?.()
+  const { needs, obstacle } = engineNamed(name)
+  if (needs) {
+    await installPackage(needs, (text) => listener.say?.(text)).catch((error) => {
+      throw new Failure(`The ${name} engine cannot start. ${messageOf(error)} Then run: reins engine install onnx-cpu`)
+    })
+  }
+  const problem = await obstacle?.()
   if (problem) throw new Failure(`The ${name} engine cannot start. ${problem}`)
 }
 

@@ -8,7 +8,10 @@ import { inProcessModels } from './local-models.ts'
 export function serveModels(engine: string): void {
   const send = (message: FromHost) => process.send?.(message)
   let where = engine
-  selectEngine(engine, (chosen) => (where = chosen))
+  selectEngine(engine, {
+    onChosen: (chosen) => (where = chosen),
+    say: (text) => send({ type: 'activity', activity: { text } }),
+  })
   const models = inProcessModels((activity) => send({ type: 'activity', activity }))
   const replying = new Map<number, AbortController>()
   const warm = new WeakSet<Policy>()

@@ -1,6 +1,6 @@
 /** Parses with tree-sitter, and copies the tree out of its wasm memory so that nobody has to free it. */
-import { createRequire } from 'node:module'
 import type { Parser, TreeCursor } from 'web-tree-sitter'
+import { packagePath } from '../../package.ts'
 import type { Language } from '../language.ts'
 
 export interface Node {
@@ -44,7 +44,7 @@ async function loadParser(language: Language): Promise<Parser> {
     return module
   })
   const treeSitter = await runtime
-  const file = createRequire(import.meta.url).resolve(`tree-sitter-${language}/tree-sitter-${language}.wasm`)
+  const file = packagePath('dist', 'grammars', `${language}.wasm`)
   return new treeSitter.Parser().setLanguage(await treeSitter.Language.load(file))
 }
 

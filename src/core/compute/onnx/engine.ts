@@ -1,5 +1,5 @@
 import { createRequire } from 'node:module'
-import type * as Runtime from 'onnxruntime-node'
+import type * as Runtime from 'onnxruntime-common'
 import type { NdArray } from '../../contracts/index.ts'
 import { type Arrays, bytesOf, mapValues } from '../arrays.ts'
 import type { Engine } from '../engines.ts'

@@ -1,6 +1,6 @@
 /** How ONNX Runtime is to run a graph, which depends on how much work the graph is. */
 import { availableParallelism } from 'node:os'
-import type { InferenceSession } from 'onnxruntime-node'
+import type { InferenceSession } from 'onnxruntime-common'
 import { sizeOf } from '../arrays.ts'
 import type { Node, ValueType } from './graph.ts'
 

@@ -1,6 +1,5 @@
 import { existsSync } from 'node:fs'
 import { ENGINES } from './catalog.ts'
-import { packageFolder } from './packages.ts'
 import { probeEngine } from './probe.ts'
 
 export const AUTO = 'auto'
@@ -8,20 +7,21 @@ export const AUTO = 'auto'
 /** A driver that only imitates a GPU, such as SwiftShader, stays far below this, and any card far above. */
 const SLOWEST_GPU_GFLOPS = 100
 
+const ON_CPU = 'onnx-cpu'
 const ON_CUDA = ['onnx-cuda', 'tensorflow-gpu']
 
 let best: Promise<string> | undefined
 
 /** What `auto` stands for. Without an NVIDIA card, finding out starts no process. */
 export function bestEngine(): Promise<string> {
-  best ??= bestOnGpu().then((name) => name ?? bestOnCpu())
+  best ??= bestOnGpu().then((name) => name ?? ON_CPU)
   return best
 }
 
 /** The engine for a job. Small policies stay on the CPU, where a call takes less time than a GPU needs to start one. */
 export async function engineFor(asked: string, { small = false } = {}): Promise<string> {
   if (asked !== AUTO) return asked
-  return small ? bestOnCpu() : bestEngine()
+  return small ? ON_CPU : bestEngine()
 }
 
 /** The best CUDA engine that nothing plainly stands in the way of. It touches no card. */
@@ -39,9 +39,4 @@ async function bestOnGpu(): Promise<string | undefined> {
     if (((await probeEngine(name)).gflops ?? 0) > SLOWEST_GPU_GFLOPS) return name
   }
   return undefined
-}
-
-async function bestOnCpu(): Promise<string> {
-  if (packageFolder('onnxruntime-node')) return 'onnx-cpu'
-  return (await probeEngine('tensorflow')).available ? 'tensorflow' : 'wasm'
 }

@@ -4,13 +4,15 @@ import { messageOf, UserError } from '../../errors.ts'
 import type { Engine } from '../engines.ts'
 import { cudaObstacle, installCuda } from './cuda.ts'
 import { preloadLibraries } from './libraries.ts'
-import { installPackage } from './packages.ts'
+import { type EnginePackage, installPackage } from './packages.ts'
 import { installTensorFlow, tensorFlowObstacle } from './tensorflow.ts'
 import { installVulkan, VULKAN_REMEDY } from './vulkan.ts'
 
 export interface EngineEntry {
   about: string
   gpu?: boolean
+  /** A package that comes with Reins unless npm drops it, and is then installed at first use. */
+  needs?: EnginePackage
   /** Says what stands in the way, where that can be told without trying. */
   obstacle?(): Promise<string | undefined>
   /** What to do if it fails all the same. */
@@ -40,6 +42,7 @@ export const ENGINES: Record<string, EngineEntry> = {
   'onnx-webgpu': {
     about: 'traced graphs on ONNX Runtime over Vulkan, Metal or Direct3D',
     gpu: true,
+    needs: 'onnxruntime-node',
     remedy: VULKAN_REMEDY,
     open() {
       preloadLibraries('onnx-webgpu')
@@ -57,7 +60,8 @@ export const ENGINES: Record<string, EngineEntry> = {
   },
   'onnx-cpu': {
     about: 'traced graphs on ONNX Runtime',
-    remedy: 'Run: reins engine install onnx-cpu',
+    needs: 'onnxruntime-node',
+    remedy: 'Where ONNX Runtime has no build, as on an Intel Mac, run: reins engine install tensorflow',
     open: () => onnx('cpu'),
     install: async ({ say }) => void (await installPackage('onnxruntime-node', say)),
   },

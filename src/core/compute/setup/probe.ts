@@ -2,12 +2,15 @@
 import { execFile } from 'node:child_process'
 import { packagePath } from '../../package.ts'
 import { ENGINES, problemOf } from './catalog.ts'
+import { packageFolder } from './packages.ts'
 
 export interface EngineStatus {
   name: string
   available: boolean
   /** What it is or, where it is not available, why not and what mends that. */
   reason: string
+  /** It lacks only a package that its first use will install. */
+  pending?: boolean
   /** How fast a GPU engine multiplied matrices. */
   gflops?: number
 }
@@ -15,6 +18,11 @@ export interface EngineStatus {
 const PATIENCE_MS = 90_000
 
 export async function probeEngine(name: string): Promise<EngineStatus> {
+  const { needs } = ENGINES[name]
+  if (needs && !packageFolder(needs)) {
+    const reason = `npm left out ${needs}. It is installed at first use, or now with: reins engine install onnx-cpu`
+    return { name, available: false, pending: true, reason }
+  }
   const obstacle = await ENGINES[name].obstacle?.()
   if (obstacle) return { name, available: false, reason: obstacle }
   return new Promise((resolve) => {

@@ -1,0 +1,17 @@
+/** Builds the package for `npm pack` and for an install from git. It is JavaScript, since tsx may not be there yet. */
+import { execSync } from 'node:child_process'
+import { existsSync } from 'node:fs'
+
+const { npm_config_global, npm_config_install_links, _PACOTE_NO_PREPARE_: isFromGit } = process.env
+if (isFromGit && npm_config_global === 'true' && npm_config_install_links !== 'true') {
+  console.error(
+    'npm would link Reins to a temporary clone, and then delete that. Install it again with --install-links.',
+  )
+  process.exit(1)
+}
+
+// `npm pack --json` owns stdout.
+const run = (command) => execSync(command, { stdio: ['ignore', 2, 2] })
+if (!existsSync('node_modules/tsx'))
+  run('npm ci --global=false --dry-run=false --include=dev --ignore-scripts --no-audit --no-fund')
+run('tsx scripts/build.ts --package')
