@@ -1,5 +1,7 @@
 import { z } from 'zod'
 import { UserError } from './errors.ts'
+import { isTooDeep } from './json.ts'
+import { LIMITS } from './limits.ts'
 import { withoutSecrets } from './secrets.ts'
 
 /** Option values as they come from `--set`, a form or the config, before a schema has checked them. */
@@ -52,10 +54,12 @@ export function parseOptions<T>(owner: string, schema: z.ZodType<T> | undefined,
   throw new UserError(`Bad value for ${owner}'s option "${name}": ${message.replace(/^Invalid (input|option): /, '')}.`)
 }
 
-function fromText(text: string, { type }: OptionField): unknown {
+function fromText(text: string, { name, type }: OptionField): unknown {
   if (type === 'string') return text
   if ((type === 'number' || type === 'integer') && text.trim() !== '' && !Number.isNaN(Number(text)))
     return Number(text)
+  if (isTooDeep(text))
+    throw new UserError(`The value of "${name}" is nested more than ${LIMITS.jsonDepth} deep. Give a simpler one.`)
   try {
     const value: unknown = JSON.parse(text)
     return type === 'array' && !Array.isArray(value) ? [value] : value

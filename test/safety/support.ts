@@ -1,6 +1,8 @@
 import { readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import fc from 'fast-check'
+import type { Episode } from '../../src/core/contracts/index.ts'
+import { chatOf } from '../support/terminal-workspace.ts'
 
 /** It clears the screen, sets the title and the clipboard, hides text and turns it around, by C0, C1 and bidi. */
 export const ESCAPES =
@@ -20,4 +22,10 @@ export function filesUnder(folder: string): Record<string, string> {
   const files = readdirSync(folder, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile())
   const paths = files.map(({ parentPath, name }) => join(parentPath, name))
   return Object.fromEntries(paths.map((path) => [path, readFileSync(path, 'latin1')]))
+}
+
+export function episodeSaying(content: string, reference?: string): Episode {
+  const { journal, seed } = chatOf('Hi', [content])
+  const task = { prompt: 'Hi', reference }
+  return { environment: 'chat', task, seed, journal, ending: { status: 'done', result: null } }
 }

@@ -2,7 +2,7 @@ import type { Episode } from '../contracts/index.ts'
 import { turnsOf } from '../episodes/journal.ts'
 import type { Language } from './language.ts'
 
-const FENCED = /^[ \t]*```([\w+-]*)[^\n]*\n([\s\S]*?)(?:^[ \t]*```|(?![\s\S]))/gm
+const FENCED = /^[ \t]*```([\w+-]*)(?![\w+-])[^\n]*\n([\s\S]*?)(?:^[ \t]*```|(?![\s\S]))/gm
 const TAGS: Record<string, Language> = { python: 'python', py: 'python', javascript: 'javascript', js: 'javascript' }
 
 export interface Code {

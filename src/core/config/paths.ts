@@ -1,5 +1,5 @@
 import { homedir } from 'node:os'
-import { isAbsolute, join, resolve } from 'node:path'
+import { isAbsolute, join, resolve, win32 } from 'node:path'
 
 /** Whether `text` can only be a path, as opposed to the name of a package or of a model. */
 export function looksLikePath(text: string): boolean {
@@ -11,6 +11,17 @@ export function resolvePath(path: string, from = '.'): string {
   return resolve(
     from,
     path.replace(/^~(?=[/\\]|$)/, () => homedir()),
+  )
+}
+
+/** Whether a relative path names something below the folder that it starts from, on any system. */
+export function staysInside(path: string): boolean {
+  const parts = path.split(/[/\\]/)
+  return (
+    !win32.isAbsolute(path) &&
+    !path.includes('\0') &&
+    !parts.includes('..') &&
+    parts.some((part) => !/^\.?$/.test(part))
   )
 }
 

@@ -11,6 +11,8 @@ import type {
   Turn,
 } from '../contracts/index.ts'
 import { messageOf, UserError } from '../errors.ts'
+import { isTooDeep } from '../json.ts'
+import { LIMITS } from '../limits.ts'
 import { takesArguments } from '../models/tool-calls.ts'
 import type { Journal } from './journal.ts'
 
@@ -101,6 +103,7 @@ async function runTool(tools: Tool[], call: ToolCall): Promise<Json> {
   const tool = tools.find(({ name }) => name === call.name)
   if (!tool)
     return { error: `There is no tool "${call.name}". The tools are: ${tools.map(({ name }) => name).join(', ')}.` }
+  if (isTooDeep(call.arguments)) return { error: `Bad arguments: they are nested more than ${LIMITS.jsonDepth} deep.` }
   let input: unknown
   try {
     input = tool.parameters.parse(JSON.parse(call.arguments || '{}'))

@@ -1,14 +1,14 @@
 /** What an encoder reads. Texts are packed end to end with no padding, and each sees only itself. */
-import { readFileSync } from 'node:fs'
-import { Tokenizer } from '@huggingface/tokenizers'
+import type { Tokenizer } from '@huggingface/tokenizers'
 import type { Tensor } from '@tensorflow/tfjs-core'
 import { integers, scalar } from '../compute/arrays.ts'
 import type { ArraysFor } from '../compute/jit.ts'
 import { batched } from './batched.ts'
 import type { ForwardInputs } from './forward.ts'
 import type { Repository } from './hub/repository.ts'
-import { readJsonObject } from './network.ts'
+import { readJsonObject, readModelFile } from './network.ts'
 import { HIDDEN, PACK_TOKENS } from './pack.ts'
+import { encodeInTime, hubTokenizer } from './tokenizer.ts'
 
 /** `firsts` are the rows at which the texts start. */
 export type EncoderInputs = ForwardInputs & { firsts: Tensor }
@@ -20,7 +20,7 @@ export function inPacks<Output>(read: (texts: number[][]) => Promise<Output[]>):
 
 /** The first and the last token mark the text's ends, and always stay. */
 export function tokensOf(tokenizer: Tokenizer, text: string, limit: number, keep: 'start' | 'end' = 'start'): number[] {
-  const tokens = tokenizer.encode(text).ids
+  const tokens = encodeInTime(tokenizer, text)
   const excess = Math.max(0, tokens.length - limit)
   tokens.splice(keep === 'start' ? tokens.length - 1 - excess : 1, excess)
   return tokens
@@ -53,9 +53,9 @@ export async function loadEncoderTokenizer(repository: Repository): Promise<Toke
   const configFile = await repository.optionalFile('tokenizer_config.json')
   const config = configFile ? readJsonObject(configFile) : {}
   const whole = await repository.optionalFile('tokenizer.json')
-  if (whole) return new Tokenizer(readJsonObject(whole), config)
+  if (whole) return hubTokenizer(readJsonObject(whole), config)
 
-  const pieces = readFileSync(await repository.file('vocab.txt'), 'utf8')
+  const pieces = readModelFile(await repository.file('vocab.txt'), String)
     .replace(/\r?\n$/, '')
     .split(/\r?\n/)
   const specials = ['[PAD]', '[UNK]', '[CLS]', '[SEP]', '[MASK]'].filter((piece) => pieces.includes(piece))
@@ -84,5 +84,5 @@ export async function loadEncoderTokenizer(repository: Repository): Promise<Toke
     post_processor: { type: 'BertProcessing', cls: withId('[CLS]'), sep: withId('[SEP]') },
     decoder: null,
   }
-  return new Tokenizer(definition, config)
+  return hubTokenizer(definition, config)
 }

@@ -1,6 +1,8 @@
-import { readFileSync } from 'node:fs'
+import { readFileSync, statSync } from 'node:fs'
 import type { ModelSource, Weights } from '../contracts/index.ts'
 import { messageOf, UserError } from '../errors.ts'
+import { isTooDeep } from '../json.ts'
+import { inMegabytes, LIMITS } from '../limits.ts'
 import type { Activity } from '../workbench.ts'
 import type { Architecture } from './architectures/architecture.ts'
 import { architectureOf, bodyOf } from './architectures/index.ts'
@@ -95,15 +97,28 @@ export async function loadTokenizer(repository: Repository, config: JsonObject):
     readJsonObject(await repository.file('tokenizer.json')),
     {
       ...(await optional('tokenizer_config.json')),
-      ...(templateFile && { chat_template: readFileSync(templateFile, 'utf8') }),
+      ...(templateFile && { chat_template: readModelFile(templateFile, String) }),
     },
     stops.flat().filter((id) => typeof id === 'number'),
   )
 }
 
 export function readJsonObject(file: string): JsonObject {
+  return readModelFile(file, (text) => {
+    if (isTooDeep(text)) throw new Error(`it is nested more than ${LIMITS.jsonDepth} deep`)
+    const value: unknown = JSON.parse(text)
+    if (typeof value !== 'object') throw new Error('it is not a JSON object')
+    return { ...value }
+  })
+}
+
+export function readModelFile<T>(file: string, parse: (text: string) => T): T {
   try {
-    return { ...JSON.parse(readFileSync(file, 'utf8')) }
+    const stats = statSync(file)
+    if (!stats.isFile()) throw new Error('it is not a file')
+    if (stats.size > LIMITS.modelFileBytes) throw new Error(`it is over ${inMegabytes(LIMITS.modelFileBytes)}`)
+    // An editor on Windows may have put a byte order mark first.
+    return parse(readFileSync(file, 'utf8').replace(/^\uFEFF/, ''))
   } catch (error) {
     throw new UserError(`${file} cannot be read (${messageOf(error)}). Mend it, or delete it and get it again.`)
   }

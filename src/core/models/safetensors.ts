@@ -1,16 +1,19 @@
 import { closeSync, fstatSync, fsyncSync, openSync, readSync, writeFileSync } from 'node:fs'
+import { z } from 'zod'
 import { bytesOf, sizeOf } from '../compute/arrays.ts'
 import type { Weights } from '../contracts/index.ts'
 import { UserError } from '../errors.ts'
+import { parseJson } from '../json.ts'
+import { inMegabytes, LIMITS } from '../limits.ts'
 
-interface Stored {
-  dtype: string
-  shape: number[]
-  data_offsets: [number, number]
-}
+const Size = z.int().nonnegative()
+const Header = z.record(
+  z.string(),
+  z.object({ dtype: z.string(), shape: z.array(Size), data_offsets: z.tuple([Size, Size]) }),
+)
+type Stored = z.infer<typeof Header>[string]
 
 const BYTES_PER_VALUE: Record<string, number> = { F32: 4, F16: 2, BF16: 2 }
-const MAX_HEADER_BYTES = 100_000_000
 const PIECE = new ArrayBuffer(2 ** 18)
 
 /** Reads the tensors that `wanted` accepts, as float32. */
@@ -22,8 +25,11 @@ export function readSafetensors(file: string, wanted: (name: string) => boolean 
   function read(start: number, length: number, room?: ArrayBuffer): ArrayBuffer {
     if (start + length > size) throw damaged()
     const bytes = new Uint8Array(room ?? new ArrayBuffer(length))
-    for (let done = 0; done < length; )
-      done += readSync(handle, bytes, done, Math.min(length - done, 2 ** 30), start + done)
+    for (let done = 0; done < length; ) {
+      const got = readSync(handle, bytes, done, Math.min(length - done, 2 ** 30), start + done)
+      if (got === 0) throw damaged()
+      done += got
+    }
     return bytes.buffer
   }
 
@@ -41,11 +47,15 @@ export function readSafetensors(file: string, wanted: (name: string) => boolean 
 
   try {
     const headerLength = Number(new DataView(read(0, 8)).getBigUint64(0, true))
-    const header = headerLength <= MAX_HEADER_BYTES && parseHeader(read(8, headerLength))
+    if (headerLength > LIMITS.safetensorsHeaderBytes && headerLength < size)
+      throw new UserError(
+        `The header of ${file} is over ${inMegabytes(LIMITS.safetensorsHeaderBytes)}. Choose another model.`,
+      )
+    const header = parseHeader(read(8, headerLength))
     if (!header) throw damaged()
     const weights: Weights = {}
     for (const [name, { dtype, shape, data_offsets: offsets }] of header.filter(([name]) => wanted(name))) {
-      if (!BYTES_PER_VALUE[dtype]) {
+      if (!Object.hasOwn(BYTES_PER_VALUE, dtype)) {
         throw new UserError(
           `${name} in ${file} is stored as ${dtype}. Use a checkpoint in fp32, fp16 or bf16, not a quantised one.`,
         )
@@ -64,16 +74,16 @@ export function readSafetensors(file: string, wanted: (name: string) => boolean 
   }
 }
 
+/** Tensors may not overlap, or a small file could fill memory with copies of itself. */
 function parseHeader(bytes: ArrayBuffer): [string, Stored][] | undefined {
-  try {
-    const { __metadata__, ...tensors } = JSON.parse(new TextDecoder().decode(bytes))
-    const entries = Object.entries<Stored>(tensors)
-    return entries.every(([, { shape, data_offsets }]) => Array.isArray(shape) && data_offsets[0] >= 0)
-      ? entries
-      : undefined
-  } catch {
-    return undefined
-  }
+  const json = parseJson(new TextDecoder().decode(bytes))
+  if (typeof json !== 'object' || json === null) return undefined
+  const { __metadata__, ...tensors } = json as Record<string, unknown>
+  const { data } = Header.safeParse(tensors)
+  if (!data) return undefined
+  const spans = Object.values(data).map(({ data_offsets }) => data_offsets)
+  const ends = spans.sort((a, b) => a[0] - b[0] || a[1] - b[1]).flat()
+  return ends.every((end, index) => index === 0 || end >= ends[index - 1]) ? Object.entries(data) : undefined
 }
 
 /** A bfloat16 is the top half of a float32. */

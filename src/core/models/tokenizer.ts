@@ -1,7 +1,8 @@
-import { Template } from '@huggingface/jinja'
 import { Tokenizer as HubTokenizer } from '@huggingface/tokenizers'
 import type { Message, ToolSpec } from '../contracts/index.ts'
 import { messageOf, UserError } from '../errors.ts'
+import { LIMITS, withinTime } from '../limits.ts'
+import { chatTemplate } from './chat-template.ts'
 import { bytesOf } from './token-bytes.ts'
 import { forTemplate } from './tool-calls.ts'
 
@@ -18,6 +19,8 @@ const TRANSCRIPT = `{%- for message in messages -%}
 {%- endfor -%}
 {{- '\\n\\nAssistant:' if add_generation_prompt else '' -}}`
 
+const SLOWEST_CHARACTERS_A_SECOND = 10_000
+
 /** A checkpoint's tokenizer with its chat template. */
 export class Tokenizer {
   /** The tokens that end a reply. */
@@ -25,15 +28,15 @@ export class Tokenizer {
   /** Text that ends a reply, for a model that was never taught to stop. */
   readonly stopText?: string
   private readonly tokenizer: HubTokenizer
-  private readonly template: Template
+  private readonly template: ReturnType<typeof chatTemplate>
   private readonly hasTemplate: boolean
   private readonly knowsTools: boolean
   private readonly specials: Record<string, string>
 
   constructor(definition: object, config: Record<string, unknown>, stops: number[]) {
-    this.tokenizer = new HubTokenizer(definition, config)
+    this.tokenizer = hubTokenizer(definition, config)
     const source = templateOf(config.chat_template)
-    this.template = new Template(source ?? TRANSCRIPT)
+    this.template = chatTemplate(source ?? TRANSCRIPT)
     this.hasTemplate = source !== undefined
     this.knowsTools = source?.includes('tools') ?? false
     this.stopText = this.hasTemplate ? undefined : '\nHuman:'
@@ -44,7 +47,7 @@ export class Tokenizer {
 
   /** Plain text, with the tokens that the model expects around it. */
   encode(text: string): number[] {
-    return this.tokenizer.encode(text).ids
+    return encodeInTime(this.tokenizer, text)
   }
 
   decode(tokens: number[]): string {
@@ -109,27 +112,38 @@ export class Tokenizer {
 
   /** A model's own template writes its BOS token, which the tokenizer would add a second time. */
   private encodeRendered(text: string): number[] {
-    return this.tokenizer.encode(text, { add_special_tokens: !this.hasTemplate }).ids
+    return encodeInTime(this.tokenizer, text, !this.hasTemplate)
   }
 
   private render(messages: Message[], open: boolean, tools = messages[0]?.tools): string {
-    try {
-      return this.template.render({
-        ...this.specials,
-        ...forTemplate(messages, tools, this.knowsTools),
-        add_generation_prompt: open,
-      })
-    } catch (error) {
-      throw new UserError(
-        `The model's chat template refuses this conversation (${messageOf(error)}). Change the messages' roles or order.`,
-      )
-    }
+    return this.template({
+      ...this.specials,
+      ...forTemplate(messages, tools, this.knowsTools),
+      add_generation_prompt: open,
+    })
   }
+}
+
+export function hubTokenizer(definition: object, config: object): HubTokenizer {
+  try {
+    return new HubTokenizer(definition, config)
+  } catch (error) {
+    throw new UserError(`The model's tokenizer cannot be read (${messageOf(error)}). Mend it, or choose another model.`)
+  }
+}
+
+/** A tokenizer brings its own regular expressions, and one of those can take for ever. */
+export function encodeInTime(tokenizer: HubTokenizer, text: string, addsSpecials = true): number[] {
+  return withinTime(
+    () => tokenizer.encode(text, { add_special_tokens: addsSpecials }).ids,
+    `The model's tokenizer is stuck on a text of ${text.length} characters. Shorten the text, or choose another model.`,
+    LIMITS.seconds + text.length / SLOWEST_CHARACTERS_A_SECOND,
+  )
 }
 
 /** A config holds one template, or a list of named ones. */
 function templateOf(given: unknown): string | undefined {
-  if (Array.isArray(given)) return (given.find(({ name }) => name === 'default') ?? given[0])?.template
+  if (Array.isArray(given)) return templateOf((given.find((each) => each?.name === 'default') ?? given[0])?.template)
   return typeof given === 'string' ? given : undefined
 }
 

@@ -1,5 +1,6 @@
 /** Tool calls for local models, written as `<tool_call>{"name": …, "arguments": …}</tool_call>`, as Qwen and SmolLM do. */
 import type { Message, ToolCall, ToolSpec } from '../contracts/index.ts'
+import { parseJson } from '../json.ts'
 
 const CALL = /<tool_call>([\s\S]*?)(?:<\/tool_call>|$)/g
 
@@ -60,9 +61,6 @@ export function takesArguments({ parameters }: ToolSpec): boolean {
 }
 
 function bodyOf(call: ToolCall): { name: string; arguments: unknown } {
-  try {
-    return { name: call.name, arguments: JSON.parse(call.arguments) }
-  } catch {
-    return { name: call.name, arguments: call.arguments }
-  }
+  const parsed = parseJson(call.arguments)
+  return { name: call.name, arguments: parsed === undefined ? call.arguments : parsed }
 }

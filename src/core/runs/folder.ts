@@ -9,7 +9,7 @@ import { writeWhole } from '../store/files.ts'
 import { refuseNewerFormat } from '../store/format.ts'
 import { appendLine } from '../store/json-lines.ts'
 import { relocate } from '../store/relocate.ts'
-import type { Workspace } from '../store/workspace.ts'
+import { pathIn, type Workspace } from '../store/workspace.ts'
 import { bestOf, listCheckpoints, type Saved } from './checkpoints.ts'
 import type { RunEvent } from './events.ts'
 import type { Placement } from './placement.ts'
@@ -83,7 +83,7 @@ export class RunFolder {
     workspace: Pick<Workspace, 'root'>,
     readonly name: string,
   ) {
-    this.root = join(workspace.root, 'runs', name)
+    this.root = pathIn(workspace.root, 'runs', name)
     this.events = join(this.root, 'events.jsonl')
     this.samples = join(this.root, 'samples.jsonl')
     this.checkpoints = join(this.root, 'checkpoints')

@@ -1,6 +1,7 @@
 import { existsSync, readdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { setImmediate as nextTurn } from 'node:timers/promises'
+import { staysInside } from '../config/paths.ts'
 import { UserError } from '../errors.ts'
 import { FeedbackStore } from './feedback.ts'
 import { readObject, writeWhole, writing } from './files.ts'
@@ -26,7 +27,7 @@ export class Workspace {
   }
 
   path(...parts: string[]): string {
-    return join(this.root, ...parts)
+    return pathIn(this.root, ...parts)
   }
 
   /** Makes the folder ready to be written to. A newer Reins may have been at it since it was opened. */
@@ -64,6 +65,14 @@ export class Workspace {
     refuseNewerFormat(file, format)
     return format
   }
+}
+
+/** Every path in a workspace is made here, so no name leads out of it, whether it was typed or read from a file. */
+export function pathIn(root: string, ...parts: string[]): string {
+  const stray = parts.find((part) => !staysInside(part))
+  if (stray !== undefined)
+    throw new UserError(`${JSON.stringify(stray)} names nothing in the workspace. Check the name.`)
+  return join(root, ...parts)
 }
 
 /** Names become file names, so they must not be able to reach outside the workspace. */

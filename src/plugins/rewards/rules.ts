@@ -2,6 +2,7 @@
 import { z } from 'zod'
 import type { Plugin, Reward, Turn } from '../../core/contracts/index.ts'
 import { turnsOf } from '../../core/episodes/journal.ts'
+import { LIMITS, withinTime } from '../../core/limits.ts'
 
 function rule<Options>(
   about: Omit<Reward<Options>, 'score'>,
@@ -50,7 +51,11 @@ const regex = rule(
         error: 'it is not a regular expression',
       }),
   },
-  ({ message }, { pattern, flags }) => Number(new RegExp(pattern, flags).test(message.content)),
+  ({ message }, { pattern, flags }) =>
+    withinTime(
+      () => Number(new RegExp(pattern, flags).test(message.content)),
+      `regex.pattern ran for over ${LIMITS.seconds} s on one reply. Write it with no repeat inside a repeat, as (a+)+ has.`,
+    ),
 )
 
 function compiles(pattern: string, flags: string): boolean {

@@ -104,7 +104,7 @@ function withCost(output: Output, cost: ReturnType<typeof costOf>): Output {
 }
 
 function dollars(text: string): number {
-  if (!/^\$?(\d+\.?\d*|\.\d+)(e-\d+)?$/.test(text)) throw new InvalidArgumentError('Give dollars, such as 5 or 0.25.')
+  if (!/^\$?(\d+(\.\d*)?|\.\d+)(e-\d+)?$/.test(text)) throw new InvalidArgumentError('Give dollars, such as 5 or 0.25.')
   return Number(text.replace('$', ''))
 }
 

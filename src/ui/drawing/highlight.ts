@@ -20,7 +20,7 @@ const STYLES: Record<string, Style> = {
 const LONGEST = 50_000
 const LONG_LINE = /^.{1000}/m
 const MASKS_KEPT = 200
-const FENCED = /^([ \t]*```([\w+-]*).*)\n([\s\S]*?)(?:\n([ \t]*```.*)|(?![\s\S]))/gm
+const FENCED = /^([ \t]*```([\w+-]*)(?![\w+-]).*)\n([\s\S]*?)(?:\n([ \t]*```.*)|(?![\s\S]))/gm
 
 /**
  * Styles go on after the lines are broken, so that none runs past a line's end. So emphasize paints a mask: the

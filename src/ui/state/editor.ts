@@ -1,3 +1,5 @@
+import { UserError } from '../../core/errors.ts'
+import { inFigures, LIMITS } from '../../core/limits.ts'
 import { graphemes } from '../drawing/lines.ts'
 import { printable } from '../text.ts'
 
@@ -14,9 +16,17 @@ export class Editor {
   }
 
   insert(text: string): void {
+    if (this.text.length + text.length > LIMITS.typedCharacters)
+      throw new UserError(
+        `That is over ${inFigures(LIMITS.typedCharacters)} characters, so it was left out. Paste less.`,
+      )
     // Tabs are kept, since pasted code may depend on them.
     const safe = text.split('\t').map(printable).join('\t')
-    this.replace(this.cursor, this.cursor, this.multiline ? safe : safe.replace(/\n+$/, '').replace(/[\n\t]/g, ' '))
+    this.replace(
+      this.cursor,
+      this.cursor,
+      this.multiline ? safe : safe.replace(/(?<!\n)\n+$/, '').replace(/[\n\t]/g, ' '),
+    )
   }
 
   /** Moves the cursor to one of the positions below. */

@@ -1,4 +1,5 @@
 import { StringDecoder } from 'node:string_decoder'
+import { LIMITS } from '../../core/limits.ts'
 
 /** A key by name (`j`, `G`, `enter`, `ctrl+c`), or `paste`. `text` is what it would put in a text box. */
 export interface Key {
@@ -9,6 +10,9 @@ export interface Key {
 const ESCAPE = '\x1b'
 const PASTE_START = `${ESCAPE}[200~`
 const PASTE_END = `${ESCAPE}[201~`
+
+/** With CRLF for each newline, a paste is twice as long as its text. */
+const MOST_HELD = 2 * (LIMITS.typedCharacters + PASTE_START.length)
 
 const CONTROLS: Record<string, string> = {
   '\r': 'enter',
@@ -47,7 +51,10 @@ export class KeyDecoder {
 
   push(chunk: Buffer): Key[] {
     this.held += this.utf8.write(chunk)
-    return this.drain(false)
+    const keys = this.drain(false)
+    // A paste this long will be refused, so only enough is kept to tell that and to find its end.
+    if (this.held.length > 2 * MOST_HELD) this.held = this.held.slice(0, MOST_HELD) + this.held.slice(-PASTE_END.length)
+    return keys
   }
 
   flush(): Key[] {

@@ -1,3 +1,4 @@
+import { isTooDeep, parseJson } from '../../json.ts'
 import { countNewlines, type FileRecord, isFields } from './fields.ts'
 import { MOST } from './limits.ts'
 
@@ -92,35 +93,6 @@ export function toRecord(source: string, line: number): FileRecord {
   const lines = countNewlines(source.trim())
   const extent = lines > 0 ? `, as far as line ${line + lines}` : ''
   return { line, problem: fields === undefined ? `it is not valid JSON${extent}` : 'it is not a JSON object' }
-}
-
-/** Nothing if it is not JSON, or is nested so deep that it would overflow the stack of whatever walks it. */
-export function parseJson(source: string): unknown {
-  try {
-    return isTooDeep(source) ? undefined : JSON.parse(source.trim())
-  } catch {
-    return undefined
-  }
-}
-
-function isTooDeep(source: string): boolean {
-  let depth = 0
-  for (let at = 0; at < source.length && depth <= MOST.jsonDepth; at++) {
-    const character = source[at]
-    if (character === '"') at = endOfString(source, at)
-    else if (character === '[' || character === '{') depth++
-    else if (character === ']' || character === '}') depth--
-  }
-  return depth > MOST.jsonDepth
-}
-
-function endOfString(source: string, start: number): number {
-  for (let at = source.indexOf('"', start + 1); at >= 0; at = source.indexOf('"', at + 1)) {
-    let backslashes = 0
-    while (source[at - 1 - backslashes] === '\\') backslashes++
-    if (backslashes % 2 === 0) return at
-  }
-  return source.length
 }
 
 /** Drops trailing commas, and reads Python's NaN and Infinity as null. Strings are left alone. */

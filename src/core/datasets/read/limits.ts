@@ -1,3 +1,5 @@
+import { inMegabytes, LIMITS } from '../../limits.ts'
+
 /** The most that a file may hold. Each is far above real use, and docs/data.md states them all. */
 export const MOST = {
   /** In one JSON record, or in a file that must be read whole. Node's strings stop just above this. */
@@ -6,13 +8,9 @@ export const MOST = {
   headerCharacters: 100_000,
   rowGroupBytes: 2 ** 30,
   rowGroupRows: 10_000_000,
-  jsonDepth: 100,
+  jsonDepth: LIMITS.jsonDepth,
   htmlDepth: 10_000,
   badRows: 100_000,
 }
 
 export const TOO_BIG = `it holds more than ${inMegabytes(MOST.bytes)} in one piece. Save it as JSON Lines, or split it.`
-
-export function inMegabytes(bytes: number): string {
-  return `${bytes / 2 ** 20} MB`
-}

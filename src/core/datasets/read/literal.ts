@@ -1,5 +1,5 @@
 /** Lists and objects that are written as text, which is the only way that a table's cell can hold them. */
-import { parseJson } from './json.ts'
+import { parseJson } from '../../json.ts'
 
 const STRING = String.raw`'[^'\\]*(?:\\.[^'\\]*)*'|"[^"\\]*(?:\\.[^"\\]*)*"`
 /** What NumPy puts around a list. */

@@ -1,8 +1,9 @@
 import { type AsyncBuffer, asyncBufferFromFile, parquetMetadataAsync, parquetReadObjects } from 'hyparquet'
 import { compressors } from 'hyparquet-compressors'
 import { messageOf, UserError } from '../../errors.ts'
+import { inMegabytes } from '../../limits.ts'
 import { type Fields, type FileRecord, isFields } from './fields.ts'
-import { inMegabytes, MOST } from './limits.ts'
+import { MOST } from './limits.ts'
 
 /** Reads a file on disk or in memory, one row group at a time. A record's line is its row number, from 1. */
 export async function* readParquet(name: string, source: string | Buffer): AsyncGenerator<FileRecord> {

@@ -1,7 +1,8 @@
 import { parse } from 'csv-parse/sync'
 import { UserError } from '../../errors.ts'
+import { inMegabytes } from '../../limits.ts'
 import { type Cutter, columnKey, countNewlines, type FileRecord } from './fields.ts'
-import { inMegabytes, MOST } from './limits.ts'
+import { MOST } from './limits.ts'
 import { nested } from './literal.ts'
 
 const DELIMITERS = [',', ';', '\t', '|']

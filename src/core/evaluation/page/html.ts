@@ -3,6 +3,9 @@ export class Html {
   constructor(readonly text: string) {}
 }
 
+/** Controls, which a terminal would obey if the page were printed, and what turns the direction of text around. */
+const UNSEEN = /[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu
+
 type Part = Html | string | number | false | undefined | Part[]
 
 export function html(literals: TemplateStringsArray, ...parts: Part[]): Html {
@@ -13,5 +16,7 @@ function render(part: Part): string {
   if (part instanceof Html) return part.text
   if (Array.isArray(part)) return part.map(render).join('')
   if (part === false || part === undefined) return ''
-  return String(part).replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`)
+  return String(part)
+    .replace(UNSEEN, '')
+    .replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`)
 }

@@ -1,6 +1,8 @@
 import type { Tensor } from '@tensorflow/tfjs-core'
 import * as tf from '@tensorflow/tfjs-core'
+import { z } from 'zod'
 import { gelu, geluTanh, silu } from '../../compute/ops.ts'
+import { LIMITS } from '../../limits.ts'
 
 /** What an architecture builds its forward pass from. It has N rows, one for each token. */
 export interface Pass {
@@ -52,6 +54,11 @@ export interface Encoder extends Body {
   /** The logits of the labels, from the hidden state of each text's first token. */
   classify(linear: Pass['linear'], first: Tensor): Tensor
 }
+
+/** Lists and arrays of these sizes are made before any weight is read. */
+export const Layers = z.int().min(1).max(LIMITS.layers)
+export const Width = z.int().min(1).max(LIMITS.width)
+export const Positions = z.int().min(1)
 
 /** Wrapped, since reading an op as this module loads would load TensorFlow.js at every start. */
 const relu = (x: Tensor) => tf.relu(x)

@@ -1,14 +1,14 @@
 /** BERT, DistilBERT and RoBERTa: the same post-norm blocks under different names. Dropout is never applied. */
 import * as tf from '@tensorflow/tfjs-core'
 import { z } from 'zod'
-import { ACTIVATION_NAMES, ACTIVATIONS, type Encoder, inEveryLayer } from './architecture.ts'
+import { ACTIVATION_NAMES, ACTIVATIONS, type Encoder, inEveryLayer, Layers, Positions, Width } from './architecture.ts'
 import { layerNorm } from './norms.ts'
 
 const BertConfig = z.object({
-  num_hidden_layers: z.int().default(12),
-  hidden_size: z.int().default(768),
-  num_attention_heads: z.int().default(12),
-  max_position_embeddings: z.int().default(512),
+  num_hidden_layers: Layers.default(12),
+  hidden_size: Width.default(768),
+  num_attention_heads: Width.default(12),
+  max_position_embeddings: Positions.default(512),
   hidden_act: z.enum(ACTIVATION_NAMES).default('gelu'),
   layer_norm_eps: z.number().default(1e-12),
   position_embedding_type: z.literal('absolute').optional(),
@@ -16,10 +16,10 @@ const BertConfig = z.object({
 })
 
 const DistilBertConfig = z.object({
-  n_layers: z.int().default(6),
-  dim: z.int().default(768),
-  n_heads: z.int().default(12),
-  max_position_embeddings: z.int().default(512),
+  n_layers: Layers.default(6),
+  dim: Width.default(768),
+  n_heads: Width.default(12),
+  max_position_embeddings: Positions.default(512),
   activation: z.enum(ACTIVATION_NAMES).default('gelu'),
 })
 

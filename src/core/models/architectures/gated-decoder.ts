@@ -2,17 +2,17 @@
 import * as tf from '@tensorflow/tfjs-core'
 import { z } from 'zod'
 import { gatedSilu } from '../../compute/ops.ts'
-import { ACTIVATIONS, type Architecture, inEveryLayer } from './architecture.ts'
+import { ACTIVATIONS, type Architecture, inEveryLayer, Layers, Positions, Width } from './architecture.ts'
 import { rmsNorm } from './norms.ts'
 import { type RotaryConfig, rotary } from './rotary.ts'
 
 export const DecoderConfig = z.object({
-  num_hidden_layers: z.int(),
-  hidden_size: z.int(),
-  num_attention_heads: z.int(),
-  num_key_value_heads: z.int().nullish(),
-  head_dim: z.int().nullish(),
-  max_position_embeddings: z.int().default(2048),
+  num_hidden_layers: Layers,
+  hidden_size: Width,
+  num_attention_heads: Width,
+  num_key_value_heads: Width.nullish(),
+  head_dim: Width.nullish(),
+  max_position_embeddings: Positions.default(2048),
   rms_norm_eps: z.number().default(1e-6),
   tie_word_embeddings: z.boolean().default(false),
 })

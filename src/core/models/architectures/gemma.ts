@@ -1,22 +1,22 @@
 /** Gemma 3, text only. Most of its layers see a sliding window, and rotate faster than those that see everything. */
 import { z } from 'zod'
-import { ACTIVATION_NAMES, type Architecture } from './architecture.ts'
+import { ACTIVATION_NAMES, type Architecture, Positions, Width } from './architecture.ts'
 import { DecoderConfig, gatedDecoder, LayerTypes } from './gated-decoder.ts'
 import { RotaryConfig } from './rotary.ts'
 
 const Config = DecoderConfig.extend({
-  num_attention_heads: z.int().default(8),
-  num_key_value_heads: z.int().default(4),
-  head_dim: z.int().default(256),
-  max_position_embeddings: z.int().default(131_072),
+  num_attention_heads: Width.default(8),
+  num_key_value_heads: Width.default(4),
+  head_dim: Width.default(256),
+  max_position_embeddings: Positions.default(131_072),
   tie_word_embeddings: z.boolean().default(true),
   hidden_activation: z.enum(ACTIVATION_NAMES).default('gelu_pytorch_tanh'),
   query_pre_attn_scalar: z.number().default(256),
-  sliding_window: z.int().default(4096),
+  sliding_window: Positions.default(4096),
   layer_types: LayerTypes.nullish(),
   rope_parameters: z.object({ full_attention: RotaryConfig, sliding_attention: RotaryConfig }).nullish(),
   // The last two, before transformers 5.
-  sliding_window_pattern: z.int().default(6),
+  sliding_window_pattern: Positions.default(6),
   rope_theta: z.number().default(1_000_000),
   rope_local_base_freq: z.number().default(10_000),
   rope_scaling: RotaryConfig.nullish(),

@@ -1,14 +1,22 @@
 /** GPT-2: pre-norm blocks with learned positions. Its dropout is never applied, in training either. */
 import * as tf from '@tensorflow/tfjs-core'
 import { z } from 'zod'
-import { ACTIVATION_NAMES, ACTIVATIONS, type Architecture, inEveryLayer } from './architecture.ts'
+import {
+  ACTIVATION_NAMES,
+  ACTIVATIONS,
+  type Architecture,
+  inEveryLayer,
+  Layers,
+  Positions,
+  Width,
+} from './architecture.ts'
 import { layerNorm } from './norms.ts'
 
 const Config = z.object({
-  n_layer: z.int().default(12),
-  n_embd: z.int().default(768),
-  n_head: z.int().default(12),
-  n_positions: z.int().default(1024),
+  n_layer: Layers.default(12),
+  n_embd: Width.default(768),
+  n_head: Width.default(12),
+  n_positions: Positions.default(1024),
   activation_function: z.enum(ACTIVATION_NAMES).default('gelu_new'),
   layer_norm_epsilon: z.number().default(1e-5),
   tie_word_embeddings: z.boolean().default(true),

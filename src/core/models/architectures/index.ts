@@ -72,8 +72,10 @@ function build<Built>(family: (config: Config) => Built, model: string, config: 
     return family(config)
   } catch (error) {
     if (!(error instanceof z.ZodError)) throw error
+    const [issue] = error.issues
+    const limit = issue.code === 'too_big' ? `, which is over ${issue.maximum}` : ''
     throw new UserError(
-      `Reins cannot run ${model} with the "${error.issues[0].path.join('.')}" in its config.json. ${remedy}`,
+      `Reins cannot run ${model} with the "${issue.path.join('.')}" in its config.json${limit}. ${remedy}`,
     )
   }
 }

@@ -1,6 +1,6 @@
 /** Llama and SmolLM, and Qwen, which adds little to them. Qwen2's biases need no code: a layer uses one if it has one. */
 import { z } from 'zod'
-import { ACTIVATION_NAMES, type Architecture } from './architecture.ts'
+import { ACTIVATION_NAMES, type Architecture, Positions, Width } from './architecture.ts'
 import { DecoderConfig, gatedDecoder, LayerTypes } from './gated-decoder.ts'
 import { RotaryConfig } from './rotary.ts'
 
@@ -13,7 +13,7 @@ const LlamaConfig = DecoderConfig.extend({
 })
 
 const QwenConfig = LlamaConfig.extend({
-  max_position_embeddings: z.int().default(32_768),
+  max_position_embeddings: Positions.default(32_768),
   use_sliding_window: z.boolean().default(false),
   sliding_window: z.int().nullable().default(4096),
   max_window_layers: z.int().default(28),
@@ -34,7 +34,7 @@ export function qwen2(json: unknown): Architecture {
 }
 
 export function qwen3(json: unknown): Architecture {
-  return qwen(QwenConfig.extend({ head_dim: z.int().default(128) }).parse(json), true)
+  return qwen(QwenConfig.extend({ head_dim: Width.default(128) }).parse(json), true)
 }
 
 function qwen(config: z.infer<typeof QwenConfig>, headNorms: boolean): Architecture {

@@ -4,9 +4,10 @@ import { z } from 'zod'
 import type { Tokens } from '../../cost/spend.ts'
 import { reasonOf } from '../fetch-failure.ts'
 import { fetchByProxy } from '../proxy.ts'
+import { type Chunk, Intake, parseChunk } from './chunk.ts'
 import type { Endpoint } from './config.ts'
 import { Refusal, refusalIn } from './errors.ts'
-import type { Chunk, Draft } from './reply.ts'
+import type { Draft } from './reply.ts'
 import type { RequestBody } from './request.ts'
 import { tokensEstimated, tokensReported } from './usage.ts'
 
@@ -71,7 +72,11 @@ async function exchange<Answer>(
   const silence = setTimeout(cancel, endpoint.timeoutSeconds * 1000)
   signal?.addEventListener('abort', cancel)
   try {
-    return await ask(makeClient(endpoint, key), controller, () => silence.refresh())
+    const intake = new Intake()
+    return await ask(makeClient(endpoint, intake, key), controller, () => {
+      silence.refresh()
+      intake.endEvent()
+    })
   } catch (error) {
     if (controller.signal.aborted) throw new Refusal('silent', '')
     const cause = error instanceof Error && error.cause instanceof Refusal ? error.cause : error
@@ -84,7 +89,7 @@ async function exchange<Answer>(
 }
 
 /** Everything that the package would otherwise take from OPENAI_* variables is set here, so that none of it leaks. */
-function makeClient({ baseURL, apiKeyEnv, timeoutSeconds }: Endpoint, key?: string): Client {
+function makeClient({ baseURL, apiKeyEnv, timeoutSeconds }: Endpoint, intake: Intake, key?: string): Client {
   const inherited = (process.env.OPENAI_CUSTOM_HEADERS ?? '').split('\n').map((line) => line.split(':')[0].trim())
   return new Client({
     baseURL,
@@ -94,7 +99,7 @@ function makeClient({ baseURL, apiKeyEnv, timeoutSeconds }: Endpoint, key?: stri
       Authorization: key ? `Bearer ${key}` : null,
     },
     ...(apiKeyEnv !== 'OPENAI_API_KEY' && { organization: null, project: null }),
-    fetch: fetchByProxy,
+    fetch: (address, init) => fetchByProxy(address, init).then(intake.bounded),
     logLevel: 'off',
     maxRetries: 0,
     timeout: Math.ceil(timeoutSeconds + 1) * 1000,
@@ -114,16 +119,4 @@ async function readStream(response: Response, controller: AbortController, onChu
     onChunk(chunk)
   }
   if (begun && !finished) throw new Refusal('unreachable', 'the reply was cut off')
-}
-
-function parseChunk(text: string): Chunk {
-  let chunk: Chunk
-  try {
-    chunk = JSON.parse(text) ?? {}
-  } catch {
-    throw new Refusal('malformed', 'it is not JSON')
-  }
-  if (chunk.error) throw refusalIn(chunk)
-  if (chunk.choices?.[0]?.finish_reason === 'error') throw refusalIn(chunk.choices[0])
-  return chunk
 }

@@ -10,7 +10,7 @@ const LONGEST_MESSAGE = 10_000
 export class Refusal extends Error {
   constructor(
     /** An HTTP status, or what happened instead of one. */
-    readonly status: number | 'unreachable' | 'silent' | 'malformed',
+    readonly status: number | 'unreachable' | 'silent' | 'malformed' | 'oversized',
     message: string,
     readonly retryAfter?: number,
   ) {
@@ -24,7 +24,7 @@ export class Refusal extends Error {
 
   /** Whether the same request could succeed a little later. */
   get isPassing(): boolean {
-    if (typeof this.status === 'string') return this.status !== 'malformed'
+    if (typeof this.status === 'string') return this.status === 'unreachable' || this.status === 'silent'
     return [408, 409, 429].includes(this.status) || this.status >= 500
   }
 }
@@ -60,6 +60,8 @@ export function explain(refusal: Refusal, endpoint: Endpoint, scrub: (text: stri
       )
     case 'malformed':
       return new Failure(`${name} did not answer as an OpenAI-compatible server (${said}). Check its baseURL.`)
+    case 'oversized':
+      return new Failure(`${name} sent over ${said} for one reply. Check its server, and that it honours max_tokens.`)
     default:
       return new Failure(`${name} answered ${refusal.status}${said && ` (${said})`}. ${advice(refusal, endpoint)}`)
   }

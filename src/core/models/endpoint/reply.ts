@@ -1,29 +1,10 @@
-import type { ChatRequest, Json, Message, Reply, ToolCall } from '../../contracts/index.ts'
+import type { ChatRequest, Message, Reply, ToolCall } from '../../contracts/index.ts'
+import { inFigures, LIMITS } from '../../limits.ts'
 import { withoutSecrets } from '../../secrets.ts'
 import { splitReasoning } from '../reasoning.ts'
-import { type Reported, tokensReported } from './usage.ts'
-
-/** A piece of a streamed answer, or a whole one, as loosely as real servers write it. */
-export interface Chunk {
-  choices?: { delta?: Delta; message?: Delta; finish_reason?: string | null }[]
-  usage?: Reported | null
-  error?: unknown
-}
-
-interface Delta {
-  content?: string | null
-  refusal?: string | null
-  reasoning?: string | null
-  reasoning_content?: string | null
-  tool_calls?: CallDelta[] | null
-}
-
-interface CallDelta {
-  index?: number
-  id?: string
-  function?: { name?: string; arguments?: Json }
-  extra_content?: Json
-}
+import type { CallDelta, Chunk } from './chunk.ts'
+import { Refusal } from './errors.ts'
+import { tokensReported } from './usage.ts'
 
 /** A reply as it arrives. */
 export class Draft {
@@ -31,6 +12,7 @@ export class Draft {
   private text = ''
   private reasoning = ''
   private calls: (ToolCall & { index?: number })[] = []
+  private characters = 0
   private wasCut = false
   private usage: Reply['usage']
 
@@ -51,8 +33,8 @@ export class Draft {
     for (const call of delta.tool_calls ?? []) this.addToCall(call)
     const text = delta.content || delta.refusal || ''
     const reasoning = delta.reasoning_content || delta.reasoning || ''
-    this.text += text
-    this.reasoning += reasoning
+    this.text += this.counted(text)
+    this.reasoning += this.counted(reasoning)
     if (text || reasoning) this.request.onText?.(this.words({ finished: false }))
   }
 
@@ -80,18 +62,28 @@ export class Draft {
     return reasoning ? { content, reasoning } : { content }
   }
 
-  private addToCall({ index, id, function: { name, arguments: input } = {}, extra_content }: CallDelta): void {
+  private counted(text: string): string {
+    this.characters += text.length
+    if (this.characters > LIMITS.replyCharacters)
+      throw new Refusal('oversized', `${inFigures(LIMITS.replyCharacters)} characters`)
+    return text
+  }
+
+  private addToCall({ index: given, id, function: called, extra_content }: CallDelta): void {
+    const { name, arguments: input } = called ?? {}
+    const index = given ?? undefined
     // Gemini leaves out the index or repeats it, so there a name under a new id, or under none, starts a call.
     let call = this.calls.findLast((each) => (index ?? each.index) === each.index)
     const isAnother = name && call?.name && (id ? id !== call.id : index === undefined)
     if (!call || isAnother) {
       call = { index, id: '', name: '', arguments: '' }
-      this.calls.push(call)
+      if (this.calls.push(call) > LIMITS.toolCalls)
+        throw new Refusal('oversized', `${inFigures(LIMITS.toolCalls)} tool calls`)
     }
     call.id ||= id ?? ''
     call.name ||= name ?? ''
     // llama.cpp may send the arguments as an object.
-    if (input) call.arguments += typeof input === 'string' ? input : JSON.stringify(input)
+    if (input) call.arguments += this.counted(typeof input === 'string' ? input : JSON.stringify(input))
     if (extra_content) call.extra = extra_content
   }
 }

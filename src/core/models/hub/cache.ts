@@ -1,6 +1,7 @@
 import { copyFileSync, existsSync, mkdirSync, readFileSync, renameSync, symlinkSync, writeFileSync } from 'node:fs'
 import { dirname, join, relative } from 'node:path'
-import { resolvePath, userCache } from '../../config/paths.ts'
+import { resolvePath, staysInside, userCache } from '../../config/paths.ts'
+import { UserError } from '../../errors.ts'
 
 export const COMMIT = /^[0-9a-f]{40}$/
 /** What a dataset's id starts with, as in its address. */
@@ -8,6 +9,12 @@ export const DATASETS = 'datasets/'
 
 export function isDataset(id: string): boolean {
   return id.startsWith(DATASETS) && id.includes('/', DATASETS.length)
+}
+
+/** File names and revisions come from a model's own index and config, which a stranger wrote. */
+export function inside(name: string): string {
+  if (staysInside(name)) return name
+  throw new UserError(`"${name}" points outside the model's folder, so it was not read. Choose another model.`)
 }
 
 export function hubHome(): string {
@@ -35,21 +42,21 @@ export class CachedModel {
 
   commitOf(revision: string): string | undefined {
     if (COMMIT.test(revision)) return revision
-    const ref = join(this.folder, 'refs', revision)
+    const ref = this.path('refs', revision)
     const commit = existsSync(ref) ? readFileSync(ref, 'utf8').trim() : ''
     return COMMIT.test(commit) ? commit : undefined
   }
 
   saveCommit(revision: string, commit: string): void {
-    replace(join(this.folder, 'refs', revision), (aside) => writeFileSync(aside, commit))
+    replace(this.path('refs', revision), (aside) => writeFileSync(aside, commit))
   }
 
   blob(etag: string): string {
-    return join(this.folder, 'blobs', etag)
+    return this.path('blobs', etag)
   }
 
-  snapshot(commit: string, file = ''): string {
-    return join(this.folder, 'snapshots', commit, file)
+  snapshot(commit: string, file?: string): string {
+    return file === undefined ? this.path('snapshots', commit) : this.path('snapshots', commit, file)
   }
 
   link(commit: string, file: string, etag: string): void {
@@ -64,15 +71,19 @@ export class CachedModel {
   }
 
   isKnownAbsent(commit: string, file: string): boolean {
-    return existsSync(join(this.folder, '.no_exist', commit, file))
+    return existsSync(this.path('.no_exist', commit, file))
   }
 
   markAbsent(commit: string, file: string): void {
     try {
-      replace(join(this.folder, '.no_exist', commit, file), (aside) => writeFileSync(aside, ''))
+      replace(this.path('.no_exist', commit, file), (aside) => writeFileSync(aside, ''))
     } catch {
       // A read-only cache still works: it only has to ask again.
     }
+  }
+
+  private path(...names: string[]): string {
+    return join(this.folder, ...names.map(inside))
   }
 }
 

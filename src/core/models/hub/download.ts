@@ -138,6 +138,8 @@ async function appendRest({ url, size, onBytes }: Download, partial: string): Pr
       await file.appendFile(chunk)
       timer.refresh()
       done += chunk.length
+      // It could go on until the disk is full. The check that follows throws it away.
+      if (size !== undefined && done > size) return
       onBytes(done)
     }
     if (size !== undefined && done < size) throw new Error('the connection closed early')

@@ -1,9 +1,9 @@
 import { existsSync, readFileSync, statSync } from 'node:fs'
-import { dirname, isAbsolute, join } from 'node:path'
+import { dirname, join } from 'node:path'
 import { looksLikePath, resolvePath } from '../../config/paths.ts'
 import { codeOf, Failure, UserError } from '../../errors.ts'
 import type { Activity } from '../../workbench.ts'
-import { CachedModel, cacheRoot, isDataset } from './cache.ts'
+import { CachedModel, cacheRoot, inside, isDataset } from './cache.ts'
 import { lookUp, noSuchRepository, type RemoteFile, Unreachable, unreachable } from './client.ts'
 import { download } from './download.ts'
 
@@ -34,7 +34,7 @@ export async function openRepository(
     throw new UserError(`"${idOrFolder}" is not a model. Give a folder, or a Hugging Face id such as owner/name.`)
 
   const cache = new CachedModel(idOrFolder)
-  let commit = cache.commitOf(inside(revision))
+  let commit = cache.commitOf(revision)
   if (!commit) {
     const latest = await latestCommit(idOrFolder, revision)
     await writing(() => cache.saveCommit(revision, latest))
@@ -60,7 +60,8 @@ export function isCached(idOrFolder: string): boolean {
 
 function weightFiles(folder: string): string[] {
   try {
-    return Object.values(JSON.parse(readFileSync(join(folder, 'model.safetensors.index.json'), 'utf8')).weight_map)
+    const { weight_map: shards } = JSON.parse(readFileSync(join(folder, 'model.safetensors.index.json'), 'utf8'))
+    return Object.values(shards).map((name) => inside(String(name)))
   } catch {
     return ['model.safetensors']
   }
@@ -101,7 +102,7 @@ export class HubRepository implements Repository {
   }
 
   private cached(name: string): string | undefined {
-    return [this.cache.snapshot(this.revision, inside(name))].find(existsSync)
+    return [this.cache.snapshot(this.revision, name)].find(existsSync)
   }
 
   private async find(name: string): Promise<RemoteFile | undefined> {
@@ -141,12 +142,6 @@ export async function fetchFile(
     // Only a full bar is taken off the screen, so a failure has to end with one too.
     if (reportedAt) report(`${existsSync(blob) ? 'Downloading' : 'Could not download'} ${label}`, total)
   }
-}
-
-/** File names come from a model's own index, which a stranger wrote. */
-function inside(name: string): string {
-  if (!isAbsolute(name) && !name.split(/[/\\]/).includes('..')) return name
-  throw new UserError(`"${name}" points outside the model's folder, so it was not read. Choose another model.`)
 }
 
 function missing(model: string, name: string): never {

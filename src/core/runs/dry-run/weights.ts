@@ -3,7 +3,7 @@ import { statSync } from 'node:fs'
 import { join } from 'node:path'
 import type { ModelSource } from '../../contracts/index.ts'
 import { sum } from '../../evaluation/statistics.ts'
-import { CachedModel } from '../../models/hub/cache.ts'
+import { CachedModel, inside } from '../../models/hub/cache.ts'
 import { lookUp } from '../../models/hub/client.ts'
 import { type OnActivity, openRepository, type Repository } from '../../models/hub/repository.ts'
 import { readJsonObject } from '../../models/network.ts'
@@ -36,7 +36,7 @@ export async function weightFilesOf({ base, revision }: ModelSource, onActivity:
 }
 
 async function sizeOf({ name: model, revision }: Repository, name: string): Promise<number | undefined> {
-  const path = revision ? new CachedModel(model).snapshot(revision, name) : join(model, name)
+  const path = revision ? new CachedModel(model).snapshot(revision, name) : join(model, inside(name))
   const size = statSync(path, { throwIfNoEntry: false })?.size
   if (size !== undefined || !revision || new CachedModel(model).isKnownAbsent(revision, name)) return size
   return (await lookUp(model, revision, name)).file?.size

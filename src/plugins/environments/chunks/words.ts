@@ -32,5 +32,5 @@ export function phraseOf(text: string): string {
 
 /** What other texts call a document: "Mercury (planet)" goes by "Mercury". */
 export function nameOf(title: string): string {
-  return title.replace(/\s*\([^()]*\)\s*$/, '')
+  return title.replace(/(?<!\s)\s*\([^()]*\)\s*$/, '')
 }

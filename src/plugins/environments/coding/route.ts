@@ -3,7 +3,7 @@ import type { Language } from '../../../core/code/language.ts'
 
 export type Route = 'write' | 'debug' | 'explain' | 'decline'
 
-const LOOKS_LIKE_CODE = /```|^\s*(def|function|class) \w+.*[:{]|=>/m
+const LOOKS_LIKE_CODE = /```|^[ \t]*(def|function|class) \w.*[:{]|=>/m
 const ABOUT_CODE = /\b(function|code|program|script|class|method|algorithm|regex|python|javascript|recursion|loop)s?\b/i
 
 /** The route, where the wording leaves no doubt. A small model asked about everything tends to give one answer to it all. */

@@ -38,7 +38,8 @@ function eventOf(slot: number, people: Guest[], { start, times, minutes, timeZon
     `DTSTART:${stamp(begins)}${zone}`,
     `DTEND:${stamp(begins + minutes * MINUTE)}${zone}`,
     `SUMMARY:${escaped(`${a.name} and ${b.name}`)}`,
-    `DESCRIPTION:${escaped(`${a.name} (${a.role}) meets ${b.name} (${b.role})${inCommon}`)}`,
+    // Google Calendar reads a description as HTML.
+    `DESCRIPTION:${escaped(`${a.name} (${a.role}) meets ${b.name} (${b.role})${inCommon}`).replaceAll('<', '‹')}`,
     ...[a, b].flatMap(({ name, email }) =>
       email ? `ATTENDEE;CN="${name.replaceAll('"', "'").replaceAll('^', '^^')}":mailto:${encodeURI(email)}` : [],
     ),

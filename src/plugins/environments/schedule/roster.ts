@@ -32,6 +32,7 @@ const FIELDS = new Map(
 )
 /** A heading that may have been meant as availability. Leaving it out would book people who are away. */
 const ABOUT_TIME = /avail|^(day|slot)\d/
+const LONGEST_CELL = 1000
 const OTHER_ROLES = new Map<string, Job>([
   ['engineering', 'engineer'],
   ['researcher', 'research'],
@@ -42,11 +43,12 @@ const OTHER_ROLES = new Map<string, Job>([
 ])
 
 /** A note in brackets, as in "Energy (0-1)", is no part of a heading. */
-const fieldOf = (column: string) => FIELDS.get(columnKey(column.replace(/\(.*\)|[*:]/g, '')))
+const fieldOf = (column: string) => FIELDS.get(columnKey(column.replace(/\([^()]*\)|[*:]/g, '')))
 
 export async function readRoster(file: string): Promise<Guest[]> {
   const records: FileRecord[] = []
-  for await (const record of readRecords(file, (column) => fieldOf(column) !== undefined)) records.push(record)
+  for await (const record of readRecords(file, (column) => fieldOf(column) !== undefined))
+    if (records.push(record) > MOST_ATTENDEES) throw wrongCount(file, 'more')
   checkColumns(file, [...new Set(records.flatMap((record) => ('fields' in record ? Object.keys(record.fields) : [])))])
   const faults: string[] = []
   const rowOfName = new Map<string, number>()
@@ -56,16 +58,19 @@ export async function readRoster(file: string): Promise<Guest[]> {
       report(record.problem)
       return []
     }
-    const guest = readGuest(cellsOf(record.fields), report)
+    const guest = readGuest(cellsOf(record.fields, report), report)
     const key = guest.name.toLowerCase()
     if (key && rowOfName.has(key)) report(`the name "${guest.name}" is a duplicate of row ${rowOfName.get(key)}`)
     else rowOfName.set(key, record.line)
     return guest
   })
   if (faults.length > 0) throw new UserError([`Mend these rows of ${file}, and try again:`, ...faults].join('\n'))
-  if (guests.length < 2 || guests.length > MOST_ATTENDEES)
-    throw new UserError(`A schedule is for 2 to ${MOST_ATTENDEES} attendees, and ${file} lists ${guests.length}.`)
+  if (guests.length < 2) throw wrongCount(file, guests.length)
   return guests
+}
+
+function wrongCount(file: string, count: number | string): UserError {
+  return new UserError(`A schedule is for 2 to ${MOST_ATTENDEES} attendees, and ${file} lists ${count}.`)
 }
 
 function checkColumns(file: string, columns: string[]): void {
@@ -80,13 +85,17 @@ function checkColumns(file: string, columns: string[]): void {
     throw new UserError(`${file} has the column "${doubtful}". Say when people can meet in one named "availability".`)
 }
 
-function cellsOf(record: Fields): Cells {
+function cellsOf(record: Fields, report: (fault: string) => void): Cells {
   const cells: Cells = {}
   for (const [column, value] of Object.entries(record)) {
     const field = fieldOf(column)
-    const text = stripVTControlCharacters(String(textsOrText(value) ?? '')).replace(/[\u200b\ufeff]/g, '')
+    const text = stripVTControlCharacters(String(textsOrText(value) ?? '')).replace(
+      /[\u200b\ufeff\u202a-\u202e\u2066-\u2069]/g,
+      '',
+    )
     const isList = field === 'availability' || field === 'interests'
-    if (field)
+    if (field && text.length > LONGEST_CELL) report(`the ${field} has over ${LONGEST_CELL} characters`)
+    else if (field)
       cells[field] = (isList ? text.replaceAll('\n', ';') : text)
         .normalize(field === 'name' ? 'NFC' : 'NFKC')
         .replace(/[\s\p{Cc}]+/gu, ' ')

@@ -13,7 +13,7 @@ function prompt(task: string, material: Record<string, string>, form: string): s
 /** A list that was cut off would leave items unchecked. `instead` is the word that stands for an empty one. */
 function listOr(instead: string): Question<string[]>['read'] {
   return (given, whole) => {
-    const items = [...given.matchAll(/^\s*(?:[-*•]|\d+[.)])[ \t]+(\S.*)$/gm)].map(([, item]) => item.trim())
+    const items = [...given.matchAll(/^[ \t]*(?:[-*•]|\d+[.)])[ \t]+(\S.*)$/gm)].map(([, item]) => item.trim())
     const isEmpty = new RegExp(`^\\W*${instead}\\W*$`, 'i').test(items.length > 0 ? items.join() : given)
     if (isEmpty) return []
     return whole && items.length > 0 ? items : null
@@ -49,7 +49,7 @@ export function usefulnessQuestion(question: string, answer: string, passage: st
   return {
     text,
     read(given) {
-      const verdict = [...given.matchAll(/(?:verdict\W*|^\W*)(yes|no)\W*$/gim)].at(-1)?.[1]
+      const verdict = [...given.matchAll(/(?:verdict\W*|^\W{0,40})(yes|no)\W*$/gim)].at(-1)?.[1]
       return verdict === undefined ? null : Number(verdict.toLowerCase() === 'yes')
     },
   }

@@ -52,7 +52,7 @@ export function numbered(items: string[]): string {
 
 /** Reads `count` numbered answers. A judge may repeat the question before its answer, and may correct itself further down. */
 export function shareOfYes(given: string, count: number): number | null {
-  const lines = given.matchAll(/^\W*(\d+)[.):](?:.*[?:])??\W*(yes|no)\b/gim)
+  const lines = given.matchAll(/^\W{0,40}(\d+)[.):](?:.*[?:])??\W{0,40}(yes|no)\b/gim)
   const marks = new Map([...lines].map(([, number, mark]) => [Number(number), mark.toLowerCase() === 'yes']))
   if (marks.size !== count || [...marks.keys()].some((number) => number < 1 || number > count)) return null
   return [...marks.values()].filter(Boolean).length / count
@@ -70,7 +70,7 @@ export function pairQuestion(first: Case, second: Case, criteria: string): Quest
   return {
     text: text.join('\n\n'),
     read(given) {
-      const verdicts = [...given.matchAll(/(?:verdict\W*|^\W*)(?:reply[ _])?(a|b|tie)\W*$/gim)]
+      const verdicts = [...given.matchAll(/(?:verdict\W*|^\W{0,40})(?:reply[ _])?(a|b|tie)\W*$/gim)]
       const verdict = verdicts.at(-1)?.[1].toLowerCase()
       return verdict === undefined ? null : ({ a: 1, b: 0 }[verdict] ?? 0.5)
     },

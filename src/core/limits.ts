@@ -1,0 +1,50 @@
+/** The most that Reins takes from a model, a server or a person. Each is far above real use; docs/safety.md states them. */
+import { Script } from 'node:vm'
+import { codeOf, UserError } from './errors.ts'
+
+const MEGABYTE = 2 ** 20
+
+export const LIMITS = {
+  jsonDepth: 100,
+  /** Of a model's config, index, tokenizer or template. The largest tokenizers take 35 MB. */
+  modelFileBytes: 256 * MEGABYTE,
+  safetensorsHeaderBytes: 100 * MEGABYTE,
+  layers: 1000,
+  /** Of a hidden state, a head, or the heads of a layer. */
+  width: 2 ** 17,
+  templateCharacters: 1_000_000,
+  /** As in Jinja's own sandbox. */
+  templateRange: 100_000,
+  /** Of an answer that is not streamed, or one event of a stream. */
+  eventBytes: 16 * MEGABYTE,
+  streamBytes: 256 * MEGABYTE,
+  replyCharacters: 4_000_000,
+  toolCalls: 1000,
+  typedCharacters: 1_000_000,
+  /** For one use of a template or a pattern that someone else wrote. */
+  seconds: 5,
+}
+
+export function inMegabytes(bytes: number): string {
+  return `${bytes / MEGABYTE} MB`
+}
+
+export function inFigures(count: number): string {
+  return count.toLocaleString('en')
+}
+
+const WORK = Symbol.for('reins.work')
+let caller: Script | undefined
+
+/** Stops `work` when its time is up, even inside a regular expression, which only a script's timeout can. */
+export function withinTime<T>(work: () => T, tooSlow: string, seconds = LIMITS.seconds): T {
+  caller ??= new Script(`globalThis[Symbol.for('${WORK.description}')]()`)
+  Reflect.set(globalThis, WORK, work)
+  try {
+    return caller.runInThisContext({ timeout: Math.ceil(seconds * 1000), displayErrors: false })
+  } catch (error) {
+    throw codeOf(error) === 'ERR_SCRIPT_EXECUTION_TIMEOUT' ? new UserError(tooSlow) : error
+  } finally {
+    Reflect.set(globalThis, WORK, undefined)
+  }
+}

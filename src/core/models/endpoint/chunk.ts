@@ -1,0 +1,70 @@
+/** What a server sends, read within limits and checked before any of it is kept. */
+import { z } from 'zod'
+import { parseJson } from '../../json.ts'
+import { inMegabytes, LIMITS } from '../../limits.ts'
+import { Refusal, refusalIn } from './errors.ts'
+import type { Reported } from './usage.ts'
+
+const text = z.string().nullish()
+
+const CallDelta = z.object({
+  index: z.number().nullish(),
+  id: z.union([z.string(), z.number().transform(String)]).nullish(),
+  function: z.object({ name: text, arguments: z.json().optional() }).nullish(),
+  extra_content: z.json().optional(),
+})
+
+const Delta = z.object({
+  content: text,
+  refusal: text,
+  reasoning: text,
+  reasoning_content: text,
+  tool_calls: z.array(CallDelta).nullish(),
+})
+
+/** A piece of a streamed answer, or a whole one, as loosely as real servers write it. */
+const Chunk = z.looseObject({
+  choices: z.array(z.looseObject({ delta: Delta.nullish(), message: Delta.nullish(), finish_reason: text })).nullish(),
+  usage: z.custom<Reported | null>().optional(),
+})
+
+export type Chunk = z.infer<typeof Chunk>
+export type CallDelta = z.infer<typeof CallDelta>
+
+export function parseChunk(source: string): Chunk {
+  const value = parseJson(source)
+  if (value === undefined) throw new Refusal('malformed', `it is not JSON, or is over ${LIMITS.jsonDepth} deep`)
+  if (Object(value).error) throw refusalIn(value)
+  const { data, error } = Chunk.safeParse(value ?? {})
+  if (!data) throw new Refusal('malformed', `${error.issues[0].path.join('.') || 'it'} is of the wrong type`)
+  if (data.choices?.[0]?.finish_reason === 'error') throw refusalIn(data.choices[0])
+  return data
+}
+
+/** Counts the bytes of one answer. A server that is always sending is never silent, so no timeout would stop it. */
+export class Intake {
+  private total = 0
+  private inEvent = 0
+
+  endEvent(): void {
+    this.inEvent = 0
+  }
+
+  readonly bounded = (response: Response): Response => {
+    const counter = new TransformStream<Uint8Array, Uint8Array>({
+      transform: (bytes, stream) => {
+        this.count(bytes.length)
+        stream.enqueue(bytes)
+      },
+    })
+    return response.body ? new Response(response.body.pipeThrough(counter), response) : response
+  }
+
+  private count(bytes: number): void {
+    this.total += bytes
+    this.inEvent += bytes
+    if (this.inEvent > LIMITS.eventBytes)
+      throw new Refusal('oversized', `${inMegabytes(LIMITS.eventBytes)} in one piece`)
+    if (this.total > LIMITS.streamBytes) throw new Refusal('oversized', inMegabytes(LIMITS.streamBytes))
+  }
+}
