@@ -36,14 +36,25 @@ export function inFigures(count: number): string {
 const WORK = Symbol.for('reins.work')
 let caller: Script | undefined
 
-/** Stops `work` when its time is up, even inside a regular expression, which only a script's timeout can. */
+/** Stops `work` when its time is up, even inside a regular expression. It may be run twice, so it must be pure. */
 export function withinTime<T>(work: () => T, tooSlow: string, seconds = LIMITS.seconds): T {
+  const started = process.cpuUsage()
+  let done = tryWithin(work, seconds)
+  // Time also runs out for a process that was suspended, which has then hardly computed.
+  if (!done && process.cpuUsage(started).user / 1e6 < seconds / 10) done = tryWithin(work, seconds)
+  if (!done) throw new UserError(tooSlow)
+  return done.value
+}
+
+/** Only a script can be given a timeout, so one calls the function. */
+function tryWithin<T>(work: () => T, seconds: number): { value: T } | undefined {
   caller ??= new Script(`globalThis[Symbol.for('${WORK.description}')]()`)
   Reflect.set(globalThis, WORK, work)
   try {
-    return caller.runInThisContext({ timeout: Math.ceil(seconds * 1000), displayErrors: false })
+    return { value: caller.runInThisContext({ timeout: Math.ceil(seconds * 1000), displayErrors: false }) }
   } catch (error) {
-    throw codeOf(error) === 'ERR_SCRIPT_EXECUTION_TIMEOUT' ? new UserError(tooSlow) : error
+    if (codeOf(error) === 'ERR_SCRIPT_EXECUTION_TIMEOUT') return undefined
+    throw error
   } finally {
     Reflect.set(globalThis, WORK, undefined)
   }

@@ -2,7 +2,7 @@
 import { json } from 'node:stream/consumers'
 import { expect, test } from 'vitest'
 import { delta, status, stream } from '../endpoints/mock-endpoint.ts'
-import { ESCAPES, filesUnder, OBEYED } from '../safety/support.ts'
+import { ESCAPES, filesUnder, foreignIn, OBEYED } from '../safety/support.ts'
 import { reins, temporaryFolder } from '../support/cli.ts'
 import { serve } from '../support/server.ts'
 import { KEYS, ReinsTerminal } from '../support/terminal.ts'
@@ -148,9 +148,7 @@ test('no tab sends an escape or a key, nor does what a plugin printed behind it'
   await terminal.see('careless environment', 'G')
   terminal.press(KEYS.ctrlC)
   await terminal.exited
-  // biome-ignore lint/suspicious/noControlCharactersInRegex: it is about them
-  const own = /\x1b\[(\?\d+[hl]|[\d;]+H|2K|(?!8m)[\d;]*m)|\r/g
-  expect(terminal.output.replace(own, '')).not.toMatch(OBEYED)
+  expect(foreignIn(terminal.output.replaceAll('\r', ''))).toBeNull()
   expect(terminal.output).not.toMatch(ANY_SECRET)
   expect(leaks()).toEqual([])
 })

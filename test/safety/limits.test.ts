@@ -6,7 +6,7 @@ import { expect, onTestFinished, test } from 'vitest'
 import { z } from 'zod'
 import { bytesOf } from '../../src/core/compute/arrays.ts'
 import { UserError } from '../../src/core/errors.ts'
-import { LIMITS } from '../../src/core/limits.ts'
+import { LIMITS, withinTime } from '../../src/core/limits.ts'
 import { chatTemplate } from '../../src/core/models/chat-template.ts'
 import { openRepository } from '../../src/core/models/hub/repository.ts'
 import { inspectBody, readJsonObject } from '../../src/core/models/network.ts'
@@ -20,9 +20,9 @@ import { Editor } from '../../src/ui/state/editor.ts'
 import { KeyDecoder } from '../../src/ui/terminal/keys.ts'
 import { type Answer, delta, mockEndpoint, status, stream } from '../endpoints/mock-endpoint.ts'
 import { COMMIT, mockHub } from '../hub/mock-hub.ts'
+import { saying, scorer } from '../rewards/support.ts'
 import { temporaryFolder, tinyModel } from '../support/cli.ts'
 import { serve } from '../support/server.ts'
-import { episodeSaying } from './support.ts'
 
 const nested = (depth: number) => '['.repeat(depth) + ']'.repeat(depth)
 const EXPONENTIAL = { pattern: '(a+)+$', text: `${'a'.repeat(60)}!` }
@@ -101,8 +101,14 @@ test("a tokenizer's pattern and a reward's are stopped when they take exponentia
   const pre_tokenizer = { type: 'Split', pattern: { Regex: EXPONENTIAL.pattern }, behavior: 'Isolated', invert: false }
   const tokenizer = new Tokenizer({ ...definition, pre_tokenizer }, {}, [])
   expect(() => tokenizer.encode(EXPONENTIAL.text)).toThrow('tokenizer is stuck')
-  const context = { role: 'assistant', options: { pattern: EXPONENTIAL.pattern, flags: '' } }
-  expect(() => rules.rewards[1].score([episodeSaying(EXPONENTIAL.text)], context as never)).toThrow('ran for over')
+  const score = scorer(rules.rewards[1], { pattern: EXPONENTIAL.pattern })
+  expect(() => score(saying(EXPONENTIAL.text))).toThrow('ran for over')
+})
+
+test('work that was only paused, as by Ctrl-Z, is not taken for stuck', () => {
+  const pauses = [600, 0]
+  const work = () => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, pauses.shift())
+  expect(withinTime(work, 'stuck', 0.5)).toBe('timed-out')
 })
 
 test('arguments and settings that are nested too deep overflow no stack', () => {

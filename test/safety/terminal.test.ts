@@ -3,7 +3,7 @@ import { expect, test, vi } from 'vitest'
 import * as styles from '../../src/ui/drawing/style.ts'
 import { FrameStream } from '../../src/ui/terminal/frames.ts'
 import { printable, printableJson, printableLine } from '../../src/ui/text.ts'
-import { ESCAPES, hostileText, OBEYED, SEEDED } from './support.ts'
+import { ESCAPES, foreignIn, hostileText, OBEYED, SEEDED } from './support.ts'
 
 test('printable text has nothing to obey, and text that had nothing is kept', () => {
   fc.assert(
@@ -34,8 +34,6 @@ test('a line keeps each style that Reins draws with', () => {
 })
 
 test('whatever a screen forgets to clean, a frame sends only its own moves and styles', () => {
-  // biome-ignore lint/suspicious/noControlCharactersInRegex: it is about them
-  const own = /\x1b\[(\?2026[hl]|\d+(;\d+)?H|2K|\d+[CX]|(0;)?(1|22|3[19])?(;(1|31))*m)/g
   fc.assert(
     fc.property(fc.array(hostileText, { maxLength: 3 }), (titles) => {
       let sent = ''
@@ -44,7 +42,7 @@ test('whatever a screen forgets to clean, a frame sends only its own moves and s
         (text) => (sent += text),
       )
       for (const title of [ESCAPES, ...titles]) frames.write(`${styles.bold(title)} end`)
-      expect(sent.replace(own, '')).not.toMatch(OBEYED)
+      expect(foreignIn(sent)).toBeNull()
     }),
     SEEDED,
   )

@@ -6,9 +6,9 @@ import type { ArraysFor } from '../compute/jit.ts'
 import { batched } from './batched.ts'
 import type { ForwardInputs } from './forward.ts'
 import type { Repository } from './hub/repository.ts'
+import { encodeInTime, hubTokenizer } from './hub-tokenizer.ts'
 import { readJsonObject, readModelFile } from './network.ts'
 import { HIDDEN, PACK_TOKENS } from './pack.ts'
-import { encodeInTime, hubTokenizer } from './tokenizer.ts'
 
 /** `firsts` are the rows at which the texts start. */
 export type EncoderInputs = ForwardInputs & { firsts: Tensor }

@@ -1,8 +1,7 @@
-import { Tokenizer as HubTokenizer } from '@huggingface/tokenizers'
+import type { Tokenizer as HubTokenizer } from '@huggingface/tokenizers'
 import type { Message, ToolSpec } from '../contracts/index.ts'
-import { messageOf, UserError } from '../errors.ts'
-import { LIMITS, withinTime } from '../limits.ts'
 import { chatTemplate } from './chat-template.ts'
+import { encodeInTime, hubTokenizer } from './hub-tokenizer.ts'
 import { bytesOf } from './token-bytes.ts'
 import { forTemplate } from './tool-calls.ts'
 
@@ -18,8 +17,6 @@ const TRANSCRIPT = `{%- for message in messages -%}
   {{- {'system': '', 'assistant': 'Assistant: '}.get(message.role, 'Human: ') + message.content -}}
 {%- endfor -%}
 {{- '\\n\\nAssistant:' if add_generation_prompt else '' -}}`
-
-const SLOWEST_CHARACTERS_A_SECOND = 10_000
 
 /** A checkpoint's tokenizer with its chat template. */
 export class Tokenizer {
@@ -122,23 +119,6 @@ export class Tokenizer {
       add_generation_prompt: open,
     })
   }
-}
-
-export function hubTokenizer(definition: object, config: object): HubTokenizer {
-  try {
-    return new HubTokenizer(definition, config)
-  } catch (error) {
-    throw new UserError(`The model's tokenizer cannot be read (${messageOf(error)}). Mend it, or choose another model.`)
-  }
-}
-
-/** A tokenizer brings its own regular expressions, and one of those can take for ever. */
-export function encodeInTime(tokenizer: HubTokenizer, text: string, addsSpecials = true): number[] {
-  return withinTime(
-    () => tokenizer.encode(text, { add_special_tokens: addsSpecials }).ids,
-    `The model's tokenizer is stuck on a text of ${text.length} characters. Shorten the text, or choose another model.`,
-    LIMITS.seconds + text.length / SLOWEST_CHARACTERS_A_SECOND,
-  )
 }
 
 /** A config holds one template, or a list of named ones. */

@@ -33,7 +33,9 @@ export function forTemplate(
 
 /** A message's text, followed by its calls. */
 export function withToolCalls({ content, toolCalls = [] }: Message, separator = ''): string {
-  const calls = toolCalls.map((call) => `<tool_call>${JSON.stringify(bodyOf(call))}</tool_call>`)
+  // An argument must not be able to end its call.
+  const jsonOf = (call: ToolCall) => JSON.stringify(bodyOf(call)).replaceAll('</tool_call>', '<\\/tool_call>')
+  const calls = toolCalls.map((call) => `<tool_call>${jsonOf(call)}</tool_call>`)
   return [content, ...calls].filter(Boolean).join(separator)
 }
 

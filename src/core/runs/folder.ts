@@ -137,8 +137,8 @@ export class RunFolder {
     const all = listCheckpoints(this.checkpoints)
     if (all.length === 0) return undefined
     const spec = this.spec()
-    const picks: Record<string, Saved | undefined> = { last: all.at(-1), best: bestOf(all) ?? all.at(-1) }
-    const saved = picks[pick ?? spec.result] ?? all.find(({ step }) => String(step) === pick)
+    const picks = new Map(Object.entries({ last: all.at(-1), best: bestOf(all) ?? all.at(-1) }))
+    const saved = picks.get(pick ?? spec.result) ?? all.find(({ step }) => String(step) === pick)
     if (saved) return { ...saved, spec }
     throw new UserError(
       `${this.name} has no checkpoint "${pick}". After the @, write best, last or one of: ${all.map(({ step }) => step).join(', ')}.`,
@@ -201,7 +201,7 @@ export function openRun(workspace: Workspace, name: string): RunFolder {
 
 /** The checkpoint that `run` or `run@pick` names, or nothing if there is no such run. */
 export function findResult(workspace: Workspace, reference: string): RunResult | undefined {
-  const [name, pick] = reference.split('@')
+  const [name, pick] = reference.split(/@(.*)/s)
   if (!listRuns(workspace).includes(name)) return undefined
   const result = new RunFolder(workspace, name).result(pick)
   if (!result)

@@ -1,0 +1,68 @@
+import { readFileSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { parse } from 'csv-parse/sync'
+import fc from 'fast-check'
+import { Parser } from 'htmlparser2'
+import ICAL from 'ical.js'
+import { expect, test } from 'vitest'
+import { collectEpisodes } from '../../src/core/episodes/collect.ts'
+import { html } from '../../src/core/evaluation/page/html.ts'
+import { csvLine } from '../../src/core/evaluation/table-file.ts'
+import { planner } from '../schedule/support.ts'
+import { ESCAPES, OBEYED, SEEDED, textWith } from './support.ts'
+
+test('text in a page stays text, in an element and in an attribute', () => {
+  fc.assert(
+    fc.property(textWith('<script>', '</p>', '"', "'", '&lt;', '<!--', '\x1b', '\u202e'), (text) => {
+      const [tags, texts]: [unknown[], string[]] = [[], []]
+      const page = html`<p title="${text}">${[text]}</p>`.text
+      new Parser({ onopentag: (...tag) => tags.push(tag.slice(0, 2)), ontext: (part) => texts.push(part) }).end(page)
+      const seen = [...text].filter((character) => character === '\t' || !OBEYED.test(character)).join('')
+      expect(tags).toEqual([['p', { title: seen }]])
+      expect(texts.join('')).toBe(seen)
+    }),
+    SEEDED,
+  )
+})
+
+test('no cell starts a formula, whichever separator a spreadsheet is set to, and only apostrophes are added', () => {
+  const cell = textWith(...'=+-@＝,;"\t\r\n ', 'SUM(A1)').map((text) => `${text}x`)
+  fc.assert(
+    fc.property(fc.array(cell, { minLength: 1 }), (cells) => {
+      const line = csvLine(cells)
+      const [read]: string[][] = parse(line, { record_delimiter: '\n' })
+      const bare = (text: string) => text.replaceAll("'", '')
+      expect(read.map(bare)).toEqual(cells.map(bare))
+      for (const start of [...read, ...line.split(/[;\t\r\n]/)]) expect(start).not.toMatch(/^[ "]*[=+\-@＝]/)
+    }),
+    SEEDED,
+  )
+})
+
+test('a name adds no line, escape or markup to a calendar', async () => {
+  const { folder, workbench, request } = await planner()
+  const name = `<a href="x">\r\nEND:VEVENT\rATTENDEE:mailto:x@example.com";ROLE=CHAIR:${ESCAPES}`
+  const people = [name, 'Ada'].map((each) => ({
+    name: each,
+    role: 'founder',
+    email: 'a@example.com',
+    availability: '1',
+  }))
+  const [data, out] = [join(folder, 'people.json'), join(folder, 'plan.ics')]
+  writeFileSync(data, JSON.stringify(people))
+  await collectEpisodes(
+    workbench,
+    { ...request, data, out: [out], settings: { 'schedule.start': '2030-03-30' } },
+    'greedy-plain',
+  )
+  const text = readFileSync(out, 'utf8')
+  expect(text.replaceAll('\r\n', '')).not.toMatch(OBEYED)
+  const [event, ...more] = new ICAL.Component(ICAL.parse(text))
+    .getAllSubcomponents('vevent')
+    .map((each) => new ICAL.Event(each))
+  expect(more).toEqual([])
+  expect(event.attendees.map((each) => [each.getFirstValue(), each.getParameter('role')])).toEqual(
+    new Array(2).fill(['mailto:a@example.com', undefined]),
+  )
+  expect(event.description).toMatch(/^[^<]*href[^<]*$/)
+})
