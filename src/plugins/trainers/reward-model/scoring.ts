@@ -79,8 +79,12 @@ export function scoreEpisodes(score: Scorer, encoder: Encoder): Reward['score'] 
           ]
         : []
     })
-    const examples = encoder.completions(rows)
-    const scores = await score(examples.map(({ sequences }) => endOf(sequences)))
+    // An empty reply gets no verdict, even where the whole group is empty.
+    const examples = rows.flatMap(({ episode, prompt, completion }) => {
+      const [sequences] = encoder.explain(prompt, [completion]).kept ?? []
+      return sequences ? { episode, sequences } : []
+    })
+    const scores = examples.length > 0 ? await score(examples.map(({ sequences }) => endOf(sequences))) : []
     return group.map((episode) => scores[examples.findIndex((example) => example.episode === episode)] ?? null)
   }
 }
