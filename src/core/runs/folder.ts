@@ -127,6 +127,8 @@ export class RunFolder {
   }
 
   record(event: RunEvent): void {
+    // A folder that was moved or deleted under its worker is not made again.
+    if (!existsSync(this.root)) return
     const logged = { ...event, at: Date.now() }
     appendLine(this.events, logged)
     if (event.type === 'queued' || event.type === 'start') writeWhole(this.owner, JSON.stringify(logged))

@@ -79,7 +79,7 @@ export function isAlive(folder: RunFolder, { pid, host, at }: Owner, isQueued: b
   }
 }
 
-/** A folder that cannot be looked at, as in another container, gets the benefit of the doubt. */
+/** A worker whose folder has been moved away is about to end, and counts until it has. */
 function isSameFolder(one: string, other: string): boolean {
   const [a, b] = [one, other].map((folder) => statSync(folder, { throwIfNoEntry: false }))
   return !a || !b || (a.ino === b.ino && a.dev === b.dev)

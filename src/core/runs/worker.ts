@@ -105,6 +105,7 @@ async function train(
   }
 
   for await (const progress of stoppable(budget.guard(trainer.train(job)), starting, isStopWanted)) {
+    if (!existsSync(folder.root)) return 'stopped'
     const { step, total, merit, samples = [] } = progress
     const broken = Object.entries(progress.metrics).find(([, value]) => !Number.isFinite(value))
     if (broken && typeof broken[1] !== 'number')

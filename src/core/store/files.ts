@@ -4,6 +4,7 @@ import {
   fchmodSync,
   fstatSync,
   fsyncSync,
+  lstatSync,
   mkdirSync,
   openSync,
   readFileSync,
@@ -58,7 +59,7 @@ export function writeInPieces(file: string, pieces: Iterable<string | Uint8Array
     const old = statSync(file, { throwIfNoEntry: false })
     // A pipe or a device, such as /dev/stdout, must not be replaced.
     if (old && !old.isFile()) return withFile(file, 'w', fill)
-    const target = old ? realpathSync(file) : file
+    const target = old && lstatSync(file).isSymbolicLink() ? realpathSync(file) : file
     const aside = `${target}.${randomUUID()}.tmp`
     try {
       withFile(aside, 'w', (descriptor) => {
