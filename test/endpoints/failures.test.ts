@@ -14,7 +14,13 @@ const endEarly: Answer = (response, received) => {
   response.end()
 }
 
+const dieMidStream: Answer = (response, received) => {
+  begin(delta({ content: 'Half' }))(response, received)
+  response.write('data: {"choi', () => response.destroy())
+}
+
 test.each<[string, Answer]>([
+  ['a server that dies in the middle of an event', dieMidStream],
   ['a rate limit', status(429, { error: { message: 'Slow down' } })],
   ['an error inside a 200', status(200, { error: { code: 502, message: 'Provider is down' } })],
   ['an error inside a stream', stream(delta({ content: 'Half' }), { error: { message: 'Overloaded' } })],
@@ -32,11 +38,20 @@ test.each<[Answer, RegExp, number]>([
   [status(400, { error: { message: 'max_tokens is too large' } }), /too large/, 1],
   [status(401, { detail: 'Who are you?' }), /name that in its apiKeyEnv/, 1],
   [(response) => response.end('<html>Welcome</html>'), /OpenAI-compatible.*Check its baseURL/, 1],
+  [dieMidStream, /^Cannot reach mock .* that its server is up\.$/, 2],
+  [status(429, { error: 'Slow down' }), /^mock answered 429 \(Slow down\)\. Wait, lower its concurrency/, 2],
   [begin(), /said nothing for 0.4 s.*timeoutSeconds/, 2],
 ])('a lasting failure is one line that says what to do (%#)', async (answer, message, tries) => {
   const { ask, received } = await mockEndpoint([answer], { retries: 1, timeoutSeconds: 0.4 })
   await expect(ask()).rejects.toMatchObject({ exitCode: 1, message: expect.stringMatching(message) })
   expect(received).toHaveLength(tries)
+})
+
+test('a rate limit is waited out for as long as the server asks', async () => {
+  const { ask } = await mockEndpoint([status(429, {}, { 'retry-after': '0.6' }), say('Whole')])
+  const started = performance.now()
+  await ask()
+  expect(performance.now() - started).toBeGreaterThan(590)
 })
 
 test('a server that is down is named', async () => {

@@ -1,17 +1,23 @@
 import { expect, test } from 'vitest'
+import { codingTasks } from '../../src/core/code/tasks.ts'
 import { feedbackRows } from '../../src/core/datasets/feedback.ts'
+import { inSplit } from '../../src/core/datasets/split.ts'
 import { StoredDataset } from '../../src/core/datasets/stored.ts'
 import { turnsOf } from '../../src/core/episodes/journal.ts'
+import { loadPlugins } from '../../src/core/registry/load.ts'
 import { ReviewQueue } from '../../src/core/review/queue.ts'
 import type { Subject } from '../../src/core/review/source.ts'
 import { writeCheckpoint } from '../../src/core/runs/checkpoints.ts'
+import { ratingsSince } from '../../src/core/runs/live/ratings.ts'
 import { makeRun } from '../../src/core/runs/manage.ts'
 import { correctTurn } from '../../src/core/sessions/correct.ts'
 import { LiveSession, rateTurn } from '../../src/core/sessions/live.ts'
 import type { Workbench } from '../../src/core/workbench.ts'
+import coding from '../../src/plugins/environments/coding/index.ts'
 import { preferencesOf } from '../../src/plugins/trainers/dpo.ts'
 import { scriptedWorkbench, until } from '../sessions/support.ts'
 import { newWorkspace, vote } from '../store/support.ts'
+import { chatOf } from '../support/terminal-workspace.ts'
 import { pairs, promptsIn } from '../trainers/support.ts'
 
 const textsIn = (split: string, count: number) => promptsIn(split, count).map(([{ content }]) => content)
@@ -69,4 +75,24 @@ test("on a dataset, a comparison asks each prompt once, and a run is not asked t
   writeCheckpoint(run.checkpoints, 1, undefined, { weights: {}, info: null })
   const asked = await compared(workbench, { data: 'set', models: ['run', 'base'] })
   expect(asked.sort()).toEqual(textsIn('test', 2).sort())
+})
+
+test("in coding, votes and ratings stay in their task's split, however the agent was asked", async () => {
+  const { workbench } = await scriptedWorkbench()
+  workbench.plugins = await loadPlugins({ ...workbench.config, plugins: [coding] }, {})
+  const { feedback } = workbench.workspace
+  const queue = new ReviewQueue(workbench, { environment: 'coding', role: 'coder', models: ['tuned', 'base'] })
+  for (let count = 0; count < 4; count++) {
+    await until(queue, () => queue.current || queue.error)
+    queue.vote('a')
+  }
+  queue.close()
+  const session = { ...chatOf(textsIn('train', 1)[0], ['Code']), task: codingTasks('test')[0] }
+  rateTurn(workbench, session, turnsOf(session)[0], 'thumbs', 1)
+  correctTurn(workbench, session, turnsOf(session)[0], 'Better')
+
+  const rows = feedbackRows(feedback)
+  expect([rows.length, rows.filter((row) => 'isHeldOut' in row).length]).toEqual([6, 4])
+  expect(inSplit(rows, 'train')).toEqual([])
+  expect(ratingsSince(feedback, { name: 'live', createdAt: '' }, 'coder').size).toBe(0)
 })
