@@ -103,9 +103,19 @@ test('v evaluates a run against its start, and V shows that again', async () => 
     /2 tasks from the test split[\s\S]*grpo \(2 episodes\)/,
     `${down.repeat(5)}2${down.repeat(2)}maxTokens=2${enter}`,
   )
-  expect(screen()).not.toContain('Evaluating')
+  expect(screen()).not.toMatch(/Evaluating|Computing on/)
   expect(screen(esc)).not.toContain('2 tasks')
   await see('2 tasks from the test split', 'V')
+})
+
+test('the progress of slow work takes the place of the news that it has begun', async () => {
+  const { app, screen } = openApp(await scriptedWorkbench(() => said('')))
+  await app.announce('Evaluating it.', async ({ onActivity }) => {
+    expect(screen()).toContain('Evaluating it.')
+    onActivity({ text: 'Playing it', done: 1, total: 4 })
+    expect(screen()).toMatch(/Playing it ━+─+ 25%/)
+  })
+  expect(screen()).not.toMatch(/Evaluating|Playing/)
 })
 
 test('a plugin that failed is named with its error, and the others are found by filtering', async () => {

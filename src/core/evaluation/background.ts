@@ -1,6 +1,7 @@
 /** Evaluates and audits in another process, for the TUI, which must never run a model itself. */
 import { fork } from 'node:child_process'
 import type { Audit, AuditRequest } from '../audit/audit.ts'
+import { selectEngine } from '../compute/engines.ts'
 import { Failure, messageOf } from '../errors.ts'
 import { packagePath } from '../package.ts'
 import type { BuiltIns } from '../registry/load.ts'
@@ -62,6 +63,8 @@ export async function carryOut(order: string, builtIns: BuiltIns): Promise<void>
   try {
     const workbench = await openWorkbench(flags, builtIns)
     workbench.onActivity = (activity) => void tell({ activity })
+    // The engine's name would be a notice, which hides the progress until a key is pressed.
+    selectEngine(workbench.engine, { say: (text) => workbench.onActivity({ text }) })
     await tell({ result: await perform(workbench, work) })
   } catch (error) {
     await tell({ error: messageOf(error) })

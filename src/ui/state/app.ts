@@ -114,6 +114,24 @@ export class App {
     this.notice = { text }
   }
 
+  /** Says that slow work has begun, until it has progress to show. A notice left standing would hide that. */
+  async announce<T>(news: string, work: (workbench: Workbench) => Promise<T>): Promise<T> {
+    const withdraw = () => {
+      if (this.notice?.text === news) this.notice = undefined
+    }
+    const onActivity = (activity: Activity) => {
+      if (activity.done) withdraw()
+      this.workbench.onActivity(activity)
+    }
+    this.say(news)
+    try {
+      return await work({ ...this.workbench, onActivity })
+    } finally {
+      this.activity = undefined
+      withdraw()
+    }
+  }
+
   complain(error: unknown): void {
     this.notice = { text: messageOf(error), isError: true }
   }

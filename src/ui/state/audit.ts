@@ -73,15 +73,11 @@ export async function openAuditForm(app: App, run?: RunView): Promise<void> {
 }
 
 async function showAudit(app: App, request: AuditRequest): Promise<void> {
-  app.say(NEWS)
-  const found = await auditInBackground(app.workbench, request).finally(() => {
-    app.activity = undefined
-  })
+  const found = await app.announce(NEWS, (workbench) => auditInBackground(workbench, request))
   const [{ auditText }, { verdictText }] = await Promise.all([
     import('../drawing/audit.ts'),
     import('../../core/audit/verdicts.ts'),
   ])
-  if (app.notice?.text === NEWS) app.notice = undefined
   // The results must not take the keys from someone who is typing or voting.
   if (app.place !== 'runs' || app.mode) app.say(verdictText(found))
   else app.mode = { kind: 'results', scroll: new Scroll(), title: 'Reward audit', text: () => auditText(found) }

@@ -168,11 +168,7 @@ export class RunsTab implements Tab {
   private async evaluate(run: RunView, policies: string[], request: EvaluationRequest): Promise<void> {
     const { app } = this
     const news = `Evaluating ${run.name}. It goes on if you quit.`
-    app.say(news)
-    const evaluation = await evaluateInBackground(app.workbench, policies, request).finally(() => {
-      app.activity = undefined
-    })
-    if (app.notice?.text === news) app.notice = undefined
+    const evaluation = await app.announce(news, (workbench) => evaluateInBackground(workbench, policies, request))
     // The results must not take the keys from someone who is typing or voting.
     if (app.place === 'runs' && !app.mode) app.mode = resultsOf(evaluation)
     else app.say(`${run.name} is evaluated. Press V on it in Runs.`)
