@@ -32,7 +32,7 @@ export interface Config {
 }
 
 const rate = z.number().nonnegative().optional()
-const schema = z.strictObject({
+export const configSchema = z.strictObject({
   // The registry checks each plugin, so that a bad one does not take the others with it.
   plugins: z.array(z.custom<string | Plugin>()).default([ALL_BUILT_INS]),
   models: z.record(z.string(), z.unknown()).default({}),
@@ -48,9 +48,9 @@ const schema = z.strictObject({
 export async function loadConfig(named?: string, from = process.cwd()): Promise<Config> {
   keepSecretVariables()
   const file = named === undefined ? findConfig(resolve(from)) : resolvePath(named, from)
-  if (!file) return { ...schema.parse({}), models: {} }
+  if (!file) return { ...configSchema.parse({}), models: {} }
 
-  const config = check(schema, (await read(file)) ?? {}, file)
+  const config = check(configSchema, (await read(file)) ?? {}, file)
   const locate = (model: string) => locateModel(model, dirname(file))
   const models = Object.entries(config.models).map(([name, model]) => [
     name,
