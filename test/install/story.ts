@@ -55,6 +55,7 @@ export async function installAndUse(cell: Cell, sources: Sources): Promise<void>
   await runTheDemo(shell)
   await writePlugins(shell)
   await drawAndParse(shell)
+  if (!isGlobal) await importTheLibrary(shell)
   await checkTypes(shell, isGlobal ? join(modules, 'reins') : undefined)
   // Nothing was written where it is installed, so that may be read-only.
   expect((await run(['find', modules, '-newer', installed], shell)).stdout).toBe('')
@@ -82,6 +83,13 @@ async function writePlugins(shell: Shell): Promise<void> {
   await reins('plugins new trainer line', shell)
   const { json } = await reins('train line --name line', shell)
   expect(json.metrics.slope).toBeCloseTo(3, 1)
+}
+
+/** As a plugin's own tests would, with no command in between. */
+async function importTheLibrary(shell: Shell): Promise<void> {
+  const script = `import { checkPlugin } from 'reins'; console.log(JSON.stringify(await checkPlugin({ name: 7 })))`
+  const { stdout } = await run(['node', '--input-type=module', '-e', script], shell)
+  expect(JSON.parse(stdout)).toMatchObject([{ check: 'has the right shape' }])
 }
 
 /** Charts and the parser load packages and files from outside the bundle. */
