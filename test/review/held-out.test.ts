@@ -60,6 +60,7 @@ test('a comparison does not ask what was rated in a session, even from a branch 
   rateTurn(workbench, session.record, rated, 'thumbs', 1)
   correctTurn(workbench, session.record, corrected, 'Better')
   expect(await compared(workbench)).toEqual(['Held out'])
+  expect(workbench.workspace.feedback.votes().at(-1).split).toBe('test')
 })
 
 test("on a dataset, a comparison asks each prompt once, and a run is not asked the train split's", async () => {

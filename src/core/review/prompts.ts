@@ -108,10 +108,13 @@ export class PromptPicker {
     }
   }
 
-  private async listTasks(splits: Split[]): Promise<Task[]> {
+  private async listTasks(splits: Exclude<Split, 'all'>[]): Promise<Task[]> {
     const random = new Random(randomInt(2 ** 32))
     const lists = splits.map((split) => listTasks(this.workbench, this.scene, { split, limit: MOST_TASKS }))
-    return (await Promise.all(lists)).flatMap((tasks) => random.shuffled(tasks))
+    // An environment may split its tasks in its own way, and a vote that measures two models must stay held out.
+    const marked = (tasks: Task[], split: Task['split']) =>
+      this.isComparison ? tasks.map((task) => ({ split, ...task })) : tasks
+    return (await Promise.all(lists)).flatMap((tasks, index) => random.shuffled(marked(tasks, splits[index])))
   }
 
   /** Only the environment knows how it words a task, so it is played until it first speaks to the role. */
