@@ -4,6 +4,7 @@ import { chooseEngine } from '../../src/core/runs/choose-engine.ts'
 import { readGpus } from '../../src/core/runs/gpus.ts'
 import { startGroup } from '../../src/core/runs/group.ts'
 import { placeAlone, placeGroup, seatFor } from '../../src/core/runs/placement.ts'
+import { planOnEngine, planRun } from '../../src/core/runs/plan.ts'
 import { temporaryFolder } from '../support/cli.ts'
 import { tinyWorkbench } from '../support/workbench.ts'
 import { BUSY_GPU, fakeGpus, IDLE_GPU } from './support.ts'
@@ -62,4 +63,11 @@ test.for([
   const request = { trainers: ['q-learning'], seeds: [0, 1], environment: 'coding-sim' }
   await expect(startGroup(workbench, Object.assign(request, change))).rejects.toThrow(message)
   expect(existsSync(workbench.workspace.root)).toBe(false)
+})
+
+test('an engine is chosen for a run that is to be made, and not for one that is only looked at', async () => {
+  const workbench = { ...(await tinyWorkbench()), engine: 'auto' }
+  const request = { trainer: 'q-learning', environment: 'coding-sim' }
+  expect((await planRun(workbench, request)).spec.engine).toBe('auto')
+  expect((await planOnEngine(workbench, request)).spec.engine).toBe('onnx-cpu')
 })

@@ -7,10 +7,11 @@ import { inSplit } from '../../src/core/datasets/split.ts'
 import { loadNetwork } from '../../src/core/models/network.ts'
 import { type Span, type Survey, TokenExamples } from '../../src/core/tokens/examples.ts'
 import { Encoder } from '../../src/core/training/examples.ts'
-import { judgementsOf } from '../../src/plugins/trainers/reward-model/scoring.ts'
+import { judgementsOf, scoreEpisodes } from '../../src/plugins/trainers/reward-model/scoring.ts'
 import { widthOf } from '../../src/ui/drawing/lines.ts'
 import { exampleLines } from '../../src/ui/drawing/tokens.ts'
 import { temporaryFolder, tinyModel } from '../support/cli.ts'
+import { chatOf } from '../support/terminal-workspace.ts'
 import { tinyWorkbench } from '../support/workbench.ts'
 
 const options = { maxLength: 200, template: true }
@@ -73,4 +74,12 @@ test('what is cut or left out is found, and is told apart with no styles at all'
   expect(Math.max(...cut.map(widthOf))).toBeLessThanOrEqual(60)
   expect(drawn(survey.leftOut[0]).join(' ')).toContain('two sides are the same tokens')
   expect(() => examples.example(99)).toThrow('They go from 1 to')
+})
+
+test('a reward model gives no verdict on a group in which every reply is empty', async () => {
+  const { encoder } = await open('reward-model')
+  const { journal, ...start } = chatOf('Hi', [''])
+  const episode = { ...start, journal: [{ ...journal[1], finish: 'length' }], ending: { status: 'done' } }
+  const score = scoreEpisodes(async (sequences) => sequences.map(() => 1), encoder)
+  expect(await score([episode] as never, { role: 'assistant' } as never)).toEqual([null])
 })
