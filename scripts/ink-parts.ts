@@ -4,6 +4,7 @@ import type { Plugin } from 'esbuild'
 const PARTS: Record<string, string> = {
   './output.js': 'Output',
   './measure-text.js': 'measureText',
+  './sanitize-ansi.js': 'sanitizeAnsi',
   'widest-line': 'widestLine',
 }
 
@@ -11,7 +12,7 @@ export const inkParts: Plugin = {
   name: 'ink parts',
   setup(build) {
     const missing = new Set(Object.values(PARTS))
-    build.onResolve({ filter: /^(\.\/(output|measure-text)\.js|widest-line)$/ }, ({ path, importer }) =>
+    build.onResolve({ filter: /^(\.\/(output|measure-text|sanitize-ansi)\.js|widest-line)$/ }, ({ path, importer }) =>
       /[\\/]ink[\\/]build[\\/]/.test(importer) ? { path: PARTS[path], namespace: 'ink-part' } : undefined,
     )
     build.onLoad({ filter: /./, namespace: 'ink-part' }, ({ path }) => {

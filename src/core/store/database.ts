@@ -59,6 +59,7 @@ export class Database<Line extends object, Summary extends View<Line>> {
   private readonly low: LowSync<Line[]>
   private summary: Summary
   private applied = 0
+  private end?: Database<Line, Summary>
 
   constructor(private readonly setup: DatabaseSetup<Summary>) {
     this.adapter = new AppendOnlyAdapter(setup.file, setup.schema)
@@ -86,11 +87,11 @@ export class Database<Line extends object, Summary extends View<Line>> {
 
   /** A view of only the last lines. */
   viewOfEnd(): Summary {
-    const adapter = new AppendOnlyAdapter<Line>(this.setup.file, this.setup.schema)
-    adapter.tail.skipToLast(END_BYTES)
-    const summary = this.setup.emptyView()
-    for (const line of adapter.read()) summary.apply(line)
-    return summary
+    if (!this.end) {
+      this.end = new Database(this.setup)
+      this.end.adapter.tail.skipToLast(END_BYTES)
+    }
+    return this.end.view()
   }
 
   /** The lines are on disk when this returns. */

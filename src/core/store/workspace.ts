@@ -18,6 +18,7 @@ export class Workspace {
   readonly feedback: FeedbackStore
   readonly sessions: SessionStore
   readonly offers: OfferStore
+  private slices = 0
 
   constructor(readonly root: string) {
     this.format()
@@ -42,12 +43,16 @@ export class Workspace {
 
   /** Reads a little more of the sessions and the feedback, and returns the share of them that has been read. */
   readSlice(): number {
+    this.slices++
     return (this.sessions.readSlice() + this.feedback.readSlice()) / 2
   }
 
   /** The first question to a store reads all of its file at once. This does that reading without holding the thread. */
   async readAhead(): Promise<void> {
-    while (this.readSlice() < 1) await nextTurn()
+    while (this.readSlice() < 1) {
+      // While someone else is reading too, a key would have to wait for a slice of each.
+      for (let seen = -1; seen !== this.slices; await nextTurn()) seen = this.slices
+    }
   }
 
   /** The damaged lines that were left out of the sessions and the feedback. */

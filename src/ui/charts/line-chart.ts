@@ -153,6 +153,8 @@ function plot(heights: number[], columns: number, rows: number): string[] {
   const canvasSize = { width: columns * 2 + LEFT_MARGIN, height: rows * 4 + BOTTOM_MARGIN }
   const ctx = brailleContext(canvasSize.width, canvasSize.height)
   ctx.fillText = () => {}
+  // The canvas is new, and clearing it dot by dot takes longer than drawing does.
+  ctx.clearRect = () => {}
   const xPadding = LEFT_MARGIN - 2
   const options = { minY: 0, maxY: rows * 4 + 1, numYLabels: 1, showNthLabel: 1, xLabelPadding: 0, xPadding, style: {} }
   const x = new Array<string>(canvasSize.width - xPadding).fill('')

@@ -10,6 +10,7 @@ export function drawWidget(name: 'sparkline' | 'charts/line', widget: object, ..
 
 interface BrailleContext {
   fillText(): void
+  clearRect(): void
   canvas: { frame(): string }
 }
 

@@ -1,10 +1,11 @@
-import { stripVTControlCharacters } from 'node:util'
 import truncate from 'cli-truncate'
 import stringWidth from 'string-width'
 import { printable } from '../text.ts'
 
 /** Text in which each character is one cell wide. Nearly every line is, and measuring the rest is slow. */
 const NARROW = /^[ -~·•…–—←-↓─-▟●○✓✗‹›⠀-⣿]*$/
+// biome-ignore lint/suspicious/noControlCharactersInRegex: it is about them
+const STYLES = /\x1b\[[\d;]*m/g
 /** Making the first one takes a while, and most screens need none. */
 let segmenter: Intl.Segmenter | undefined
 
@@ -15,11 +16,11 @@ export function graphemes(text: string): string[] {
 }
 
 export function isNarrow(line: string): boolean {
-  return NARROW.test(stripVTControlCharacters(line))
+  return NARROW.test(line.replace(STYLES, ''))
 }
 
 export function widthOf(text: string): number {
-  const bare = stripVTControlCharacters(text)
+  const bare = text.replace(STYLES, '')
   return NARROW.test(bare) ? bare.length : stringWidth(bare)
 }
 
@@ -58,7 +59,7 @@ export function wrap(text: string, width: number): string[] {
 
 /** Breaks after spaces where it can. Joined, the parts are the line again, so a part may end in one space too many. */
 export function breakLine(line: string, width: number): string[] {
-  if (line.length <= width && NARROW.test(line)) return [line]
+  if (NARROW.test(line)) return breakNarrowLine(line, Math.max(1, width))
   const parts: string[] = []
   let part = ''
   let used = 0
@@ -74,4 +75,16 @@ export function breakLine(line: string, width: number): string[] {
     used += size
   }
   return [...parts, part]
+}
+
+/** The same many times faster, where a line's length is its width. */
+function breakNarrowLine(line: string, width: number): string[] {
+  const parts: string[] = []
+  let start = 0
+  while (line.length - start > width + (line.endsWith(' ') ? 1 : 0)) {
+    const cut = line.slice(start, start + width + 1).lastIndexOf(' ') + 1 || width
+    parts.push(line.slice(start, start + cut))
+    start += cut
+  }
+  return [...parts, line.slice(start)]
 }

@@ -17,12 +17,29 @@ interface Search {
   pass?: { items: SessionRecord[]; next: number; visible: SessionRecord[] }
 }
 
+/** Dates in ISO 8601 sort as text, which is many times faster than parsing them. */
+function newestFirst(a: SessionRecord, b: SessionRecord): number {
+  return Number(a.createdAt < b.createdAt) - Number(a.createdAt > b.createdAt)
+}
+
+/** Puts a record into a list that is newest first, in place of its older self if that is there. */
+function place(record: SessionRecord, records: SessionRecord[]): void {
+  let start = 0
+  while (records[start]?.createdAt > record.createdAt) start++
+  for (let index = start; records[index]?.createdAt === record.createdAt; index++)
+    if (records[index].id === record.id) return void records.splice(index, 1, record)
+  records.splice(start, 0, record)
+}
+
 /** The sessions, with a filter that reads all that was said in them a slice at a time between keys. */
 export class SessionList extends Selection<SessionRecord> {
   private search?: Search
   /** Read once each time that the filter is opened for typing, and not again at each key. */
   private rated?: { mode: App['mode']; ids: Set<string> }
   private nextSlice?: NodeJS.Immediate
+  /** Merely looking at each of many sessions takes longer than a frame may, so these are kept from key to key. */
+  private stored: SessionRecord[] = []
+  private sorted: SessionRecord[] = []
 
   constructor(private readonly app: App) {
     super(({ id }) => id, titleOf)
@@ -51,6 +68,19 @@ export class SessionList extends Selection<SessionRecord> {
   get isSearching(): boolean {
     const pass = this.filter.text ? this.search?.pass : undefined
     return pass !== undefined && pass.next < pass.items.length
+  }
+
+  /** Lists what is stored, with the `live` records in place of their stored ones. */
+  refresh(live: SessionRecord[]): void {
+    const { backlog, workbench } = this.app
+    const stored = backlog.hasStores ? workbench.workspace.sessions.list() : workbench.workspace.sessions.newest()
+    const added = stored.length - this.stored.length
+    if (this.stored.length === 0 || stored[added] !== this.stored[0] || stored.at(-1) !== this.stored.at(-1))
+      this.sorted = stored.toSorted(newestFirst)
+    else for (const record of stored.slice(0, added).reverse()) place(record, this.sorted)
+    this.stored = stored
+    this.items = [...this.sorted]
+    for (const record of live) place(record, this.items)
   }
 
   /** Goes round the sessions that share the selected one's start, oldest first. */

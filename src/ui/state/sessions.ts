@@ -25,11 +25,6 @@ interface Opened {
   cursor: TranscriptCursor
 }
 
-/** Dates in ISO 8601 sort as text, which is many times faster than parsing them. */
-function newestFirst(a: SessionRecord, b: SessionRecord): number {
-  return Number(a.createdAt < b.createdAt) - Number(a.createdAt > b.createdAt)
-}
-
 export class SessionsTab implements Tab {
   readonly list: SessionList
   focus: Tab['focus'] = 'list'
@@ -86,10 +81,7 @@ export class SessionsTab implements Tab {
   }
 
   enter(): void {
-    const { sessions } = this.app.workbench.workspace
-    const live = new Map([...this.opened].flatMap(([id, { live }]) => (live ? [[id, live.record]] : [])))
-    const stored = this.app.backlog.hasStores ? sessions.list() : sessions.newest()
-    this.list.items = [...live.values(), ...stored.filter(({ id }) => !live.has(id))].sort(newestFirst)
+    this.list.refresh([...this.opened.values()].flatMap(({ live }) => live?.record ?? []))
   }
 
   move(move: Move): void {

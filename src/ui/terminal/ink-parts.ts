@@ -1,5 +1,5 @@
 /**
- * The build puts these in place of three parts of Ink 6.8. Ink's own keep the size of every text ever drawn, which is
+ * The build puts these in place of four parts of Ink 6.8. Ink's own keep the size of every text ever drawn, which is
  * a leak, and take each frame apart into styled characters, which is most of the time that a key takes.
  */
 import { widthOf } from '../drawing/lines.ts'
@@ -10,6 +10,11 @@ export function widestLine(text: string): number {
 
 export function measureText(text: string): { width: number; height: number } {
   return { width: widestLine(text), height: text === '' ? 0 : text.split('\n').length }
+}
+
+/** `FrameStream` cleans the rows that it sends, which are far fewer than Ink would go through. */
+export function sanitizeAnsi(text: string): string {
+  return text
 }
 
 type Transformer = (line: string, index: number) => string
