@@ -4,12 +4,11 @@ import { figure } from '../../core/evaluation/figures.ts'
 import { capAdvice } from '../../core/runs/budget.ts'
 import { stopRuns } from '../../core/runs/manage.ts'
 import { type RunView, RunWatcher, stateOf } from '../../core/runs/watch.ts'
-import { duration } from '../drawing/format.ts'
+import { duration, progressBar } from '../drawing/format.ts'
 import { waitOf } from '../drawing/runs.ts'
 import { table } from '../drawing/table.ts'
 import type { Context } from './command.ts'
 import { DiagnosisNews } from './diagnosis-news.ts'
-import { bar } from './status-line.ts'
 
 const POLL_MS = 100
 
@@ -104,7 +103,7 @@ function progressOf({ step, total, secondsLeft, metrics }: RunView): string {
     .slice(0, 2)
     .map(([metric, value]) => `${metric} ${figure(value)}`)
   return [
-    `${bar(step / total)} ${step}/${total}`,
+    `${progressBar(step / total)} ${step}/${total}`,
     ...(secondsLeft === undefined ? [] : [`${duration(secondsLeft)} left`]),
     ...first,
   ].join('  ')

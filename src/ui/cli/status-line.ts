@@ -1,9 +1,9 @@
 import type { Activity } from '../../core/workbench.ts'
+import { progressBar } from '../drawing/format.ts'
 import { forLocale } from '../terminal/ascii.ts'
 import { writeAsIs } from '../terminal/output.ts'
 import { printable } from '../text.ts'
 
-const BAR_WIDTH = 20
 /** Into a file or a pipe, progress is a line now and then. */
 const LOG_EVERY_MS = 5000
 
@@ -36,7 +36,7 @@ export class StatusLine {
     else if (done >= total) this.clear()
     else {
       const count = unit === 'bytes' ? `${Math.round(done / 1e6)}/${Math.round(total / 1e6)} MB` : `${done}/${total}`
-      this.show(`${bar(done / total)} ${count}  ${text}`)
+      this.show(`${progressBar(done / total)} ${count}  ${text}`)
     }
   }
 
@@ -48,8 +48,4 @@ export class StatusLine {
   private get eraser(): string {
     return `\r\x1b[K${'\x1b[A\x1b[K'.repeat(Math.max(0, this.linesShown - 1))}`
   }
-}
-
-export function bar(share: number): string {
-  return '━'.repeat(Math.round(Math.min(1, share) * BAR_WIDTH)).padEnd(BAR_WIDTH, '─')
 }

@@ -68,7 +68,7 @@ export const score: Command[] = [
     help: 'Give the score, from 1 (worst) to 5 (best)',
     run: (app, { name }) => {
       leaveMode(app)
-      const rater = app.page?.place === 'samples' ? app.page : app.sessions
+      const rater = app.page?.place === 'samples' ? app.page : app.sessions.ratings
       rater.rate('score', Number(name))
     },
   },

@@ -1,6 +1,6 @@
 import { accent, dim, type Style } from './style.ts'
 
-export function progressBar(share: number, width: number, paint: Style = accent): string {
+export function progressBar(share: number, width = 20, paint: Style = accent): string {
   const cells = Math.max(0, width)
   const filled = Math.round(Math.min(1, Math.max(0, share || 0)) * cells)
   return paint('━'.repeat(filled)) + dim('─'.repeat(cells - filled))

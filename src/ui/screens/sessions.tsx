@@ -84,7 +84,7 @@ function Conversation({ app, width, height }: ScreenProps) {
       typing,
       roles: workbench.plugins.environments.find(({ name }) => name === record.environment)?.roles,
       selected: typing || (sessions.isReplying && !cursor.reply) ? undefined : sessions.reply?.id,
-      ratingOf: sessions.ratingOf,
+      ratingOf: sessions.ratings.ratingOf,
     },
     room.width,
   )

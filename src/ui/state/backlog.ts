@@ -33,8 +33,8 @@ export class Backlog {
 
   /** Returns whether there was anything to read. */
   private readSlice(): boolean {
-    const { runs, tabName } = this.app
-    return tabName === 'runs' ? runs.readSlice() || this.readStores() : this.readStores() || runs.readSlice()
+    const readLogs = () => this.app.runs.watchers.readSlice()
+    return this.app.tabName === 'runs' ? readLogs() || this.readStores() : this.readStores() || readLogs()
   }
 
   private readStores(): boolean {

@@ -1,19 +1,12 @@
-import { money } from '../../core/cost/spend.ts'
-import { evaluateInBackground } from '../../core/evaluation/background.ts'
-import type { EvaluationRequest } from '../../core/evaluation/evaluate.ts'
-import type { SavedEvaluation } from '../../core/evaluation/saved.ts'
-import { higherCap, isStillCapped } from '../../core/runs/budget.ts'
-import { deleteRun, resumeRun, stopRun, stopRuns } from '../../core/runs/manage.ts'
-import { listRuns, type RunView, RunWatcher, stateOf } from '../../core/runs/watch.ts'
+import { type RunView, stateOf } from '../../core/runs/watch.ts'
 import { type Curve, meanCurve } from '../charts/series.ts'
-import { evaluationText } from '../drawing/evaluation.ts'
 import { differencesText } from '../drawing/settings.ts'
-import type { App, Mode, Tab } from './app.ts'
+import type { App, Tab } from './app.ts'
 import { ChartView } from './chart.ts'
-import { evaluationForm } from './evaluation-form.ts'
 import type { Form } from './form.ts'
 import { GpuWatch } from './gpu-watch.ts'
 import { Overlay } from './overlay.ts'
+import { RunWatchers } from './run-watchers.ts'
 import { clamp, distanceOf, type Move, Scroll } from './scroll.ts'
 import { Selection } from './selection.ts'
 import { trainForm } from './train-form.ts'
@@ -28,6 +21,7 @@ export class RunsTab implements Tab {
     (run) => `${run.name} ${stateOf(run)} ${run.spec.trainer} ${run.spec.group?.name ?? ''}`,
   )
   readonly overlay = new Overlay(this.list)
+  readonly watchers: RunWatchers
   readonly chart = new ChartView()
   readonly gpuWatch = new GpuWatch(() => this.app.host.changed())
   readonly metricScroll = new Scroll()
@@ -37,12 +31,11 @@ export class RunsTab implements Tab {
   private chosenMetric?: string
   /** Kept until its run starts, so that going off to cast more votes loses nothing. */
   private form?: Form
-  private readonly watchers = new Map<string, RunWatcher>()
-  /** A damaged run is reported once, and the others are still shown. */
-  private readonly unreadable = new Set<string>()
   private readonly timer = setInterval(() => this.poll(), POLL_MILLISECONDS)
 
-  constructor(private readonly app: App) {}
+  constructor(private readonly app: App) {
+    this.watchers = new RunWatchers(app)
+  }
 
   get metrics(): string[] {
     const { overlay, list } = this
@@ -81,7 +74,7 @@ export class RunsTab implements Tab {
   }
 
   enter(): void {
-    this.refresh()
+    this.watchers.refresh()
   }
 
   move(move: Move): void {
@@ -108,78 +101,14 @@ export class RunsTab implements Tab {
     if (backlog.hasStores && workbench.workspace.feedback.size <= MOST_CHECKED_AHEAD) await this.form.check()
   }
 
-  openEvaluationForm(run: RunView): void {
-    this.app.openForm(
-      evaluationForm(this.app.workbench, run, (policies, request) =>
-        this.app.attempt(() => this.evaluate(run, policies, request)),
-      ),
-    )
-  }
-
-  async showEvaluation({ name }: RunView): Promise<void> {
-    const { latestEvaluation } = await import('../../core/evaluation/saved.ts')
-    const evaluation = latestEvaluation(this.app.workbench.workspace, name)
-    if (evaluation) this.app.mode = resultsOf(evaluation)
-    else this.app.say(`${name} has not been evaluated. Press v to do that.`)
-  }
-
   compareOptions(): void {
     const specs = this.overlay.runs.map(({ spec }) => spec)
     const text = (width: number) => differencesText(specs, width)
     this.app.mode = { kind: 'results', scroll: new Scroll(), title: 'Options that differ', text }
   }
 
-  askToStop({ name, queued }: RunView): void {
-    const text = `Stop ${name}? It ${queued ? 'leaves the queue' : 'saves a checkpoint first'}, and can be resumed.`
-    this.ask(text, 'stop', () => stopRun(this.app.workbench, name))
-  }
-
-  askToStopAll(): void {
-    const names = this.overlay.runs.filter(({ status }) => status === 'running').map(({ name }) => name)
-    this.ask(`Stop ${names.join(', ')}? They can be resumed.`, 'stop', () => stopRuns(this.app.workbench, names))
-  }
-
-  askToDelete({ name }: RunView): void {
-    this.ask(`Delete ${name} and its checkpoints for good?`, 'delete', () => deleteRun(this.app.workbench, name))
-  }
-
-  async resume(run: RunView, workbench = this.app.workbench): Promise<void> {
-    if (isStillCapped(workbench, run)) {
-      const maxCost = higherCap(run.cappedAt ?? 0)
-      const resume = () => this.app.attempt(() => this.resume(run, { ...workbench, maxCost }))
-      return this.ask(`Raise the cap of ${run.name} to ${money(maxCost)}, and resume it?`, 'raise it', resume)
-    }
-    await resumeRun(workbench, run.name)
-    this.refresh()
-  }
-
-  /** Reads a little more of a long log, the selected run's first, and returns whether there was one. */
-  readSlice(): boolean {
-    const { selected, items } = this.list
-    const run = [selected, ...items].find((each) => each && this.isBehind(each.name))
-    if (run) this.tryToFollow(run.name)
-    return run !== undefined
-  }
-
   close(): void {
     clearInterval(this.timer)
-  }
-
-  private async evaluate(run: RunView, policies: string[], request: EvaluationRequest): Promise<void> {
-    const { app } = this
-    const news = `Evaluating ${run.name}. It goes on if you quit.`
-    const evaluation = await app.announce(news, (workbench) => evaluateInBackground(workbench, policies, request))
-    // The results must not take the keys from someone who is typing or voting.
-    if (app.place === 'runs' && !app.mode) app.mode = resultsOf(evaluation)
-    else app.say(`${run.name} is evaluated. Press V on it in Runs.`)
-  }
-
-  private ask(text: string, verb: string, action: () => void): void {
-    const onYes = () => {
-      action()
-      this.refresh()
-    }
-    this.app.mode = { kind: 'question', text, verb, onYes }
   }
 
   private started(name: string): void {
@@ -192,63 +121,6 @@ export class RunsTab implements Tab {
   private poll(): void {
     if (this.app.tabName === 'runs') void this.gpuWatch.pollIfDue()
     const { app } = this
-    app.attempt(() => (this.refresh() || !app.backlog.hasStores) && app.host.changed())
-  }
-
-  /** Reads what the runs have written since last time, and returns whether there was anything. */
-  private refresh(): boolean {
-    const { workspace } = this.app.workbench
-    const names = listRuns(workspace)
-    let changed = false
-    for (const name of this.watchers.keys()) if (!names.includes(name)) changed = this.watchers.delete(name)
-    for (const name of this.overlay.marked) if (!names.includes(name)) this.overlay.marked.delete(name)
-    for (const name of names) if (this.isBehind(name) || this.tryToFollow(name)) changed = true
-    this.list.items = names.flatMap((name) => this.watchers.get(name)?.view ?? [])
-    if (names.some((name) => this.isBehind(name))) this.app.attempt(() => this.app.backlog.work())
-    return changed
-  }
-
-  private isBehind(name: string): boolean {
-    return Boolean(this.watchers.get(name)?.isBehind) && !this.unreadable.has(name)
-  }
-
-  private tryToFollow(name: string): boolean {
-    try {
-      const changed = this.follow(name)
-      this.unreadable.delete(name)
-      return changed
-    } catch (error) {
-      if (this.unreadable.has(name)) return false
-      this.unreadable.add(name)
-      this.app.complain(error)
-      return true
-    }
-  }
-
-  private follow(name: string): boolean {
-    const watcher = this.watchers.get(name)
-    if (!watcher) {
-      this.watchers.set(name, new RunWatcher(this.app.workbench.workspace, name, { light: true }))
-      return true
-    }
-    const wasRunning = watcher.view.status === 'running' && watcher.view.reading === undefined
-    const changed = watcher.refresh()
-    if (wasRunning && watcher.view.status !== 'running') this.announce(watcher.view)
-    return changed
-  }
-
-  private announce({ name, status }: RunView): void {
-    if (this.app.tabName === 'models') this.app.models.enter()
-    const where = this.app.tabName === 'runs' ? '' : ' Press 3 to see it.'
-    this.app.say(`The run ${name} has ended: ${status}.${where}`)
-  }
-}
-
-function resultsOf(evaluation: SavedEvaluation): Mode {
-  return {
-    kind: 'results',
-    scroll: new Scroll(),
-    title: 'Evaluation',
-    text: (width) => evaluationText(evaluation, width),
+    app.attempt(() => (this.watchers.refresh() || !app.backlog.hasStores) && app.host.changed())
   }
 }

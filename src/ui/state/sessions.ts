@@ -5,10 +5,9 @@ import { CAST, defaultRole, openScene } from '../../core/episodes/scene.ts'
 import type { Settings } from '../../core/options.ts'
 import type { RunSpec } from '../../core/runs/folder.ts'
 import { CORPUS, corpusName } from '../../core/sessions/corpus.ts'
-import { correctTurn, editable } from '../../core/sessions/correct.ts'
 import type { Fork } from '../../core/sessions/fork.ts'
-import { LiveSession, rateTurn } from '../../core/sessions/live.ts'
-import type { Rating, Scale, Vote } from '../../core/store/feedback.ts'
+import { LiveSession } from '../../core/sessions/live.ts'
+import type { Vote } from '../../core/store/feedback.ts'
 import type { SessionRecord } from '../../core/store/sessions.ts'
 import type { App, Tab } from './app.ts'
 import { defaultEnvironment } from './choices.ts'
@@ -16,6 +15,7 @@ import { Editor } from './editor.ts'
 import type { Move } from './scroll.ts'
 import { sessionForm } from './session-form.ts'
 import { SessionList } from './session-list.ts'
+import { SessionRatings } from './session-ratings.ts'
 import { TranscriptCursor } from './transcript.ts'
 
 /** What this window knows about a session that the store does not. */
@@ -27,12 +27,13 @@ interface Opened {
 
 export class SessionsTab implements Tab {
   readonly list: SessionList
+  readonly ratings: SessionRatings
   focus: Tab['focus'] = 'list'
   private readonly opened = new Map<string, Opened>()
-  private readonly rated: Pick<Rating, 'id' | 'session'>[] = []
 
   constructor(private readonly app: App) {
     this.list = new SessionList(app)
+    this.ratings = new SessionRatings(app)
   }
 
   get current(): (Opened & { record: SessionRecord }) | undefined {
@@ -64,20 +65,6 @@ export class SessionsTab implements Tab {
     if (live) return live.state !== 'ended' || live.error !== undefined
     const environment = this.app.workbench.plugins.environments.find(({ name }) => name === record?.environment)
     return Boolean(record && (!record.ending || environment?.interactive))
-  }
-
-  /** The last rating or correction given in this window, or else the one on the selected reply. */
-  get undoable(): Pick<Rating, 'id' | 'session'> | undefined {
-    const { reply } = this
-    return this.rated.at(-1) ?? (reply && this.ratingOf?.(reply))
-  }
-
-  /** Finds the ratings of the current session's replies, once the feedback has been read. */
-  get ratingOf(): ((turn: Turn) => Rating | undefined) | undefined {
-    const { current, app } = this
-    if (!current || !app.backlog.hasStores) return undefined
-    const find = app.workbench.workspace.feedback.ratingsIn(current.record.id)
-    return ({ id }) => find(id)
   }
 
   enter(): void {
@@ -140,36 +127,13 @@ export class SessionsTab implements Tab {
     this.app.mode = undefined
   }
 
-  rate(scale: Scale, value: number): void {
-    const { current, reply } = this
-    if (current && reply) this.rated.push(rateTurn(this.app.workbench, current.record, reply, scale, value))
-  }
-
-  correct(): void {
-    const { current, reply, app } = this
-    if (!current || !reply) return
-    const text = app.host.edit(editable(reply))
-    const { fork, vote } = correctTurn(app.workbench, current.record, reply, text)
-    this.forked(fork, vote, true)
-    app.say('Your version is kept as the better of a pair. A branch goes on from it.')
-  }
-
   /** Shows one side of a fork. A branch that is shown goes on, so that a tool that its reply calls is run. */
   forked({ parent, branch }: Fork, vote?: Vote, toBranch = false): void {
-    if (vote) this.rated.push({ id: vote.id, session: parent.id })
+    if (vote) this.ratings.remember({ id: vote.id, session: parent.id })
     this.enter()
     this.list.select(toBranch ? branch.id : parent.id)
     this.focus = 'detail'
     if (toBranch) this.resume()
-  }
-
-  undo(): void {
-    const rating = this.undoable
-    if (!rating) return
-    this.app.workbench.workspace.feedback.undo(rating.id)
-    this.rated.pop()
-    this.list.select(rating.session)
-    this.app.say('Rating undone.')
   }
 
   close(): void {

@@ -1,84 +1,10 @@
 import { type RunView, stateOf } from '../../core/runs/watch.ts'
 import type { App } from '../state/app.ts'
+import { openEvaluationForm, showEvaluation } from '../state/run-evaluation.ts'
+import { askToDelete, askToStop, askToStopAll, resume } from '../state/run-questions.ts'
 import { type Command, unless } from './command.ts'
 import { commandOf, copyOut } from './copy.ts'
-import { branches, forkReply, needsReply } from './fork.ts'
-import { cancelReply } from './modes.ts'
 import { openTokens } from './tokens.ts'
-
-const needsOpenSession = ({ sessions }: App) =>
-  unless(sessions.current, 'Press n to start a session first.') ??
-  unless(sessions.canContinue, 'This session has ended. Press n for a new one.')
-
-export const sessions: Command[] = [
-  cancelReply,
-  {
-    keys: ['R'],
-    hint: 'retry',
-    help: 'Try again after an error',
-    when: ({ sessions }) => Boolean(sessions.current?.live?.error),
-    run: ({ sessions }) => sessions.current?.live?.retry(),
-  },
-  {
-    keys: ['c'],
-    hint: 'choose',
-    help: 'Choose the next action, in a role that you fill yourself: then press its number',
-    when: ({ sessions }) => Boolean(sessions.current?.live?.choice),
-    run: (app) => (app.mode = { kind: 'choice' }),
-  },
-  { keys: ['n'], hint: 'new', help: 'Start a session', run: ({ sessions }) => sessions.openForm() },
-  {
-    keys: ['i', 'paste'],
-    label: 'i',
-    hint: 'type',
-    help: 'Type a message. A paste goes there too',
-    blocked: needsOpenSession,
-    run: ({ sessions }, { name, text }) => sessions.type(name === 'paste' ? text : ''),
-  },
-  {
-    keys: ['+'],
-    hint: 'good',
-    help: 'Thumbs up for the selected reply',
-    blocked: needsReply,
-    run: ({ sessions }) => sessions.rate('thumbs', 1),
-  },
-  {
-    keys: ['-'],
-    hint: 'bad',
-    help: 'Thumbs down',
-    blocked: needsReply,
-    run: ({ sessions }) => sessions.rate('thumbs', 0),
-  },
-  {
-    keys: ['r'],
-    hint: 'score',
-    help: 'Score it: then press 1 to 5',
-    blocked: needsReply,
-    run: (app) => (app.mode = { kind: 'score' }),
-  },
-  forkReply,
-  {
-    keys: ['e'],
-    hint: 'correct',
-    help: 'Correct it in $EDITOR, tool calls too. The two become a pair, and a branch goes on from yours',
-    blocked: needsReply,
-    run: ({ sessions }) => sessions.correct(),
-  },
-  {
-    keys: ['z'],
-    hint: 'undo',
-    help: 'Undo the last rating, correction or vote',
-    blocked: ({ sessions }) => unless(sessions.undoable, 'There is no rating to undo.'),
-    run: ({ sessions }) => sessions.undo(),
-  },
-  {
-    keys: ['enter'],
-    help: 'Open the session, where j and k select a reply; there, type',
-    blocked: (app) => (app.sessions.focus === 'list' && app.sessions.current ? undefined : needsOpenSession(app)),
-    run: ({ sessions }) => (sessions.focus === 'list' ? sessions.open() : sessions.type()),
-  },
-  ...branches,
-]
 
 /** A command on the selected run. */
 function onRun(
@@ -94,8 +20,8 @@ function onRun(
   }
 }
 
-const CHAT = { keys: ['n'], hint: 'chat', help: 'Start a session with this model' }
-const VOTE = { keys: ['B'], hint: 'vote', help: 'Vote on it blind against the model that it started from' }
+export const CHAT = { keys: ['n'], hint: 'chat', help: 'Start a session with this model' }
+export const VOTE = { keys: ['B'], hint: 'vote', help: 'Vote on it blind against the model that it started from' }
 
 function needsPolicy(run: RunView, { runs }: App): string | undefined {
   const product = runs.productOf(run)
@@ -132,13 +58,9 @@ export const runs: Command[] = [
   onRun(
     { keys: ['v'], hint: 'evaluate', help: 'Evaluate it against the model that it started from, on held-out tasks' },
     needsPolicy,
-    ({ runs }, run) => runs.openEvaluationForm(run),
+    openEvaluationForm,
   ),
-  onRun(
-    { keys: ['V'], help: 'Show its latest evaluation' },
-    () => undefined,
-    ({ runs }, run) => runs.showEvaluation(run),
-  ),
+  onRun({ keys: ['V'], help: 'Show its latest evaluation' }, () => undefined, showEvaluation),
   onRun(
     { keys: ['Y'], help: 'Copy the command that trains it again' },
     () => undefined,
@@ -162,7 +84,7 @@ export const runs: Command[] = [
   onRun(
     { keys: ['s'], hint: 'stop', help: 'Stop the run. It asks first' },
     ({ name, status }) => unless(status === 'running', `${name} is not running.`),
-    ({ runs }, run) => runs.askToStop(run),
+    askToStop,
   ),
   {
     keys: ['S'],
@@ -172,7 +94,7 @@ export const runs: Command[] = [
         runs.overlay.runs.some(({ status }) => status === 'running'),
         'None of them is running.',
       ),
-    run: ({ runs }) => runs.askToStopAll(),
+    run: askToStopAll,
   },
   onRun(
     { keys: [' '], label: 'Space', hint: 'mark', help: 'Mark it, to overlay it on whichever run is selected' },
@@ -182,30 +104,12 @@ export const runs: Command[] = [
   onRun(
     { keys: ['R'], hint: 'resume', help: 'Resume it from its checkpoint' },
     (run) => unless(run.status !== 'running' && run.status !== 'done', `${run.name} is ${stateOf(run)}.`),
-    ({ runs }, run) => runs.resume(run),
+    resume,
   ),
   onRun(
     { keys: ['D'], hint: 'delete', help: 'Delete it. It asks first' },
     (run) => unless(stateOf(run) !== 'running', `${run.name} is running. Press s to stop it first.`),
-    ({ runs }, run) => runs.askToDelete(run),
+    askToDelete,
   ),
   openTokens,
-]
-
-const needsModel = ({ models }: App) => unless(models.list.selected, 'No model is selected.')
-
-export const models: Command[] = [
-  {
-    ...CHAT,
-    keys: ['n', 'enter'],
-    blocked: needsModel,
-    run: ({ sessions, models: { list } }) => list.selected && sessions.start(list.selected.name),
-  },
-  {
-    ...VOTE,
-    help: 'Vote on it blind against its base, or else against the default model',
-    blocked: (app) =>
-      needsModel(app) ?? unless(app.models.rival, 'This is the default model. Select another to set against it.'),
-    run: ({ review, models: { list, rival } }) => list.selected && rival && review.compare(list.selected.name, rival),
-  },
 ]

@@ -1,0 +1,78 @@
+import type { App } from '../state/app.ts'
+import { type Command, unless } from './command.ts'
+import { branches, forkReply, needsReply } from './fork.ts'
+import { cancelReply } from './modes.ts'
+
+const needsOpenSession = ({ sessions }: App) =>
+  unless(sessions.current, 'Press n to start a session first.') ??
+  unless(sessions.canContinue, 'This session has ended. Press n for a new one.')
+
+export const sessions: Command[] = [
+  cancelReply,
+  {
+    keys: ['R'],
+    hint: 'retry',
+    help: 'Try again after an error',
+    when: ({ sessions }) => Boolean(sessions.current?.live?.error),
+    run: ({ sessions }) => sessions.current?.live?.retry(),
+  },
+  {
+    keys: ['c'],
+    hint: 'choose',
+    help: 'Choose the next action, in a role that you fill yourself: then press its number',
+    when: ({ sessions }) => Boolean(sessions.current?.live?.choice),
+    run: (app) => (app.mode = { kind: 'choice' }),
+  },
+  { keys: ['n'], hint: 'new', help: 'Start a session', run: ({ sessions }) => sessions.openForm() },
+  {
+    keys: ['i', 'paste'],
+    label: 'i',
+    hint: 'type',
+    help: 'Type a message. A paste goes there too',
+    blocked: needsOpenSession,
+    run: ({ sessions }, { name, text }) => sessions.type(name === 'paste' ? text : ''),
+  },
+  {
+    keys: ['+'],
+    hint: 'good',
+    help: 'Thumbs up for the selected reply',
+    blocked: needsReply,
+    run: ({ sessions }) => sessions.ratings.rate('thumbs', 1),
+  },
+  {
+    keys: ['-'],
+    hint: 'bad',
+    help: 'Thumbs down',
+    blocked: needsReply,
+    run: ({ sessions }) => sessions.ratings.rate('thumbs', 0),
+  },
+  {
+    keys: ['r'],
+    hint: 'score',
+    help: 'Score it: then press 1 to 5',
+    blocked: needsReply,
+    run: (app) => (app.mode = { kind: 'score' }),
+  },
+  forkReply,
+  {
+    keys: ['e'],
+    hint: 'correct',
+    help: 'Correct it in $EDITOR, tool calls too. The two become a pair, and a branch goes on from yours',
+    blocked: needsReply,
+    run: ({ sessions }) => sessions.ratings.correct(),
+  },
+  {
+    keys: ['z'],
+    hint: 'undo',
+    help: 'Undo the last rating, correction or vote',
+    blocked: ({ sessions }) => unless(sessions.ratings.undoable, 'There is no rating to undo.'),
+    run: ({ sessions }) => sessions.ratings.undo(),
+  },
+  {
+    keys: ['enter'],
+    help: 'Open the session, where j and k select a reply; there, type',
+    blocked: (app) => (app.sessions.focus === 'list' && app.sessions.current ? undefined : needsOpenSession(app)),
+    run: ({ sessions }) => (sessions.focus === 'list' ? sessions.open() : sessions.type()),
+  },
+  ...branches,
+]

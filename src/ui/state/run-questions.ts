@@ -1,0 +1,39 @@
+/** What is done to a run only once the user has said yes. */
+import { money } from '../../core/cost/spend.ts'
+import { higherCap, isStillCapped } from '../../core/runs/budget.ts'
+import { deleteRun, resumeRun, stopRun, stopRuns } from '../../core/runs/manage.ts'
+import type { RunView } from '../../core/runs/watch.ts'
+import type { App } from './app.ts'
+
+export function askToStop(app: App, { name, queued }: RunView): void {
+  const text = `Stop ${name}? It ${queued ? 'leaves the queue' : 'saves a checkpoint first'}, and can be resumed.`
+  ask(app, text, 'stop', () => stopRun(app.workbench, name))
+}
+
+export function askToStopAll(app: App): void {
+  const names = app.runs.overlay.runs.filter(({ status }) => status === 'running').map(({ name }) => name)
+  ask(app, `Stop ${names.join(', ')}? They can be resumed.`, 'stop', () => stopRuns(app.workbench, names))
+}
+
+export function askToDelete(app: App, { name }: RunView): void {
+  ask(app, `Delete ${name} and its checkpoints for good?`, 'delete', () => deleteRun(app.workbench, name))
+}
+
+/** It asks only if the run's cap has to be raised. */
+export async function resume(app: App, run: RunView, workbench = app.workbench): Promise<void> {
+  if (isStillCapped(workbench, run)) {
+    const maxCost = higherCap(run.cappedAt ?? 0)
+    const raise = () => app.attempt(() => resume(app, run, { ...workbench, maxCost }))
+    return ask(app, `Raise the cap of ${run.name} to ${money(maxCost)}, and resume it?`, 'raise it', raise)
+  }
+  await resumeRun(workbench, run.name)
+  app.runs.enter()
+}
+
+function ask(app: App, text: string, verb: string, action: () => void): void {
+  const onYes = () => {
+    action()
+    app.runs.enter()
+  }
+  app.mode = { kind: 'question', text, verb, onYes }
+}
