@@ -51,7 +51,6 @@ export async function startTui(workbench: Workbench): Promise<void> {
       skim.follow(app, () => {
         for (const key of keys) if (ink) press(app, key)
       })
-      draw()
     },
     onResize: draw,
     onHangUp: quit,

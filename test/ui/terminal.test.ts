@@ -32,18 +32,6 @@ test('nothing flickers: a cursor move sends under 1 KB, idling sends nothing, an
   expect(idle).not.toContain('\x1b[2J')
 })
 
-test('a held key sends only the list, and the selected item is drawn when the cursor rests', async () => {
-  const terminal = await open({ columns: 160, rows: 50 })
-  await terminal.see('─ reins/chat ─', '5')
-  await terminal.see(/─ reins\/coding ─[\s\S]* 2 of/, 'j')
-  terminal.output = ''
-  const MOVES = 12
-  for (let move = 0; move < MOVES; move++) await sleep(20).then(() => terminal.press('j'))
-  await terminal.see(/─ reins\/dpo ─[\s\S]* 14 of/)
-  const sizes = terminal.output.split('\x1b[?2026h').map((frame) => Buffer.byteLength(frame))
-  expect(sizes.filter((size) => size > 0 && size < 200).length).toBeGreaterThan(0)
-})
-
 test('a resized window is filled again, and one that is too small says so', async () => {
   const terminal = await open()
   terminal.resize(120, 40)

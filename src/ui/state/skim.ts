@@ -11,15 +11,17 @@ export class Skim {
   isOn = false
   private untilRest?: NodeJS.Timeout
 
-  constructor(private readonly onRest: () => void) {}
+  constructor(private readonly draw: () => void) {}
 
-  /** `press` handles the keys that arrived together. */
+  /** Has `press` handle the keys that arrived together, and draws. */
   follow(app: App, press: () => void): void {
     const [tab, index] = [app.tab, app.tab.list?.index]
     press()
     const isStep = app.tab === tab && !app.mode && tab.list?.index !== index
     this.isOn = isStep && this.untilRest !== undefined
     clearTimeout(this.untilRest)
+    // The wait starts after the frame, so that a slow frame is not taken for a rest.
+    this.draw()
     this.untilRest = isStep ? setTimeout(() => this.rest(), REST_MILLISECONDS).unref() : undefined
   }
 
@@ -27,6 +29,6 @@ export class Skim {
     const wasOn = this.isOn
     this.isOn = false
     this.untilRest = undefined
-    if (wasOn) this.onRest()
+    if (wasOn) this.draw()
   }
 }
