@@ -9,6 +9,7 @@ import type { Workspace } from '../store/workspace.ts'
 import { listCheckpoints } from './checkpoints.ts'
 import type { RunFolder } from './folder.ts'
 import type { Seat } from './placement.ts'
+import { lowerPriority } from './priority.ts'
 import { beginAttempt } from './worker-log.ts'
 
 export function environmentOf({ threads, gpus }: Seat): NodeJS.ProcessEnv {
@@ -33,6 +34,7 @@ export function launchWorker(folder: RunFolder, { threads, gpus }: Seat): void {
     }),
   )
   const pid = letGo(worker, folder)
+  lowerPriority(pid)
   folder.record({ type: 'start', step, pid, host: hostname(), threads, gpus })
 }
 
