@@ -13,13 +13,14 @@ import { App } from './ui/state/app.ts'
 import { FrameStream } from './ui/terminal/frames.ts'
 
 const SIZE = { columns: 80, rows: 24 }
-const KEYS = '345??1'
+const KEYS = '2345??1n'
 
 export async function main(): Promise<void> {
   const folder = mkdtempSync(join(tmpdir(), 'reins-'))
   try {
     const config = join(folder, 'config.json')
-    writeFileSync(config, '{}')
+    // Review would start sampling from a model that is there.
+    writeFileSync(config, JSON.stringify({ defaultModel: './no-model' }))
     defineProgram(builtIns)
     drawScreens(await openWorkbench({ config }, builtIns))
   } finally {
