@@ -13,7 +13,7 @@ import { SIZES } from './ui/workspace.ts'
 const PARTS: Record<string, (project: Project) => Promise<Figure[]>> = {
   start: measureStart,
   keys: measureKeys,
-  stream: measureStream,
+  stream: (project) => measureStream(project, Number(seconds)),
 }
 
 const program = new Command('npm run bench:ui --')
@@ -21,13 +21,20 @@ const program = new Command('npm run bench:ui --')
   .option('--json', 'print [{name, value, unit, most, detail}]')
   .option('--model <model>', 'what the run trains', DEFAULT_MODEL)
   .option('--window <size>', 'columns and rows', '160x50')
+  .option('--seconds <n>', 'how long the stream lasts', '60')
   .parse()
-const { json, model, window } = program.opts<{ json?: boolean; model: string; window: string }>()
+const { json, model, window, seconds } = program.opts<{
+  json?: boolean
+  model: string
+  window: string
+  seconds: string
+}>()
 const parts = program.args.length > 0 ? program.args : Object.keys(PARTS)
 const unknown = parts.find((part) => !Object.hasOwn(PARTS, part))
 if (unknown) program.error(`There is no part "${unknown}".`, { exitCode: 2 })
 const [columns, rows] = window.split('x').map(Number)
 if (!(columns >= 80 && rows >= 24)) program.error('Give a window such as 80x24, and no smaller.', { exitCode: 2 })
+if (!(Number(seconds) > 0)) program.error('Give the stream some seconds.', { exitCode: 2 })
 
 console.error(`${SIZES.ratings} ratings, ${SIZES.votes} votes and a run of ${SIZES.steps} steps, at ${window}`)
 console.error(`Training ${model} on ${availableParallelism()} cores of ${cpus()[0]?.model}, Node ${process.version}`)

@@ -1,10 +1,11 @@
 import { KEYS } from '../../test/support/terminal.ts'
-import { type Figure, keyToFrame } from './figure.ts'
+import { type Figure, keyToFrame, percentile } from './figure.ts'
 import { type Project, READY } from './project.ts'
-import type { Frame, Press, TimedTerminal } from './timed-terminal.ts'
+import { type Frame, GAP_MS, type Press, type TimedTerminal } from './timed-terminal.ts'
 import { SIZES } from './workspace.ts'
 
 const KEYS_A_SCREEN = 40
+const MOST_BYTES = 1000
 /** Longer than any timer that redraws. */
 const IDLE_SECONDS = 2.1
 
@@ -27,6 +28,8 @@ interface Screen {
   moves?: Press[]
   /** Those that also fill a pane with something else. */
   leaps?: Press[]
+  /** Down the list so many rows with the key held, and up again. */
+  skim?: number
   others?: Press[]
 }
 
@@ -43,6 +46,7 @@ const SCREENS: Screen[] = [
     name: 'Sessions, the list',
     open: [['', READY.sessions]],
     leaps: [...downAndUp(place(1), place(2)), ...downAndUp(place(1), / (\d+) of \1 ─/, ['G', 'g'])],
+    skim: 100,
     others: [
       ['/', /Enter keep/],
       ['1', /\/1 1 of/],
@@ -67,7 +71,7 @@ const SCREENS: Screen[] = [
     leaps: [...downAndUp(/─ big ─/, /─ live ─/, ['k', 'j']), ...downAndUp(/── loss ─/, /── reward ─/, ['l', 'h'])],
   },
   { name: 'Models', open: [['4', /│ Model +│/]], moves: downAndUp(place(1), place(2)) },
-  { name: 'Plugins', open: [['5', /─ Plugins ─/]], leaps: downAndUp(place(1), place(2)) },
+  { name: 'Plugins', open: [['5', /─ Plugins ─/]], leaps: downAndUp(place(1), place(2)), skim: 20 },
   {
     name: 'The training form',
     open: [['t', /› trainer/]],
@@ -89,23 +93,34 @@ export async function measureKeys(project: Project): Promise<Figure[]> {
 }
 
 async function measureScreen(terminal: TimedTerminal, screen: Screen): Promise<Figure[]> {
-  const { name, open, moves = [], leaps = [], others = [] } = screen
+  const { name, open, moves = [], leaps = [], others = [], skim = 0 } = screen
   for (const [keys, wanted] of open) await terminal.see(wanted, keys)
   await terminal.bytesIn(0.2)
   const idle = await terminal.bytesIn(IDLE_SECONDS)
 
   const rounds = Math.ceil(KEYS_A_SCREEN / (moves.length + leaps.length + others.length))
-  const repeat = (presses: Press[]) => terminal.time(Array.from({ length: rounds }, () => presses).flat())
-  const [moved, leapt, rest] = [await repeat(moves), await repeat(leaps), await repeat(others)]
+  const repeat = (presses: Press[], gap?: number) =>
+    terminal.time(Array.from({ length: rounds }, () => presses).flat(), gap)
+  const [moved, leapt] = [await repeat(moves), await repeat(leaps, GAP_MS.tapped)]
+  const down = Array.from({ length: skim }, (_, row): Press => ['j', place(row + 2)])
+  const up = Array.from({ length: skim }, (_, row): Press => ['k', place(skim - row)])
+  const skimmed = await terminal.time([...down, ...up])
+  await terminal.bytesIn(GAP_MS.tapped / 1000)
+  const rest = await repeat(others)
   function sent(what: string, frames: Frame[]): Figure[] {
-    const value = Math.max(...frames.map(({ bytes }) => bytes))
-    const detail = `the most of ${frames.length}`
-    return frames.length > 0 ? [{ name: `${name}: ${what}`, value, unit: 'B', most: 1000, detail }] : []
+    const sizes = frames.map(({ bytes }) => bytes)
+    const value = Math.max(...sizes)
+    const over = sizes.filter((size) => size > MOST_BYTES).length
+    const detail = `the most of ${sizes.length}, median ${percentile(sizes, 0.5)}, ${over} over`
+    return frames.length > 0 ? [{ name: `${name}: ${what}`, value, unit: 'B', most: MOST_BYTES, detail }] : []
   }
   return [
     keyToFrame(name, [...moved, ...leapt, ...rest]),
     ...sent('a cursor move', moved),
     ...sent('a move that refills a pane', leapt),
+    ...(skim > 0 ? [keyToFrame(`${name}, a held key`, skimmed)] : []),
+    // The first move of a held key cannot be told from a tap.
+    ...sent('a move with the key held', skimmed.slice(1)),
     { name: `${name}: idle`, value: idle, unit: 'B', most: 0, detail: `in ${IDLE_SECONDS} s` },
   ]
 }

@@ -7,7 +7,9 @@ import { TOUR } from './keys.ts'
 import { type Project, READY } from './project.ts'
 import type { Frame } from './timed-terminal.ts'
 
-const SECONDS = { warmUp: 15, measured: 60 }
+const WARM_UP_SECONDS = 15
+/** Garbage builds up between collections, so resident memory is given as its range in each of so many parts. */
+const PARTS = 4
 const STEPS_A_TOUR = 2000
 /** Makes the TUI write what its heap holds after a collection, when it is signalled. */
 const PROBE = `process.on('SIGUSR2', () => {
@@ -17,7 +19,7 @@ const PROBE = `process.on('SIGUSR2', () => {
 })`
 
 /** Goes from tab to tab while a reply streams without end and the big run's log grows. */
-export async function measureStream(project: Project): Promise<Figure[]> {
+export async function measureStream(project: Project, seconds: number): Promise<Figure[]> {
   writeFileSync(join(project.cwd, 'probe.cjs'), PROBE)
   const terminal = await project.open({ nodeFlags: ['--expose-gc', '--require', './probe.cjs'] })
   await terminal.secondsUntil(READY.sessions)
@@ -33,25 +35,33 @@ export async function measureStream(project: Project): Promise<Figure[]> {
     return JSON.parse(readFileSync(file, 'utf8'))
   }
 
-  async function tourFor(seconds: number): Promise<Frame[]> {
-    const frames: Frame[] = []
-    for (const end = Date.now() + seconds * 1000; Date.now() < end; ) {
+  async function tourFor(span: number): Promise<{ frames: Frame[]; resident: number[] }> {
+    const [frames, resident]: [Frame[], number[]] = [[], []]
+    for (const end = Date.now() + span * 1000; Date.now() < end; ) {
       project.log(STEPS_A_TOUR)
       frames.push(...(await terminal.time(TOUR)))
+      resident.push(residentBytes(terminal.pid))
     }
-    return frames
+    return { frames, resident }
   }
 
-  await tourFor(SECONDS.warmUp)
+  await tourFor(WARM_UP_SECONDS)
   const before = await memory()
-  const frames = await tourFor(SECONDS.measured)
+  const parts = []
+  while (parts.length < PARTS) parts.push(await tourFor(seconds / PARTS))
+  const frames = parts.flatMap((part) => part.frames)
   const after = await memory()
   await terminal.see('Esc cancel')
 
   const megabytes = (bytes: number) => Math.round(bytes / 1e6)
   const steps = (frames.length / TOUR.length) * STEPS_A_TOUR
-  const resident = `resident ${megabytes(before.rss)} to ${megabytes(after.rss)} MB`
-  const detail = `in ${SECONDS.measured} s and ${steps} steps; heap ${megabytes(after.heapUsed)} MB, ${resident}`
+  const ranges = parts.map(({ resident }) => `${megabytes(Math.min(...resident))}-${megabytes(Math.max(...resident))}`)
+  const resident = `resident ${ranges.join(', ')} MB, and ${megabytes(after.rss)} after a collection`
+  const detail = `in ${seconds} s and ${steps} steps; heap ${megabytes(after.heapUsed)} MB, ${resident}`
   const growth = (after.heapUsed - before.heapUsed) / 1e6
   return [{ name: 'A stream: heap growth', value: growth, unit: 'MB', most: 2, detail }, keyToFrame('A stream', frames)]
+}
+
+function residentBytes(pid: number): number {
+  return Number(/VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]) * 1024
 }

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { ReinsTerminal } from '../../test/support/terminal.ts'
 
-/** The pause between keys, which is about a held key's. */
-const KEY_GAP_MS = 30
+/** The pause between keys when one is held, and when it is tapped. */
+export const GAP_MS = { held: 30, tapped: 150 }
 const PATIENCE_MS = 60_000
 
 export interface Frame {
@@ -23,7 +23,7 @@ export class TimedTerminal extends ReinsTerminal {
   }
 
   /** Times each key until a whole frame shows what it should bring. */
-  async time(presses: Press[]): Promise<Frame[]> {
+  async time(presses: Press[], gap = GAP_MS.held): Promise<Frame[]> {
     const frames: Frame[] = []
     for (const [key, wanted] of presses) {
       if (wanted.test(this.screen)) throw new Error(`${wanted} was on the screen already:\n${this.screen}`)
@@ -31,7 +31,7 @@ export class TimedTerminal extends ReinsTerminal {
       const start = performance.now()
       this.press(key)
       frames.push({ ms: (await this.shown(wanted)) - start, bytes: Buffer.byteLength(this.output) })
-      await sleep(KEY_GAP_MS)
+      await sleep(gap)
     }
     return frames
   }
