@@ -1,7 +1,10 @@
 import { expect, test } from 'vitest'
 import { z } from 'zod'
 import type { Environment, Plugin, Progress, Reward, Trainer } from '../../src/core/contracts/index.ts'
+import { checkAllPlugins } from '../../src/core/registry/check-all.ts'
 import { checkPlugin } from '../../src/core/registry/conformance.ts'
+import { Registry } from '../../src/core/registry/registry.ts'
+import type { Workbench } from '../../src/core/workbench.ts'
 
 const coin = { kind: 'discrete', size: 2 } as const
 
@@ -136,4 +139,16 @@ test('an option with no default is asked for, and a bad value is a problem', asy
   )
   expect((await check(parts, { some: { word: 'yes' } })).filter(({ skipped }) => skipped)).toEqual([])
   expect((await check(parts, { some: { word: 1 } }))[0].problem).toContain('Bad value')
+})
+
+test('a trainer and its twin for numeric roles each take their share of the options', async () => {
+  const twin = (option: string): Trainer => ({ ...counter(), options: z.object({ [option]: z.number() }) })
+  const plugin = { name: 'p', trainers: [{ ...twin('words'), numeric: twin('lanes') }] }
+  const plugins = new Registry([{ source: 'p', plugin }])
+  const check = async (own: object) => {
+    const workbench = { plugins, config: { options: { [counter().name]: own } } } as Workbench
+    return (await checkAllPlugins(workbench, {})).flatMap(({ problem }) => problem ?? [])
+  }
+  expect(await check({ words: 1, lanes: 2 })).toEqual([])
+  expect(await check({ words: 1, lanes: 2, typo: 3 })).toEqual(Array(2).fill(expect.stringContaining('"typo"')))
 })

@@ -15,10 +15,10 @@ export async function checkAllPlugins({ config, plugins }: Workbench, settings: 
 
   const findings: PluginFinding[] = []
   for (const { source, plugin, error } of plugins.loaded) {
-    const shares = (plugin?.trainers ?? []).map(({ name, options: own }) => [
-      name,
-      shareOf(options[name], own, plugins.namesakeOptions(name)),
-    ])
+    const shares = (plugin?.trainers ?? []).map(({ name, options: own, numeric }) => {
+      const elsewhere = plugins.namesakeOptions(name).filter((other) => other !== numeric?.options)
+      return [name, shareOf(options[name], own, elsewhere)]
+    })
     const found = plugin
       ? await checkPlugin(plugin, { options: { ...options, ...Object.fromEntries(shares) } })
       : [{ subject: 'plugin', check: 'loads', problem: error }]

@@ -1,5 +1,5 @@
-import type { Plugin } from '../contracts/index.ts'
-import type { Settings } from '../options.ts'
+import type { Plugin, Trainer } from '../contracts/index.ts'
+import { type Settings, shareOf } from '../options.ts'
 import { Checklist, type Finding } from './checks/checklist.ts'
 import { checkEnvironment } from './checks/environment.ts'
 import { checkReward } from './checks/reward.ts'
@@ -37,11 +37,17 @@ export async function checkPlugin(plugin: Plugin, setup: CheckSetup = {}): Promi
   }
   await checkEach('environment', plugin.environments, checkEnvironment)
   await checkEach('reward', plugin.rewards, checkReward)
-  await checkEach('trainer', plugin.trainers, checkTrainer)
+  // A trainer and its twin for numeric roles have one entry of options between them.
+  const checkWithShare = (trainer: Trainer, list: Checklist, settings: Settings) => {
+    const namesakes = plugin.trainers?.filter(({ name }) => name === trainer.name) ?? []
+    const others = namesakes.flatMap(({ options, numeric }) => [options, numeric?.options])
+    return checkTrainer(trainer, list, shareOf(settings, trainer.options, others))
+  }
+  await checkEach('trainer', plugin.trainers, checkWithShare)
   await checkEach(
     'trainer',
     plugin.trainers?.flatMap(({ numeric }) => numeric ?? []),
-    checkTrainer,
+    checkWithShare,
     ' for numeric roles',
   )
   return findings
