@@ -32,18 +32,13 @@ export async function optionsDocument(): Promise<string> {
           const value = Array.isArray(option.default) ? option.default.join(', ') : (option.default ?? '')
           return `| \`${option.name}\` | ${value} | ${option.description}${choices} |`
         })
-      return [
-        `## ${name} (${kind})`,
-        '',
-        `${description}.`,
-        '',
-        '| Option | Default | Meaning |',
-        '| --- | --- | --- |',
-        ...rows,
-      ].join('\n')
+      const heading = `## ${name} (${kind})\n\n${description}.`
+      if (rows.length === 0) return `${heading} It has no options.`
+      return [heading, '', '| Option | Default | Meaning |', '| --- | --- | --- |', ...rows].join('\n')
     }),
   )
   const how =
-    'Set one with `--set name.key=value`, or under `options` in the config. The trainer of a run needs no `name.`.'
+    'Set one with `--set name.key=value`, or under `options` in [the config](plugins.md#the-config). In `reins train`, a bare\n' +
+    "`--set key=value` sets the trainer's. The environments come first below, then the rewards, then the trainers."
   return `${['# Options', how, ...sections].join('\n\n')}\n`
 }

@@ -7,7 +7,7 @@ const INTRODUCTION = `# Keys
 
 The last row of the screen shows the keys that matter most where you are, and \`?\` shows them all. A key that cannot
 work at the moment is dim, and pressing it says why. Reins fits 80x24, uses all of a larger window, and honours
-\`NO_COLOR\`. \`Ctrl+Z\` suspends it anywhere, until \`fg\`. [remote.md](remote.md) covers tmux, locales and copying.
+\`NO_COLOR\`. \`Ctrl+Z\` suspends it anywhere, until \`fg\`. [Terminals](remote.md#terminals) covers tmux, locales and copying.
 `
 
 /** The text of docs/keys.md. */
