@@ -47,6 +47,8 @@ test.each([
   ['a.json', '{"models": {"big": {"model": "x", "apiKeyEnv": "sk-secret"}}}', 'not the key itself'],
   ['a.json', '{"models": {"big": {"model": "x", "baseURL": "http://me:sk-secret@a.test"}}}', 'a key does not belong'],
   ['a.json', '{"plugins": [', 'JSON'],
+  ['a.json', '{\n"plugins": [],\n}', 'property name on line 3'],
+  ['a.json', '{"models": {"big": {\n"apiKey": sk-secret}}}', "token 's' on line 2"],
   ['a.yaml', 'plugins: [\n  a: b: c', 'YAML'],
   ['a.ts', 'export default {{', 'Unexpected token'],
   ['a.ts', 'throw new Error("two\\nlines")', 'two lines'],

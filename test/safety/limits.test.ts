@@ -16,6 +16,7 @@ import { withToolCalls } from '../../src/core/models/tool-calls.ts'
 import { parseOptions } from '../../src/core/options.ts'
 import { readRoster } from '../../src/plugins/environments/schedule/roster.ts'
 import rules from '../../src/plugins/rewards/rules.ts'
+import { clip, graphemes } from '../../src/ui/drawing/lines.ts'
 import { Editor } from '../../src/ui/state/editor.ts'
 import { KeyDecoder } from '../../src/ui/terminal/keys.ts'
 import { type Answer, delta, mockEndpoint, status, stream } from '../endpoints/mock-endpoint.ts'
@@ -26,6 +27,14 @@ import { serve } from '../support/server.ts'
 
 const nested = (depth: number) => '['.repeat(depth) + ']'.repeat(depth)
 const EXPONENTIAL = { pattern: '(a+)+$', text: `${'a'.repeat(60)}!` }
+
+/** For work that would take many times as long if its time grew with the square of its input. */
+function quickly<T>(work: () => T): T {
+  const before = process.cpuUsage()
+  const result = work()
+  expect(process.cpuUsage(before).user / 1e6).toBeLessThan(2)
+  return result
+}
 
 function lowered(limits: Partial<typeof LIMITS>): void {
   const usual = { ...LIMITS }
@@ -154,13 +163,20 @@ test('a download that outgrows its stated size is stopped and thrown away', asyn
 
 test('a paste that is too long is refused whole, and none of it is taken for keys', () => {
   const decoder = new KeyDecoder()
-  const chunks = ['\x1b[200~', ...new Array(6).fill('q\r\n'.repeat(2 ** 19)), '\x1b[2', '01~j']
-  const [paste, ...rest] = chunks.flatMap((chunk) => decoder.push(Buffer.from(chunk)))
+  const chunks = ['\x1b[200~', ...new Array(10_000).fill('q\r\n'.repeat(300)), '\x1b[2', '01~j']
+  const [paste, ...rest] = quickly(() => chunks.flatMap((chunk) => decoder.push(Buffer.from(chunk))))
   expect(rest).toEqual([{ name: 'j', text: 'j' }])
   expect(paste.text?.length).toBeLessThan(4 * LIMITS.typedCharacters)
   const editor = new Editor(true)
   expect(() => editor.insert(paste.text ?? '')).toThrow('over 1,000,000 characters')
   expect(editor.text).toBe('')
+})
+
+test('one very long line is wrapped and cut in linear time, with each character whole', () => {
+  const family = '👨‍👩‍👧'
+  const line = `word é${family}語 `.repeat(10_000)
+  expect(quickly(() => graphemes(line)).filter((each) => each === family)).toHaveLength(10_000)
+  expect(quickly(() => clip(line, 12))).toBe(`word é${family}語 …`)
 })
 
 test('a list of attendees with a huge cell, or too many rows, is refused', async () => {

@@ -1,8 +1,10 @@
-import { existsSync, readFileSync, statSync } from 'node:fs'
+import { existsSync, statSync } from 'node:fs'
 import { dirname, extname, resolve } from 'node:path'
 import { z } from 'zod'
 import type { Plugin } from '../contracts/index.ts'
+import { readText } from '../datasets/read/text.ts'
 import { UserError } from '../errors.ts'
+import { faultInJson } from '../json.ts'
 import { type EndpointConfig, endpointSchema } from '../models/endpoint/config.ts'
 import type { Settings } from '../options.ts'
 import { recipesSchema } from '../recipes/shape.ts'
@@ -75,9 +77,9 @@ async function read(file: string): Promise<unknown> {
     throw new UserError(`There is no config file at ${file}. Check the path after --config.`)
   if (!CONFIG_EXTENSIONS.includes(extname(file)))
     throw new UserError(`${file} cannot be a config. Its name must end in one of ${CONFIG_EXTENSIONS.join(', ')}.`)
+  const text = readText(file, 'Save it as UTF-8.')
+  if (text.trim() === '') return undefined
   try {
-    const text = readFileSync(file, 'utf8')
-    if (text.trim() === '') return undefined
     return await (/\.(json|ya?ml)$/.test(file) ? parseConfig(file, text) : runConfig(file))
   } catch (error) {
     throw new UserError(`Cannot read ${file}: ${oneLine(error).replace(`Error in ${file}:`, 'error:')}`)
@@ -86,6 +88,8 @@ async function read(file: string): Promise<unknown> {
 
 /** Only cosmiconfig's loaders are used: its explorer would also run whoever's .config/config.js is in this folder. */
 async function parseConfig(file: string, text: string): Promise<unknown> {
+  const fault = file.endsWith('.json') && faultInJson(text)
+  if (fault) throw new Error(fault)
   const { defaultLoaders } = await import('cosmiconfig')
   return defaultLoaders[file.endsWith('.json') ? '.json' : '.yaml'](file, text)
 }

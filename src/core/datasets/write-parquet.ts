@@ -1,4 +1,5 @@
 import type { SchemaElement } from 'hyparquet-writer'
+import { withoutSecrets } from '../secrets.ts'
 import { writeWhole } from '../store/files.ts'
 import { type Fields, isFields } from './read/fields.ts'
 
@@ -13,7 +14,9 @@ const OPTIONAL = { repetition_type: 'OPTIONAL' } as const
 export async function writeParquet(file: string, records: object[]): Promise<void> {
   const { parquetWriteBuffer } = await import('hyparquet-writer')
   const columns = namesIn(records as Fields[]).map((name) => {
-    const cells = (records as Fields[]).map((record) => record[name] ?? null)
+    const cells = (records as Fields[]).map(({ [name]: cell = null }) =>
+      typeof cell === 'string' ? withoutSecrets(cell) : cell,
+    )
     const schema = schemaOf(name, cells, true)
     if (schema) return { name, data: cells, schema }
     const texts = cells.map((cell) => (cell === null || typeof cell === 'string' ? cell : JSON.stringify(cell)))

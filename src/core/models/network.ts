@@ -1,7 +1,7 @@
 import { readFileSync, statSync } from 'node:fs'
 import type { ModelSource, Weights } from '../contracts/index.ts'
 import { messageOf, UserError } from '../errors.ts'
-import { isTooDeep } from '../json.ts'
+import { faultInJson, isTooDeep, parseJson } from '../json.ts'
 import { inMegabytes, LIMITS } from '../limits.ts'
 import type { Activity } from '../workbench.ts'
 import type { Architecture } from './architectures/architecture.ts'
@@ -105,10 +105,10 @@ export async function loadTokenizer(repository: Repository, config: JsonObject):
 
 export function readJsonObject(file: string): JsonObject {
   return readModelFile(file, (text) => {
+    const value = parseJson(text)
+    if (typeof value === 'object') return { ...value }
     if (isTooDeep(text)) throw new Error(`it is nested more than ${LIMITS.jsonDepth} deep`)
-    const value: unknown = JSON.parse(text)
-    if (typeof value !== 'object') throw new Error('it is not a JSON object')
-    return { ...value }
+    throw new Error(faultInJson(text) ?? 'it is not a JSON object')
   })
 }
 

@@ -8,11 +8,21 @@ const NARROW = /^[ -~·•…–—←-↓─-▟●○✓✗‹›⠀-⣿]*$/
 const STYLES = /\x1b\[[\d;]*m/g
 /** Making the first one takes a while, and most screens need none. */
 let segmenter: Intl.Segmenter | undefined
+/** A segmenter takes time with the square of a text's length, so it is given this many characters at once. */
+const PIECE = 1000
 
 export function graphemes(text: string): string[] {
   if (NARROW.test(text)) return [...text]
   segmenter ??= new Intl.Segmenter()
-  return Array.from(segmenter.segment(text), ({ segment }) => segment)
+  const all: string[] = []
+  for (let start = 0; start < text.length; ) {
+    const found = Array.from(segmenter.segment(text.slice(start, start + PIECE)), ({ segment }) => segment)
+    // The last may be half a character, which may belong to the one before.
+    if (start + PIECE < text.length && found.length > 2) found.length -= 2
+    all.push(...found)
+    start += found.join('').length
+  }
+  return all
 }
 
 export function isNarrow(line: string): boolean {
@@ -21,11 +31,14 @@ export function isNarrow(line: string): boolean {
 
 export function widthOf(text: string): number {
   const bare = text.replace(STYLES, '')
-  return NARROW.test(bare) ? bare.length : stringWidth(bare)
+  if (NARROW.test(bare)) return bare.length
+  return bare.length <= PIECE ? stringWidth(bare) : graphemes(bare).reduce((sum, each) => sum + stringWidth(each), 0)
 }
 
 /** Cuts a line, styled or not, that is wider than `width`. */
 export function clip(line: string, width: number, position: 'start' | 'end' = 'end'): string {
+  if (line.length > PIECE && position === 'end' && widthOf(line.slice(0, PIECE)) > 2 * width)
+    return clip(line.slice(0, PIECE), width)
   if (widthOf(line) <= width) return line
   if (width > 0 && NARROW.test(line))
     return position === 'end' ? `${line.slice(0, width - 1)}…` : `…${line.slice(line.length - width + 1)}`

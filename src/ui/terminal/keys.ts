@@ -48,13 +48,21 @@ const WITH_ALT: Record<string, string> = { '\r': 'alt+enter', '\x7f': 'ctrl+w' }
 export class KeyDecoder {
   private readonly utf8 = new StringDecoder('utf8')
   private held = ''
+  /** During a paste, its last few characters. Looking through all of it at each chunk would take quadratic time. */
+  private pasteTail?: string
 
   push(chunk: Buffer): Key[] {
-    this.held += this.utf8.write(chunk)
-    const keys = this.drain(false)
-    // A paste this long will be refused, so only enough is kept to tell that and to find its end.
-    if (this.held.length > 2 * MOST_HELD) this.held = this.held.slice(0, MOST_HELD) + this.held.slice(-PASTE_END.length)
-    return keys
+    const text = this.utf8.write(chunk)
+    const recent = (this.pasteTail ?? '') + text
+    // A paste this long will be refused, so no more of it is kept.
+    const isFull = this.held.length > MOST_HELD
+    if (this.pasteTail === undefined || recent.includes(PASTE_END)) {
+      this.held += isFull ? recent : text
+      return this.drain(false)
+    }
+    if (!isFull) this.held += text
+    this.pasteTail = recent.slice(-PASTE_END.length)
+    return []
   }
 
   flush(): Key[] {
@@ -63,9 +71,9 @@ export class KeyDecoder {
 
   /** How many milliseconds to wait before `flush`, if anything is held. A lone Esc is most likely the key itself. */
   get patience(): number | undefined {
+    if (this.pasteTail !== undefined) return 5000
     if (this.held === '') return undefined
-    if (this.held === ESCAPE) return 50
-    return this.held.startsWith(PASTE_START) ? 5000 : 500
+    return this.held === ESCAPE ? 50 : 500
   }
 
   private drain(final: boolean): Key[] {
@@ -76,6 +84,7 @@ export class KeyDecoder {
       if (next.key) keys.push(next.key)
       this.held = this.held.slice(next.length)
     }
+    this.pasteTail = this.held.startsWith(PASTE_START) ? this.held.slice(-PASTE_END.length) : undefined
     return keys
   }
 }
