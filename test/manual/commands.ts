@@ -24,7 +24,7 @@ export function commandsIn(code: string): string[][] {
     .replace(/(^|\s)#.*/, '')
     .matchAll(/(?:^|&& )(?:\w+=\S* )*(?:(?:npx )?reins|npm start --)(?= |$)([^&|>]*)/g)
   return Array.from(uses, ([, rest]) =>
-    (rest.replace(/[[\]]/g, '').match(/'[^']*'|"[^"]*"|\S+/g) ?? [])
+    (rest.replace(/[[\]]/g, '').match(/(?:'[^']*'|"[^"]*"|\S)+/g) ?? [])
       .filter((word) => word !== '…')
       .map((word) => (word === 'N' ? '1' : word)),
   )

@@ -1,5 +1,6 @@
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
+import { loadConfig } from '../../src/core/config/load.ts'
 import { listRecipes } from '../../src/core/recipes/catalog.ts'
 import { openWorkbench } from '../../src/core/workbench.ts'
 import { checkPlugin, type Plugin } from '../../src/index.ts'
@@ -18,7 +19,8 @@ import {
 } from './pages.ts'
 
 const manual = readManual()
-const example = manual.flatMap(({ blocks }) => blocks).find(({ text }) => text.includes('satisfies Plugin'))?.text ?? ''
+const blocks = manual.flatMap((page) => page.blocks.map(({ text }) => text))
+const example = blocks.find((text) => text.includes('satisfies Plugin')) ?? ''
 const folder = temporaryFolder({
   'plugins/guess.ts': example,
   'plugins.config.json': JSON.stringify({ plugins: ['reins/*', './plugins/guess.ts'] }),
@@ -46,6 +48,15 @@ test('the example of a plugin loads and passes every check', async () => {
   const findings = await checkPlugin(plugin as Plugin)
   expect(findings.filter(({ problem, skipped }) => problem || skipped)).toEqual([])
   expect(new Set(findings.map(({ subject }) => subject))).toEqual(new Set(['environment guess', 'reward bare']))
+})
+
+test('every example of a config loads', async () => {
+  const configs = blocks.filter((text) => text.includes('export default defineConfig('))
+  expect(configs.length).toBeGreaterThan(4)
+  for (const text of configs) {
+    const whole = text.includes('import ') ? text : `import { defineConfig } from 'reins'\n${text}`
+    await loadConfig(join(temporaryFolder({ 'plugins.config.ts': whole }), 'plugins.config.ts'))
+  }
 })
 
 test("the manual's commands are found", () => {
