@@ -3,9 +3,9 @@ import { withoutSecrets } from '../core/secrets.ts'
 
 /** C0 and C1 but for the newline, and the characters that turn the direction of text around. */
 const CONTROLS = /[^\P{Cc}\n]|[\u202a-\u202e\u2066-\u2069]/gu
-/** Those of `drawing/style.ts`: weight, slant, underline, inverse and colours. None hides text or makes it blink. */
+/** Those of `drawing/style.ts`: weight, slant, underline, inverse and colours. Black or a background could hide text. */
 // biome-ignore lint/suspicious/noControlCharactersInRegex: it is about them
-const STYLE = /(\x1b\[(?:[0-47]|2[2-47]|[349][0-79])?m)/
+const STYLE = /(\x1b\[(?:[0-47]|2[2-47]|3[1-69]|94)?m)/
 
 /** Text from a model, a file or a tool, with no key left in it and nothing that a terminal would obey. */
 export function printable(text: string): string {

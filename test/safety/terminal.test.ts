@@ -26,11 +26,12 @@ test('JSON has nothing to obey either, and parses to the same value', () => {
   )
 })
 
-test('a line keeps each style that Reins draws with', () => {
+test('a line keeps each style that Reins draws with, and none that hides text', () => {
   vi.stubEnv('NO_COLOR', '')
   const all = Object.values(styles).flat()
   const line = all.map((style) => style('語 x')).join('│')
   expect(printableLine(line)).toBe(line)
+  expect(printableLine('\x1b[30mblack \x1b[31m\x1b[41mred on red')).toBe('black \x1b[31mred on red')
 })
 
 test('whatever a screen forgets to clean, a frame sends only its own moves and styles', () => {
