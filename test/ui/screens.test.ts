@@ -108,12 +108,14 @@ test('v evaluates a run against its start, and V shows that again', async () => 
   await see('2 tasks from the test split', 'V')
 })
 
-test('the progress of slow work takes the place of the news that it has begun', async () => {
+test('slow work shows its progress, and between its parts that it goes on', async () => {
   const { app, screen } = openApp(await scriptedWorkbench(() => said('')))
-  await app.announce('Evaluating it.', async ({ onActivity }) => {
-    expect(screen()).toContain('Evaluating it.')
+  await app.announce('Evaluating it', async ({ onActivity }) => {
+    expect(screen()).toContain('Evaluating it…')
     onActivity({ text: 'Playing it', done: 1, total: 4 })
     expect(screen()).toMatch(/Playing it ━+─+ 25%/)
+    onActivity({ text: 'Playing it', done: 4, total: 4 })
+    expect(screen()).toContain('Evaluating it…')
   })
   expect(screen()).not.toMatch(/Evaluating|Playing/)
 })

@@ -114,21 +114,17 @@ export class App {
     this.notice = { text }
   }
 
-  /** Says that slow work has begun, until it has progress to show. A notice left standing would hide that. */
-  async announce<T>(news: string, work: (workbench: Workbench) => Promise<T>): Promise<T> {
-    const withdraw = () => {
-      if (this.notice?.text === news) this.notice = undefined
-    }
+  /** Shows that slow work is going on, whenever it has no progress to show. A notice would hide that progress. */
+  async announce<T>(text: string, work: (workbench: Workbench) => Promise<T>): Promise<T> {
     const onActivity = (activity: Activity) => {
-      if (activity.done) withdraw()
       this.workbench.onActivity(activity)
+      this.activity ??= { text }
     }
-    this.say(news)
+    this.activity = { text }
     try {
       return await work({ ...this.workbench, onActivity })
     } finally {
       this.activity = undefined
-      withdraw()
     }
   }
 

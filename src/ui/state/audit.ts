@@ -18,7 +18,7 @@ import {
 import type { Field, Values } from './form.ts'
 import { Scroll } from './scroll.ts'
 
-const NEWS = 'Auditing the rewards.'
+const NEWS = 'Auditing the rewards'
 
 /** Starts with the selected run's rewards or, if it trained one, with that. */
 export async function openAuditForm(app: App, run?: RunView): Promise<void> {

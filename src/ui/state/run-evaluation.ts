@@ -20,7 +20,7 @@ export function showEvaluation(app: App, { name }: RunView): void {
 }
 
 async function evaluate(app: App, run: RunView, policies: string[], request: EvaluationRequest): Promise<void> {
-  const news = `Evaluating ${run.name}. It goes on if you quit.`
+  const news = `Evaluating ${run.name}, which goes on if you quit`
   const evaluation = await app.announce(news, (workbench) => evaluateInBackground(workbench, policies, request))
   // The results must not take the keys from someone who is typing or voting.
   if (app.place === 'runs' && !app.mode) app.mode = resultsOf(evaluation)
