@@ -10,7 +10,7 @@ const LOG_EVERY_MS = 5000
 /** Progress on stderr: lines that are rewritten on a terminal. */
 export class StatusLine {
   private linesShown = 0
-  private loggedAt = 0
+  private logged = { text: '', at: 0 }
 
   /** A line that stays. */
   say(text: string): void {
@@ -25,9 +25,9 @@ export class StatusLine {
       const fitted = lines.map((line) => forLocale(printable(line), stderr).slice(0, (stderr.columns || 80) - 1))
       writeAsIs(stderr, `${this.eraser}${fitted.join('\n')}`)
       this.linesShown = lines.length
-    } else if (Date.now() - this.loggedAt >= LOG_EVERY_MS) {
-      this.loggedAt = Date.now()
-      this.say(lines.join('\n'))
+    } else if (Date.now() - this.logged.at >= LOG_EVERY_MS && lines.join('\n') !== this.logged.text) {
+      this.logged = { text: lines.join('\n'), at: Date.now() }
+      this.say(this.logged.text)
     }
   }
 
