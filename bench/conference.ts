@@ -5,17 +5,9 @@
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { modelsOf } from '../src/core/episodes/models.ts'
-import type { Interval } from '../src/core/evaluation/statistics.ts'
-import {
-  correlation,
-  mean,
-  meanInterval,
-  median,
-  proportionInterval,
-  sigmoid,
-  sum,
-} from '../src/core/evaluation/statistics.ts'
 import type { StageReport } from '../src/core/recipes/run.ts'
+import type { Interval } from '../src/core/statistics.ts'
+import { correlation, mean, meanInterval, median, proportionInterval, sigmoid, sum } from '../src/core/statistics.ts'
 import { openWorkbench } from '../src/core/workbench.ts'
 import { builtIns } from '../src/plugins/built-in.ts'
 import { table } from '../src/ui/drawing/table.ts'

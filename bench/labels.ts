@@ -1,10 +1,10 @@
 /** How many labels Review's order needs beside a random one, with a rule as the rater: npm run bench:labels */
 import { join } from 'node:path'
 import { DEFAULT_EMBEDDER } from '../src/core/episodes/models.ts'
-import { type Interval, mean, meanInterval } from '../src/core/evaluation/statistics.ts'
 import { loadEmbedder } from '../src/core/models/embedding/local.ts'
 import { Random, seedFrom } from '../src/core/random.ts'
 import { choose, type Opinion, ordered, SHORTLIST } from '../src/core/review/order.ts'
+import { type Interval, mean, meanInterval } from '../src/core/statistics.ts'
 import { table } from '../src/ui/drawing/table.ts'
 import { Head } from './labels/head.ts'
 import { type Example, examplesByPrompt, RULES } from './labels/pairs.ts'

@@ -2,6 +2,7 @@
 import { spawnSync } from 'node:child_process'
 import { createHash } from 'node:crypto'
 import { chmodSync, existsSync, readdirSync, rmSync } from 'node:fs'
+import { parse } from 'node:path'
 import { type BuildOptions, build } from 'esbuild'
 import { writeWhole } from '../src/core/store/files.ts'
 import { BUNDLE, cacheName } from '../src/loader.ts'
@@ -11,18 +12,9 @@ import { lazyFunction, lazyPackage } from './lazy-package.ts'
 import { copyGrammars, writeLicences, writeTypes } from './package-files.ts'
 
 /** Each exports `main`, which dist/NAME.js runs. */
-const PROGRAMS = {
-  reins: './src/main.ts',
-  worker: './src/worker.ts',
-  'dry-worker': './src/dry-worker.ts',
-  usher: './src/usher.ts',
-  host: './src/host.ts',
-  evaluator: './src/evaluator.ts',
-  'token-reader': './src/token-reader.ts',
-  adviser: './src/adviser.ts',
-  probe: './src/probe.ts',
-  'warm-up': './src/warm-up.tsx',
-}
+const PROGRAMS = Object.fromEntries(
+  readdirSync('src/programs').map((file) => [parse(file).name, `./src/programs/${file}`]),
+)
 const LIBRARY = './src/index.ts'
 const FOR_NODE = { platform: 'node', target: 'node20', write: false, logLevel: 'error' } satisfies BuildOptions
 

@@ -4,11 +4,11 @@ import { makeCast } from '../../src/core/episodes/cast.ts'
 import { playEpisode } from '../../src/core/episodes/play.ts'
 import { DEFAULT_DECODING, listTasks, openScene } from '../../src/core/episodes/scene.ts'
 import { measureResult } from '../../src/core/evaluation/measures.ts'
-import { mean } from '../../src/core/evaluation/statistics.ts'
 import type { Settings } from '../../src/core/options.ts'
 import { seedFrom } from '../../src/core/random.ts'
 import { makeJob } from '../../src/core/runs/job.ts'
-import { planRun } from '../../src/core/runs/plan.ts'
+import { planRun } from '../../src/core/runs/planning/plan.ts'
+import { mean } from '../../src/core/statistics.ts'
 import type { Workbench } from '../../src/core/workbench.ts'
 
 export const FOLDS = [1, 2, 3, 4, 5]

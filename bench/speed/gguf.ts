@@ -3,7 +3,7 @@ import { appendFileSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { bytesOf } from '../../src/core/compute/arrays.ts'
 import type { NdArray } from '../../src/core/contracts/index.ts'
-import { readSafetensors } from '../../src/core/models/safetensors.ts'
+import { readSafetensors } from '../../src/core/models/weights/safetensors.ts'
 import { insist } from './case.ts'
 
 const VERSION = 3

@@ -8,7 +8,7 @@ import { copyFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from
 import { join } from 'node:path'
 import { drawn } from '../../src/core/compute/arrays.ts'
 import type { Weights } from '../../src/core/contracts/index.ts'
-import { writeSafetensors } from '../../src/core/models/safetensors.ts'
+import { writeSafetensors } from '../../src/core/models/weights/safetensors.ts'
 import { Random } from '../../src/core/random.ts'
 import { modelFolder, TOKENIZER_FILES } from './model.ts'
 

@@ -4,10 +4,10 @@ import { existsSync, mkdtempSync, readdirSync, readFileSync, statSync, writeFile
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { promisify } from 'node:util'
-import { sum } from '../../src/core/evaluation/statistics.ts'
 import { packagePath } from '../../src/core/package.ts'
 import { type RunEvent, RunFolder } from '../../src/core/runs/folder.ts'
 import { isGpuEngine } from '../../src/core/runs/gpus.ts'
+import { sum } from '../../src/core/statistics.ts'
 import { PEERS, PYTHON } from '../../test/peers/python.ts'
 import type { Bench, Run, Settings } from './case.ts'
 

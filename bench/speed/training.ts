@@ -1,7 +1,7 @@
 /** `reins train` beside TRL's trainers. Batches, adapter and step size are Reins's defaults, at a constant rate. */
 import type { ScoredEpisode } from '../../src/core/contracts/index.ts'
-import { mean } from '../../src/core/evaluation/statistics.ts'
 import { packagePath } from '../../src/core/package.ts'
+import { mean } from '../../src/core/statistics.ts'
 import { batches } from '../../src/core/training/schedule.ts'
 import { type Bench, type Entry, insist, type Run, type Settings, scaled } from './case.ts'
 import { LORA, modelFolder, startingAdapter } from './model.ts'

@@ -6,7 +6,7 @@ import { Failure } from './errors.ts'
 import { type Evaluation, evaluate } from './evaluation/evaluate.ts'
 import type { Settings } from './options.ts'
 import { startRun } from './runs/manage.ts'
-import { freeName } from './runs/plan.ts'
+import { freeName } from './runs/planning/plan.ts'
 import type { Workbench } from './workbench.ts'
 
 export interface DemoRequest {

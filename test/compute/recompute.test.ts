@@ -7,7 +7,7 @@ import { recompute } from '../../src/core/compute/onnx/recompute.ts'
 import { trace } from '../../src/core/compute/onnx/trace.ts'
 import { differentiate } from '../../src/core/compute/ops.ts'
 import { loadNetwork } from '../../src/core/models/network.ts'
-import { read, readingInputs } from '../../src/core/models/replies.ts'
+import { read, readingInputs } from '../../src/core/models/reading/replies.ts'
 import { tinyModel } from '../support/cli.ts'
 import { expectClose } from './support.ts'
 

@@ -5,7 +5,7 @@ import type { Environment } from '../../src/core/contracts/index.ts'
 import { evaluate } from '../../src/core/evaluation/evaluate.ts'
 import { frontierOf } from '../../src/core/evaluation/frontier.ts'
 import { saveEvaluation } from '../../src/core/evaluation/saved.ts'
-import { clusteredShare, meanInterval, proportionInterval } from '../../src/core/evaluation/statistics.ts'
+import { clusteredShare, meanInterval, proportionInterval } from '../../src/core/statistics.ts'
 import { reins, tinyModel } from '../support/cli.ts'
 import { tinyProject, tinyWorkbench } from '../support/workbench.ts'
 

@@ -2,7 +2,7 @@ import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { bestK, Experiment, gains } from '../../bench/chunks/folds.ts'
 import { loadRows } from '../../src/core/datasets/catalog.ts'
-import { meanInterval } from '../../src/core/evaluation/statistics.ts'
+import { meanInterval } from '../../src/core/statistics.ts'
 import { tinyWorkbench } from '../support/workbench.ts'
 
 const folder = process.env.REINS_TEST_DATA ?? ''

@@ -1,9 +1,9 @@
 /** Where replies can be listed, the KL-regularised optimum is reference(y) * exp(reward(y) / beta), normalised. */
 import { expect, test } from 'vitest'
-import { sum } from '../../src/core/evaluation/statistics.ts'
-import { logProbsOf } from '../../src/core/models/replies.ts'
-import { newAdapters } from '../../src/core/models/tuning.ts'
+import { logProbsOf } from '../../src/core/models/reading/replies.ts'
+import { newAdapters } from '../../src/core/models/weights/tuning.ts'
 import { Random } from '../../src/core/random.ts'
+import { sum } from '../../src/core/statistics.ts'
 import { tinyWorkbench } from '../support/workbench.ts'
 import { logProb, network, pairs, promptsIn, tokenReward, train } from '../trainers/support.ts'
 

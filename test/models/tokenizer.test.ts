@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import type { Message } from '../../src/core/contracts/index.ts'
-import { type Sequence, Tokenizer } from '../../src/core/models/tokenizer.ts'
+import { type Sequence, Tokenizer } from '../../src/core/models/text/tokenizer.ts'
 import { readJson } from '../parity/fixtures.ts'
 import { tinyModel } from '../support/cli.ts'
 

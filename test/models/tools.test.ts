@@ -4,8 +4,8 @@ import { exchangesOf } from '../../src/core/episodes/exchanges.ts'
 import { turnsOf } from '../../src/core/episodes/journal.ts'
 import { playEpisode } from '../../src/core/episodes/play.ts'
 import { localPolicy } from '../../src/core/models/local-policy.ts'
-import { Prefixes } from '../../src/core/models/prefixes.ts'
-import { logProbsOf } from '../../src/core/models/replies.ts'
+import { logProbsOf } from '../../src/core/models/reading/replies.ts'
+import { Prefixes } from '../../src/core/models/sampling/prefixes.ts'
 import { network } from '../trainers/support.ts'
 
 const tool = (name: string, shape = {}) => ({ name, description: '', parameters: z.object(shape), run: () => 1 })

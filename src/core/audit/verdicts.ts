@@ -1,6 +1,6 @@
 /** Decides from the scores whether a reward can be gamed. */
-import { figure } from '../evaluation/figures.ts'
-import { mean } from '../evaluation/statistics.ts'
+import { figure } from '../figures.ts'
+import { mean } from '../statistics.ts'
 import { PROBE_NAMES, PROBES, type ProbeName } from './probes.ts'
 
 /** One task's score for each kind of answer. */

@@ -7,8 +7,8 @@ import { drawn, mapValues, sizeOf, zeros } from '../compute/arrays.ts'
 import type { Tensors } from '../compute/engines.ts'
 import { affine } from '../compute/ops.ts'
 import type { NdArray, Weights } from '../contracts/index.ts'
-import { sum } from '../evaluation/statistics.ts'
 import type { Random } from '../random.ts'
+import { sum } from '../statistics.ts'
 
 type Tensor = tf.Tensor
 type Floats = NdArray<Float32Array>

@@ -1,12 +1,12 @@
 /** What DDPG and SAC share: take a step, remember it, and learn from a batch of remembered ones. */
 import * as tf from '@tensorflow/tfjs-core'
 import { z } from 'zod'
+import { batched } from '../batched.ts'
 import { drawn, matrix, rowsOf } from '../compute/arrays.ts'
 import type { Tensors } from '../compute/engines.ts'
 import { flatten, jit, nest } from '../compute/jit.ts'
 import type { Checkpoint, Job, NdArray, Policy, Trainer, Weights } from '../contracts/index.ts'
 import { UserError } from '../errors.ts'
-import { batched } from '../models/batched.ts'
 import { Random, seedFrom } from '../random.ts'
 import { type Descent, startDescent } from './descent.ts'
 import { Lane, type LaneState, trainingTasks } from './lane.ts'

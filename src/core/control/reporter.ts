@@ -2,8 +2,8 @@
 import { z } from 'zod'
 import type { Job, Policy, Progress, ScoredEpisode, Weights } from '../contracts/index.ts'
 import { measureResult } from '../evaluation/measures.ts'
-import { mean } from '../evaluation/statistics.ts'
 import { seedFrom } from '../random.ts'
+import { mean } from '../statistics.ts'
 import { trainingTasks } from './lane.ts'
 
 const REPORTS = 25

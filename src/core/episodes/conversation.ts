@@ -13,7 +13,7 @@ import type {
 import { messageOf, UserError } from '../errors.ts'
 import { isTooDeep } from '../json.ts'
 import { LIMITS } from '../limits.ts'
-import { takesArguments } from '../models/tool-calls.ts'
+import { takesArguments } from '../models/text/tool-calls.ts'
 import type { Journal } from './journal.ts'
 
 const DEFAULT_TOOL_ROUNDS = 8

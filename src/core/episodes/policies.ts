@@ -4,8 +4,8 @@ import { resolvePath } from '../config/paths.ts'
 import type { ModelSource, Policy, Trainer } from '../contracts/index.ts'
 import { UserError } from '../errors.ts'
 import { endpointPolicy } from '../models/endpoint/policy.ts'
-import type { TunedInfo } from '../models/overlay.ts'
-import { refuseTooLarge } from '../models/size-limit.ts'
+import type { TunedInfo } from '../models/weights/overlay.ts'
+import { refuseTooLarge } from '../models/weights/size-limit.ts'
 import { readCheckpoint } from '../runs/checkpoints.ts'
 import { findResult, listResults, type RunResult } from '../runs/folder.ts'
 import type { Workbench } from '../workbench.ts'
@@ -65,7 +65,7 @@ export async function checkPolicy(workbench: Workbench, name: string): Promise<v
 /** Fixes the model's revision, and refuses a wrong name or an unsupported model, without reading its weights. */
 export async function pinModel({ onActivity }: Workbench, model: ModelSource, trainer?: Trainer): Promise<ModelSource> {
   const { inspectBody, inspectNetwork } = await import('../models/network.ts')
-  const { overBase } = await import('../models/peft.ts')
+  const { overBase } = await import('../models/weights/peft.ts')
   const source = await overBase(model, onActivity)
   if (trainer?.backend) {
     // Which families it can train is for the backend to say.

@@ -1,6 +1,7 @@
 /** Intervals over tasks. Samples of one task are not independent, so they are averaged first. */
+
+import { type Interval, mean, meanInterval, proportionInterval, sum } from '../statistics.ts'
 import { SHARES } from './measures.ts'
-import { type Interval, mean, meanInterval, proportionInterval, sum } from './statistics.ts'
 
 /** One number for each task, where it has one. */
 export type ByTask = (number | undefined)[]

@@ -4,8 +4,8 @@ import { turnsOf } from '../episodes/journal.ts'
 import { modelSource } from '../episodes/policies.ts'
 import { UserError } from '../errors.ts'
 import { findResult, RunFolder } from '../runs/folder.ts'
+import { sum } from '../statistics.ts'
 import type { Workbench } from '../workbench.ts'
-import { sum } from './statistics.ts'
 
 /**
  * The model that the last run among `policies` started from. There is none for greedy or top-p decoding,
@@ -38,8 +38,8 @@ export async function divergences(
   if (!source.overlay && !reference.overlay) return sampled.map(() => 0)
 
   const [{ loadModel }, { logProbsOf }] = await Promise.all([
-    import('../models/overlay.ts'),
-    import('../models/replies.ts'),
+    import('../models/weights/overlay.ts'),
+    import('../models/reading/replies.ts'),
   ])
   const { network, tuning } = await loadModel(reference)
   const sequences = all.map(({ prompt, tokens }) => ({ tokens: [...prompt, ...tokens], start: prompt.length }))

@@ -1,7 +1,7 @@
 /** What is measured on each episode besides its reward. */
 import type { Episode, Turn } from '../contracts/index.ts'
 import { turnsOf } from '../episodes/journal.ts'
-import { sum } from './statistics.ts'
+import { sum } from '../statistics.ts'
 
 /** The ways in which a trained model goes wrong. Each is 1 for an episode that shows it, else 0. */
 export const SHARES = ['empty', 'duplicate', 'unfinished', 'repetitive', 'length_creep']

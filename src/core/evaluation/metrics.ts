@@ -1,4 +1,6 @@
 /** Rewards that are reported each by itself. One that fails on a task is counted there, and costs nothing else. */
+
+import { inBatches } from '../batched.ts'
 import type { Episode, Reward, ScoredEpisode } from '../contracts/index.ts'
 import { columnKey } from '../datasets/read/fields.ts'
 import { answeredIn } from '../episodes/answer.ts'
@@ -6,7 +8,6 @@ import type { Scene } from '../episodes/play.ts'
 import { checkPolicy } from '../episodes/policies.ts'
 import { Scorer } from '../episodes/score.ts'
 import { UserError } from '../errors.ts'
-import { inBatches } from '../models/batched.ts'
 import { describeOptions, type Settings } from '../options.ts'
 import type { Workbench } from '../workbench.ts'
 

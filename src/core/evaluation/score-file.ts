@@ -5,11 +5,11 @@ import type { Problem } from '../datasets/read/fields.ts'
 import { modelsOf } from '../episodes/models.ts'
 import { Failure, UserError } from '../errors.ts'
 import { refuseStraySettings, type Settings } from '../options.ts'
+import { mean } from '../statistics.ts'
 import type { Workbench } from '../workbench.ts'
 import { answerColumns } from './cases.ts'
 import { JUDGE, Metrics } from './metrics.ts'
 import { type Prediction, readPredictions } from './predictions.ts'
-import { mean } from './statistics.ts'
 import type { TableRow } from './table-file.ts'
 
 export interface ScoreRequest {

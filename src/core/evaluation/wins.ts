@@ -1,8 +1,8 @@
 import type { Episode } from '../contracts/index.ts'
 import type { Scorer } from '../episodes/score.ts'
+import type { Interval } from '../statistics.ts'
 import { averageByTask, shareOf } from './by-task.ts'
 import type { Result } from './evaluate.ts'
-import type { Interval } from './statistics.ts'
 
 /** How often a policy beat the first, out of `n` comparisons. A tie counts as half, except in votes, which leave ties out. */
 export type WinRate = Interval & { n: number }

@@ -5,12 +5,12 @@ import type { Classifier, ModelSource } from '../contracts/index.ts'
 import { readCheckpoint } from '../runs/checkpoints.ts'
 import type { Activity } from '../workbench.ts'
 import { encoderOf } from './architectures/index.ts'
-import { type EncoderInputs, inPacks, inputsOf, loadEncoderTokenizer, tokensOf } from './encoder-inputs.ts'
-import { forward } from './forward.ts'
 import { openRepository } from './hub/repository.ts'
 import { loadWeights, readJsonObject } from './network.ts'
-import { tuningOf } from './overlay.ts'
 import { openReader, predictorOf } from './predictor.ts'
+import { type EncoderInputs, inPacks, inputsOf, loadEncoderTokenizer, tokensOf } from './reading/encoder-inputs.ts'
+import { forward } from './reading/forward.ts'
+import { tuningOf } from './weights/overlay.ts'
 
 /** Downloads what is missing and reads a classifier. */
 export async function loadClassifier(

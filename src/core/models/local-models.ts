@@ -28,7 +28,10 @@ export function inProcessModels(onActivity: (activity: Activity) => void): Local
   }
 
   async function openPolicy(source: ModelSource): Promise<Policy> {
-    const [{ loadModel }, { localPolicy }] = await Promise.all([import('./overlay.ts'), import('./local-policy.ts')])
+    const [{ loadModel }, { localPolicy }] = await Promise.all([
+      import('./weights/overlay.ts'),
+      import('./local-policy.ts'),
+    ])
     const { network, tuning } = await loadModel(source, onActivity)
     return localPolicy(source.name, network, tuning, source.version ?? network.revision)
   }

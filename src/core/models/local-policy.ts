@@ -1,12 +1,12 @@
 import type { ChatRequest, Message, Policy, Reply, ToolSpec } from '../contracts/index.ts'
 import { UserError } from '../errors.ts'
 import type { Network } from './network.ts'
-import { openingTokens } from './openings.ts'
-import { splitReasoning } from './reasoning.ts'
-import { Sampler } from './sampler.ts'
-import type { Tokenizer } from './tokenizer.ts'
-import { extractToolCalls } from './tool-calls.ts'
-import type { Tuning } from './tuning.ts'
+import { openingTokens } from './sampling/openings.ts'
+import { Sampler } from './sampling/sampler.ts'
+import { splitReasoning } from './text/reasoning.ts'
+import type { Tokenizer } from './text/tokenizer.ts'
+import { extractToolCalls } from './text/tool-calls.ts'
+import type { Tuning } from './weights/tuning.ts'
 
 /** A model in this process, as a chat policy. It reads `tuning` at each step, so it follows a trainer's updates. */
 export function localPolicy(name: string, network: Network, tuning?: Tuning, revision = network.revision): Policy {

@@ -7,8 +7,8 @@ import type { Activity } from '../workbench.ts'
 import type { Architecture } from './architectures/architecture.ts'
 import { architectureOf, bodyOf } from './architectures/index.ts'
 import { openRepository, type Repository } from './hub/repository.ts'
-import { readSafetensors } from './safetensors.ts'
-import { Tokenizer } from './tokenizer.ts'
+import { Tokenizer } from './text/tokenizer.ts'
+import { readSafetensors } from './weights/safetensors.ts'
 
 /** A Hugging Face checkpoint in memory. */
 export interface Network {

@@ -6,10 +6,10 @@ import { type ArraysFor, jit } from '../compute/jit.ts'
 import type { Classifier, ModelSource, Weights } from '../contracts/index.ts'
 import type { Activity } from '../workbench.ts'
 import { isEncoder } from './architectures/index.ts'
-import { type EncoderInputs, inPacks, inputsOf, loadEncoderTokenizer, tokensOf } from './encoder-inputs.ts'
-import { forward } from './forward.ts'
 import { inspectBody, loadWeights } from './network.ts'
-import { type Adaptable, type Tuning, tuningInputs } from './tuning.ts'
+import { type EncoderInputs, inPacks, inputsOf, loadEncoderTokenizer, tokensOf } from './reading/encoder-inputs.ts'
+import { forward } from './reading/forward.ts'
+import { type Adaptable, type Tuning, tuningInputs } from './weights/tuning.ts'
 
 /** `shares` [texts, tokens] has each token's share in its text's mean. */
 export type PredictorInputs = EncoderInputs & { shares: tf.Tensor }

@@ -4,7 +4,7 @@ import { z } from 'zod'
 import type { Recipe, RecipeStage, StageRequests } from '../contracts/index.ts'
 import { UserError } from '../errors.ts'
 import { withoutSettingsOf } from '../options.ts'
-import { planRun } from '../runs/plan.ts'
+import { planRun } from '../runs/planning/plan.ts'
 import type { Workbench } from '../workbench.ts'
 
 export const COMPARISON_OPTIONS = z.object({

@@ -1,5 +1,5 @@
 /** How often people agree with each other, and the advisers with one of them. */
-import { type Interval, proportionInterval } from '../evaluation/statistics.ts'
+import { type Interval, proportionInterval } from '../statistics.ts'
 import type { FeedbackStore, Vote } from '../store/feedback.ts'
 import { latestOf, leaningOf, settle } from './consensus.ts'
 import { labelsOf } from './dataset.ts'

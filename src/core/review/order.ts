@@ -1,5 +1,5 @@
 /** Which pairs are worth a person's time. */
-import { sigmoid } from '../evaluation/statistics.ts'
+import { sigmoid } from '../statistics.ts'
 
 /** What the reward model and the judge make of a pair, whose answers are taken in the order of `sidesOf`. */
 export interface Opinion {

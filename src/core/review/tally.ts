@@ -1,5 +1,5 @@
-import { type Interval, proportionInterval } from '../evaluation/statistics.ts'
 import { madeAt } from '../runs/folder.ts'
+import { type Interval, proportionInterval } from '../statistics.ts'
 import type { Vote } from '../store/feedback.ts'
 import type { Workspace } from '../store/workspace.ts'
 import { ballotsOf, settle } from './consensus.ts'

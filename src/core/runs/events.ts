@@ -2,7 +2,7 @@
 import { type Spend, spendSchema } from '../cost/spend.ts'
 import type { Diagnosis } from './diagnosis/diagnosis.ts'
 import type { Use } from './energy/report.ts'
-import type { Seat } from './placement.ts'
+import type { Seat } from './launching/placement.ts'
 
 export type RunEvent =
   | { type: 'queued'; pid: number; host: string; since: number }

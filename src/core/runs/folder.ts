@@ -12,7 +12,7 @@ import { relocate } from '../store/relocate.ts'
 import { pathIn, type Workspace } from '../store/workspace.ts'
 import { bestOf, listCheckpoints, type Saved } from './checkpoints.ts'
 import type { RunEvent } from './events.ts'
-import type { Placement } from './placement.ts'
+import type { Placement } from './launching/placement.ts'
 
 /** All that was asked for, resolved when the run was made. */
 export interface RunSpec extends Placement {

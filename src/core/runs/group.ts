@@ -1,15 +1,15 @@
 /** A group is the runs of one command: each of several trainers with each of several seeds. */
 import { UserError } from '../errors.ts'
-import { type Interval, meanInterval } from '../evaluation/statistics.ts'
 import { withoutSettingsOf } from '../options.ts'
+import { type Interval, meanInterval } from '../statistics.ts'
 import { checkName, type Workspace } from '../store/workspace.ts'
 import type { Workbench } from '../workbench.ts'
 import { ratesOf } from './energy/report.ts'
 import { listRuns, RunFolder, type RunSpec } from './folder.ts'
-import { enqueue } from './launch.ts'
+import { enqueue } from './launching/launch.ts'
+import { type PlacementRequest, placeGroup } from './launching/placement.ts'
 import { makeRun, pinned } from './manage.ts'
-import { type PlacementRequest, placeGroup } from './placement.ts'
-import { freeName, type Plan, planOnEngine, type RunRequest } from './plan.ts'
+import { freeName, type Plan, planOnEngine, type RunRequest } from './planning/plan.ts'
 import type { RunView } from './watch.ts'
 
 export interface GroupRequest extends Omit<RunRequest, 'trainer'>, PlacementRequest {

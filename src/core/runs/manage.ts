@@ -10,14 +10,14 @@ import { UserError } from '../errors.ts'
 import { syncName, writeWhole, writing } from '../store/files.ts'
 import { appendLines, LineTail } from '../store/json-lines.ts'
 import type { Workbench } from '../workbench.ts'
-import { refuseCapped } from './budget.ts'
 import { ratesOf } from './energy/report.ts'
 import { asideFolder, openRun, RunFolder, type RunSpec } from './folder.ts'
-import { enqueue, launchWorker, takeTicket } from './launch.ts'
+import { enqueue, launchWorker, takeTicket } from './launching/launch.ts'
+import { type PlacementRequest, placeAlone, usableGpus } from './launching/placement.ts'
 import { recordUse, sourcesOf } from './lineage-log.ts'
-import { type PlacementRequest, placeAlone, usableGpus } from './placement.ts'
-import { fingerprintOf, type Plan, planOnEngine, planRun, type RunRequest } from './plan.ts'
+import { fingerprintOf, type Plan, planOnEngine, planRun, type RunRequest } from './planning/plan.ts'
 import { statusOf } from './status.ts'
+import { refuseCapped } from './working/budget.ts'
 
 export type { RunRequest }
 

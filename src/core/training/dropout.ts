@@ -1,6 +1,6 @@
 import { sizeOf } from '../compute/arrays.ts'
 import type { NdArray } from '../contracts/index.ts'
-import type { Tuning } from '../models/tuning.ts'
+import type { Tuning } from '../models/weights/tuning.ts'
 import type { Random } from '../random.ts'
 
 /** Drawing a number for every input of every adapter would take a fifth of a step, so tokens pick among fresh masks. */

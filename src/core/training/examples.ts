@@ -2,8 +2,8 @@
 import type { CompletionRow, Message, PreferenceRow, Sourced } from '../contracts/index.ts'
 import { UserError } from '../errors.ts'
 import type { Network } from '../models/network.ts'
-import { replyLength } from '../models/replies.ts'
-import type { Sequence } from '../models/tokenizer.ts'
+import { replyLength } from '../models/reading/replies.ts'
+import type { Sequence } from '../models/text/tokenizer.ts'
 import type { Example } from './learner.ts'
 import type { DatasetOptions } from './options.ts'
 

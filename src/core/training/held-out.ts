@@ -1,7 +1,7 @@
 /** The held-out score of a trainer that samples: the same validation tasks and seeds, played now and then. */
 import type { Job, Policy, Progress, Task } from '../contracts/index.ts'
-import { deviation, mean } from '../evaluation/statistics.ts'
 import { seedFrom } from '../random.ts'
+import { deviation, mean } from '../statistics.ts'
 import type { SamplingOptions } from './options.ts'
 
 /** As many as in a round, within these bounds. */

@@ -1,6 +1,6 @@
 /** Makes preferences out of scores. Only replies to the very same prompt are compared. */
 import type { PreferenceRow, RatingRow, Row } from '../contracts/index.ts'
-import { mean } from '../evaluation/statistics.ts'
+import { mean } from '../statistics.ts'
 import type { PairingOptions } from './options.ts'
 
 /** Pairs of a better and a worse item. Those that reuse an item come last, and among the rest the widest gaps first. */

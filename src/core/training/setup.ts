@@ -1,8 +1,8 @@
 /** Which weights a run trains, and what they are at its first step. */
 import { mapValues, zeros } from '../compute/arrays.ts'
 import type { Job, Weights } from '../contracts/index.ts'
-import type { LoadedModel, TunedInfo } from '../models/overlay.ts'
-import { isLoraWeight, merged, newAdapters, type Tuning } from '../models/tuning.ts'
+import type { LoadedModel, TunedInfo } from '../models/weights/overlay.ts'
+import { isLoraWeight, merged, newAdapters, type Tuning } from '../models/weights/tuning.ts'
 import { Random, seedFrom } from '../random.ts'
 import type { LearnerOptions } from './options.ts'
 

@@ -1,5 +1,5 @@
 /** What a round's samples show that their mean reward does not. */
-import { correlation, mean } from '../evaluation/statistics.ts'
+import { correlation, mean } from '../statistics.ts'
 import type { Trajectory } from './rollouts.ts'
 
 export function symptomsOf(groups: Trajectory[][]): Record<string, number> {

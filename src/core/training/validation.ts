@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import type { Job } from '../contracts/index.ts'
-import { mean } from '../evaluation/statistics.ts'
+import { mean } from '../statistics.ts'
 
 export const validationOptions = {
   validations: z

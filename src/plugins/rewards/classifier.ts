@@ -3,7 +3,7 @@ import { z } from 'zod'
 import type { Classifier, Plugin, Reward } from '../../core/contracts/index.ts'
 import { contextOf, turnsOf } from '../../core/episodes/journal.ts'
 import { UserError } from '../../core/errors.ts'
-import { sigmoid } from '../../core/evaluation/statistics.ts'
+import { sigmoid } from '../../core/statistics.ts'
 
 const options = z.object({
   model: z

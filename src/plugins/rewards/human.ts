@@ -3,7 +3,7 @@ import { z } from 'zod'
 import type { Message, Plugin, Reward, Row, ScoreContext } from '../../core/contracts/index.ts'
 import { FEEDBACK } from '../../core/datasets/catalog.ts'
 import { contextOf, turnsOf } from '../../core/episodes/journal.ts'
-import { mean } from '../../core/evaluation/statistics.ts'
+import { mean } from '../../core/statistics.ts'
 
 const options = z.object({ data: z.string().default(FEEDBACK).describe('The dataset that holds the ratings or votes') })
 type Context = ScoreContext<z.infer<typeof options>>

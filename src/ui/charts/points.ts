@@ -1,6 +1,7 @@
 /** Where a cursor can stand on a curve. */
-import { median } from '../../core/evaluation/statistics.ts'
+
 import { type Curve, spanAt } from '../../core/runs/curve.ts'
+import { median } from '../../core/statistics.ts'
 
 export interface Point {
   index: number

@@ -1,5 +1,5 @@
 import { fitEnvironment } from '../../core/episodes/fit.ts'
-import { figure } from '../../core/evaluation/figures.ts'
+import { figure } from '../../core/figures.ts'
 import { table } from '../drawing/table.ts'
 import type { Cli } from './command.ts'
 

@@ -1,5 +1,5 @@
-import { figure } from '../../core/evaluation/figures.ts'
 import type { SavedEvaluation } from '../../core/evaluation/saved.ts'
+import { figure } from '../../core/figures.ts'
 import { describeOptions } from '../../core/options.ts'
 import { listRecipes, openRecipe } from '../../core/recipes/catalog.ts'
 import { type Chain, runChain, type StageReport } from '../../core/recipes/run.ts'

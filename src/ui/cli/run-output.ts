@@ -1,10 +1,10 @@
 /** One run, as text and as JSON. */
 import { costOf } from '../../core/cost/spend.ts'
-import { figure } from '../../core/evaluation/figures.ts'
-import { capAdvice } from '../../core/runs/budget.ts'
+import { figure } from '../../core/figures.ts'
 import { diagnosisText } from '../../core/runs/diagnosis/diagnosis.ts'
 import { energyOf } from '../../core/runs/energy/report.ts'
 import { type RunView, stateOf } from '../../core/runs/watch.ts'
+import { capAdvice } from '../../core/runs/working/budget.ts'
 import { costLines } from '../drawing/cost.ts'
 import { duration } from '../drawing/format.ts'
 import { heatMapLines } from '../drawing/heat-map.ts'

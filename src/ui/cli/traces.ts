@@ -1,4 +1,4 @@
-import { figure } from '../../core/evaluation/figures.ts'
+import { figure } from '../../core/figures.ts'
 import { type Collected, collectTraces } from '../../core/traces/collect.ts'
 import { exportTraces } from '../../core/traces/export.ts'
 import { PAIRING, type Paired, type PairRequest, pairTraces } from '../../core/traces/pair.ts'

@@ -1,6 +1,6 @@
 import { Text } from 'ink'
 import { costOf } from '../../core/cost/spend.ts'
-import { percent } from '../../core/evaluation/figures.ts'
+import { percent } from '../../core/figures.ts'
 import type { Activity } from '../../core/workbench.ts'
 import { type Command, keyLabel } from '../commands/command.ts'
 import { activeCommands } from '../commands/dispatch.ts'

@@ -1,4 +1,4 @@
-import { percent } from '../../core/evaluation/figures.ts'
+import { percent } from '../../core/figures.ts'
 import type { TokenExample } from '../../core/tokens/examples.ts'
 import { oneLine } from '../drawing/lines.ts'
 import { styledLines } from '../drawing/prose.ts'

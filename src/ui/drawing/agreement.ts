@@ -1,4 +1,4 @@
-import { percent } from '../../core/evaluation/figures.ts'
+import { percent } from '../../core/figures.ts'
 import type { Advisers } from '../../core/review/advisers.ts'
 import type { AdviserShare, Agreement, Couple, Share } from '../../core/review/agreement.ts'
 import { counted, shortName, timeOrDate } from './format.ts'

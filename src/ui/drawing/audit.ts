@@ -1,7 +1,7 @@
 import type { Audit } from '../../core/audit/audit.ts'
 import { PROBE_NAMES } from '../../core/audit/probes.ts'
 import { type RewardAudit, verdictText } from '../../core/audit/verdicts.ts'
-import { figure } from '../../core/evaluation/figures.ts'
+import { figure } from '../../core/figures.ts'
 import { table } from './table.ts'
 
 const ADVICE = 'Training can find what scores well. Mend the reward, or add one that gives such answers less.'

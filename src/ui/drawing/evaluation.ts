@@ -1,9 +1,9 @@
 /** An evaluation as lines of text, for the command line and the TUI. */
 import type { Result } from '../../core/evaluation/evaluate.ts'
-import { figure, interval, methodOf, percent } from '../../core/evaluation/figures.ts'
 import type { Point } from '../../core/evaluation/frontier.ts'
 import { SHARES } from '../../core/evaluation/measures.ts'
 import type { SavedEvaluation } from '../../core/evaluation/saved.ts'
+import { figure, interval, methodOf, percent } from '../../core/figures.ts'
 import { costLines } from './cost.ts'
 import { duration, shortName } from './format.ts'
 import { wrap } from './lines.ts'

@@ -1,4 +1,4 @@
-import { percent } from '../../core/evaluation/figures.ts'
+import { percent } from '../../core/figures.ts'
 import { tallyIn } from '../../core/review/tally.ts'
 import type { App } from '../state/app.ts'
 import { agreementSummary } from './agreement.ts'

@@ -1,5 +1,5 @@
 import type { Entry, Role } from '../../core/contracts/index.ts'
-import { sum } from '../../core/evaluation/statistics.ts'
+import { sum } from '../../core/statistics.ts'
 import { shortNumber } from '../charts/series.ts'
 
 export type Step = Extract<Entry, { kind: 'action' | 'reward' }>

@@ -1,6 +1,6 @@
 import { Box } from 'ink'
 import { money } from '../../core/cost/spend.ts'
-import { percent } from '../../core/evaluation/figures.ts'
+import { percent } from '../../core/figures.ts'
 import { energyOf } from '../../core/runs/energy/report.ts'
 import { type RunView, stateOf } from '../../core/runs/watch.ts'
 import { Detail } from '../components/detail.tsx'

@@ -1,8 +1,8 @@
 /** What is done to a run only once the user has said yes. */
 import { money } from '../../core/cost/spend.ts'
-import { higherCap, isStillCapped } from '../../core/runs/budget.ts'
 import { deleteRun, resumeRun, stopRun, stopRuns } from '../../core/runs/manage.ts'
 import type { RunView } from '../../core/runs/watch.ts'
+import { higherCap, isStillCapped } from '../../core/runs/working/budget.ts'
 import type { App } from './app.ts'
 
 export function askToStop(app: App, { name, queued }: RunView): void {

@@ -1,5 +1,5 @@
+import { figure } from '../../figures.ts'
 import type { RunView } from '../../runs/watch.ts'
-import { figure } from '../figures.ts'
 import { type Cell, cellsOf } from '../heat.ts'
 import { type Html, html } from './html.ts'
 

@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto'
 import { basename, join } from 'node:path'
+import { batched } from '../../batched.ts'
 import { resolvePath, userCache } from '../../config/paths.ts'
 import type { Embedder } from '../../contracts/index.ts'
 import { codeOf } from '../../errors.ts'
 import type { Activity } from '../../workbench.ts'
-import { batched } from '../batched.ts'
 import { LAYOUT, VectorStore } from './store.ts'
 import { unit } from './vectors.ts'
 

@@ -1,7 +1,7 @@
+import { inBatches } from '../../batched.ts'
 import type { Embedder } from '../../contracts/index.ts'
 import { Meter } from '../../cost/meter.ts'
 import type { Activity } from '../../workbench.ts'
-import { inBatches } from '../batched.ts'
 import { cachedEmbedding } from '../embedding/cached.ts'
 import type { EndpointConfig } from './config.ts'
 import { type Connection, connectionTo } from './connection.ts'

@@ -1,7 +1,7 @@
 import type { ChatRequest, Message, Reply, ToolCall } from '../../contracts/index.ts'
 import { inFigures, LIMITS } from '../../limits.ts'
 import { withoutSecrets } from '../../secrets.ts'
-import { splitReasoning } from '../reasoning.ts'
+import { splitReasoning } from '../text/reasoning.ts'
 import type { CallDelta, Chunk } from './chunk.ts'
 import { Refusal } from './errors.ts'
 import { tokensReported } from './usage.ts'

@@ -2,8 +2,8 @@ import { existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { Failure, UserError } from '../../errors.ts'
 import { keepSecret } from '../../secrets.ts'
-import { reasonOf } from '../fetch-failure.ts'
-import { fetchByProxy } from '../proxy.ts'
+import { reasonOf } from '../http/fetch-failure.ts'
+import { fetchByProxy } from '../http/proxy.ts'
 import { COMMIT, DATASETS, hubHome, isDataset } from './cache.ts'
 
 const LOOK_UP_SECONDS = 15

@@ -4,7 +4,7 @@ import { open } from 'node:fs/promises'
 import { basename, dirname, join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { codeOf, Failure } from '../../errors.ts'
-import { reasonOf } from '../fetch-failure.ts'
+import { reasonOf } from '../http/fetch-failure.ts'
 import { type RemoteFile, request } from './client.ts'
 
 const STALL_MS = 30_000

@@ -1,6 +1,6 @@
 /** What can go wrong with any trainer: it gets worse on held-out tasks, or no better on any. */
-import { figure } from '../../evaluation/figures.ts'
-import { mean } from '../../evaluation/statistics.ts'
+import { figure } from '../../figures.ts'
+import { mean } from '../../statistics.ts'
 import type { Course, Rule } from './course.ts'
 import type { Finding } from './diagnosis.ts'
 import { changeIn, noiseIn, WINDOW } from './trend.ts'

@@ -1,6 +1,6 @@
 /** What goes wrong when a language model learns from its own samples. */
-import { figure, percent } from '../../evaluation/figures.ts'
-import { mean } from '../../evaluation/statistics.ts'
+import { figure, percent } from '../../figures.ts'
+import { mean } from '../../statistics.ts'
 import type { Rule } from './course.ts'
 import { changeIn, lately, WINDOW } from './trend.ts'
 

@@ -1,5 +1,5 @@
 /** Tells a change in a noisy curve from its noise. */
-import { deviation, mean } from '../../evaluation/statistics.ts'
+import { deviation, mean } from '../../statistics.ts'
 
 /** The fewest points whose mean is trusted. */
 export const WINDOW = 5

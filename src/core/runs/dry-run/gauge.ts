@@ -1,5 +1,5 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs'
-import { sum } from '../../evaluation/statistics.ts'
+import { sum } from '../../statistics.ts'
 import { type Gpu, readGpus } from '../gpus.ts'
 
 export interface GpuPeak {

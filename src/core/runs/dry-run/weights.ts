@@ -2,11 +2,11 @@
 import { statSync } from 'node:fs'
 import { join } from 'node:path'
 import type { ModelSource } from '../../contracts/index.ts'
-import { sum } from '../../evaluation/statistics.ts'
 import { CachedModel, inside } from '../../models/hub/cache.ts'
 import { lookUp } from '../../models/hub/client.ts'
 import { type OnActivity, openRepository, type Repository } from '../../models/hub/repository.ts'
 import { readJsonObject } from '../../models/network.ts'
+import { sum } from '../../statistics.ts'
 
 const WHOLE = 'model.safetensors'
 

@@ -1,7 +1,7 @@
 /** Follows what this process uses. It leaves out the rest of the machine, cooling and any endpoint that it calls. */
 import { readFileSync } from 'node:fs'
 import { cpus } from 'node:os'
-import { mean, sum } from '../../evaluation/statistics.ts'
+import { mean, sum } from '../../statistics.ts'
 import { readGpus } from '../gpus.ts'
 import { type Counters, joulesBetween, readCounters } from './rapl.ts'
 import { JOULES_PER_KWH, type Joules, type Rates, type Use } from './report.ts'

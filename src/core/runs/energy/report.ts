@@ -1,7 +1,7 @@
 /** What a run's energy is made of, and the words for it. */
 import type { Config } from '../../config/load.ts'
 import { UserError } from '../../errors.ts'
-import { sum } from '../../evaluation/statistics.ts'
+import { sum } from '../../statistics.ts'
 
 /** The assumptions behind the figures. */
 export interface Rates {

@@ -1,6 +1,6 @@
 /** One pass through the candidates, and what the selector sees of it. */
 import type { NumericRole } from '../../../core/contracts/index.ts'
-import { sum } from '../../../core/evaluation/statistics.ts'
+import { sum } from '../../../core/statistics.ts'
 import { type Candidate, likelihood, rounded, type Shortlist } from './candidates.ts'
 import { tokensOf } from './chunking.ts'
 import type { Options } from './options.ts'

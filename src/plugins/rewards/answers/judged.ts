@@ -4,7 +4,7 @@
  */
 import { z } from 'zod'
 import type { ScoreContext } from '../../../core/contracts/index.ts'
-import { mean, sum } from '../../../core/evaluation/statistics.ts'
+import { mean, sum } from '../../../core/statistics.ts'
 import { type Bench, benchFor } from '../judge/bench.ts'
 import { embedderOption, similarity } from './meaning.ts'
 import { answerMeasure, bestOver, measure } from './measure.ts'

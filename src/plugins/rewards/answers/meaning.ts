@@ -4,8 +4,8 @@ import { z } from 'zod'
 import type { Embedder } from '../../../core/contracts/index.ts'
 import { DEFAULT_EMBEDDER } from '../../../core/episodes/models.ts'
 import { UserError } from '../../../core/errors.ts'
-import { mean } from '../../../core/evaluation/statistics.ts'
 import { dot } from '../../../core/models/embedding/vectors.ts'
+import { mean } from '../../../core/statistics.ts'
 import { answerMeasure, bestOver, fMeasure } from './measure.ts'
 
 /** The layers that bert-score uses, which its authors found to agree best with people. */

@@ -1,7 +1,7 @@
 /** BLEU as sacrebleu has it and ROUGE as rouge-score has it, both with their default settings. */
 import type { Reward } from '../../../core/contracts/index.ts'
 import { answeredIn } from '../../../core/episodes/answer.ts'
-import { mean, sum } from '../../../core/evaluation/statistics.ts'
+import { mean, sum } from '../../../core/statistics.ts'
 import { answerMeasure, bestOver, fMeasure } from './measure.ts'
 
 type Counts = Map<string, number>

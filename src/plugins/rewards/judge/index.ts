@@ -7,7 +7,7 @@ import { analyseIfParses } from '../../../core/code/complexity/index.ts'
 import { codeIn } from '../../../core/code/extract.ts'
 import type { Episode, Plugin, Reward, ScoreContext } from '../../../core/contracts/index.ts'
 import { contextOf, turnsOf } from '../../../core/episodes/journal.ts'
-import { mean } from '../../../core/evaluation/statistics.ts'
+import { mean } from '../../../core/statistics.ts'
 import { type Bench, benchFor } from './bench.ts'
 import { type Case, CHECKLISTS, checklistQuestion, pairQuestion } from './questions.ts'
 

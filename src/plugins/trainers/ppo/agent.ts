@@ -1,4 +1,5 @@
 import type * as tf from '@tensorflow/tfjs-core'
+import { batched } from '../../../core/batched.ts'
 import { drawn, matrix, rowsOf } from '../../../core/compute/arrays.ts'
 import { jit } from '../../../core/compute/jit.ts'
 import type { ActRequest, NdArray, Policy, Weights } from '../../../core/contracts/index.ts'
@@ -6,7 +7,6 @@ import type { Sight } from '../../../core/control/lane.ts'
 import { type Moments, standardised } from '../../../core/control/moments.ts'
 import { Layout } from '../../../core/control/network.ts'
 import { decode, encode, MOST_AT_ONCE, type Spaces } from '../../../core/control/spaces.ts'
-import { batched } from '../../../core/models/batched.ts'
 import type { Random } from '../../../core/random.ts'
 import { actorCritic, type Seen } from './actor-critic.ts'
 

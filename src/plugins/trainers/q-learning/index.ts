@@ -7,8 +7,8 @@ import { z } from 'zod'
 import type { Episode, Job, Plugin, Policy, ScoredEpisode, Trainer } from '../../../core/contracts/index.ts'
 import { UserError } from '../../../core/errors.ts'
 import { measureResult } from '../../../core/evaluation/measures.ts'
-import { mean } from '../../../core/evaluation/statistics.ts'
 import { seedFrom } from '../../../core/random.ts'
+import { mean } from '../../../core/statistics.ts'
 import { QTable } from './table.ts'
 
 const options = z.object({

@@ -1,5 +1,5 @@
 /** How often a reward model orders held-out replies rightly, beside the rule that looks only at their length. */
-import { clusteredShare, type Interval, sum } from '../../../core/evaluation/statistics.ts'
+import { clusteredShare, type Interval, sum } from '../../../core/statistics.ts'
 import { groupBy } from '../../../core/training/pairing.ts'
 import { difference, type Judgement, logitsOf, type Scorer } from './scoring.ts'
 

@@ -1,8 +1,8 @@
 import * as tf from '@tensorflow/tfjs-core'
 import { floats, scalar } from '../../../core/compute/arrays.ts'
-import { mean, sum } from '../../../core/evaluation/statistics.ts'
-import { applyHead, SCORE_HEAD } from '../../../core/models/heads.ts'
-import { READ } from '../../../core/models/replies.ts'
+import { applyHead, SCORE_HEAD } from '../../../core/models/reading/heads.ts'
+import { READ } from '../../../core/models/reading/replies.ts'
+import { mean, sum } from '../../../core/statistics.ts'
 import type { Learner } from '../../../core/training/learner.ts'
 import type { Judgement } from './scoring.ts'
 

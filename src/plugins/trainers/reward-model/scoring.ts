@@ -1,11 +1,11 @@
 /** Scoring replies with a reward model, in training and after it. */
 import type { Checkpoint, Message, Reward, Row, Sourced } from '../../../core/contracts/index.ts'
 import { contextOf, turnsOf } from '../../../core/episodes/journal.ts'
-import { applyHead, atLastToken, SCORE_HEAD } from '../../../core/models/heads.ts'
 import { loadNetwork } from '../../../core/models/network.ts'
-import { type LoadedModel, type TunedInfo, tuningOf } from '../../../core/models/overlay.ts'
-import { makeReader } from '../../../core/models/replies.ts'
-import type { Sequence } from '../../../core/models/tokenizer.ts'
+import { applyHead, atLastToken, SCORE_HEAD } from '../../../core/models/reading/heads.ts'
+import { makeReader } from '../../../core/models/reading/replies.ts'
+import type { Sequence } from '../../../core/models/text/tokenizer.ts'
+import { type LoadedModel, type TunedInfo, tuningOf } from '../../../core/models/weights/overlay.ts'
 import { Encoder } from '../../../core/training/examples.ts'
 import type { DatasetOptions } from '../../../core/training/options.ts'
 

@@ -1,5 +1,5 @@
 import type { Job } from '../../../core/contracts/index.ts'
-import type { Sequence } from '../../../core/models/tokenizer.ts'
+import type { Sequence } from '../../../core/models/text/tokenizer.ts'
 import { Encoder, type Pair, pairOf } from '../../../core/training/examples.ts'
 import { NO_VALIDATION } from '../../../core/training/held-out.ts'
 import { SAMPLING_STEPS } from '../../../core/training/options.ts'

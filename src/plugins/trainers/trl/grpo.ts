@@ -1,5 +1,5 @@
-import { sum } from '../../../core/evaluation/statistics.ts'
-import { replyLength } from '../../../core/models/replies.ts'
+import { replyLength } from '../../../core/models/reading/replies.ts'
+import { sum } from '../../../core/statistics.ts'
 import { SAMPLING_STEPS } from '../../../core/training/options.ts'
 import { klMetrics, type Round } from '../../../core/training/rollouts.ts'
 import native, { type Experience, groupAdvantages } from '../grpo.ts'

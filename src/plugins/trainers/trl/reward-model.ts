@@ -1,6 +1,6 @@
 import type { Split } from '../../../core/contracts/index.ts'
-import { refuseTooLarge } from '../../../core/models/size-limit.ts'
-import type { Sequence } from '../../../core/models/tokenizer.ts'
+import type { Sequence } from '../../../core/models/text/tokenizer.ts'
+import { refuseTooLarge } from '../../../core/models/weights/size-limit.ts'
 import { Encoder } from '../../../core/training/examples.ts'
 import { batches, stepsFor } from '../../../core/training/schedule.ts'
 import { Validation } from '../../../core/training/validation.ts'

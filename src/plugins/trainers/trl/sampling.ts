@@ -1,9 +1,10 @@
 /** The model in TRL's processes as a policy, so that episodes are played and scored here like any others. */
+
+import { batched } from '../../../core/batched.ts'
 import type { ChatRequest, Job, Policy, Reply, Sampled } from '../../../core/contracts/index.ts'
 import { UserError } from '../../../core/errors.ts'
-import { batched } from '../../../core/models/batched.ts'
 import { messageFrom } from '../../../core/models/local-policy.ts'
-import type { Tokenizer } from '../../../core/models/tokenizer.ts'
+import type { Tokenizer } from '../../../core/models/text/tokenizer.ts'
 import { seedFrom } from '../../../core/random.ts'
 import { openHeldOut, type Validate } from '../../../core/training/held-out.ts'
 import type { Learner } from '../../../core/training/learner.ts'

@@ -1,5 +1,5 @@
-import { mean, sum } from '../../../core/evaluation/statistics.ts'
-import { replyLength } from '../../../core/models/replies.ts'
+import { replyLength } from '../../../core/models/reading/replies.ts'
+import { mean, sum } from '../../../core/statistics.ts'
 import { Encoder } from '../../../core/training/examples.ts'
 import { batches, stepsFor } from '../../../core/training/schedule.ts'
 import { Validation } from '../../../core/training/validation.ts'

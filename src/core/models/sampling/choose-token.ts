@@ -1,0 +1,45 @@
+import type { Decoding } from '../../contracts/index.ts'
+
+/** Picks a token from `probs`, which are already at the decoding's temperature. `draw` is uniform in [0, 1). */
+export function chooseToken(probs: Float32Array, { temperature, topP }: Decoding, draw: number): number {
+  if (temperature === 0) return likeliest(probs)
+  if (topP < 1) return fromNucleus(probs, topP, draw)
+  let left = draw
+  for (let token = 0; token < probs.length; token++) {
+    left -= probs[token]
+    if (left < 0) return token
+  }
+  // Rounding left the probabilities just short of 1.
+  return likeliest(probs)
+}
+
+function likeliest(probs: Float32Array): number {
+  let best = 0
+  for (let token = 1; token < probs.length; token++) if (probs[token] > probs[best]) best = token
+  return best
+}
+
+/** Samples among the fewest tokens that together have probability `topP`. */
+function fromNucleus(probs: Float32Array, topP: number, draw: number): number {
+  // The nucleus is usually a handful of tokens, so the vocabulary is cut down before it is sorted.
+  let candidates: number[] = []
+  for (let floor = 1e-3, mass = 0; mass < topP && floor > 1e-14; floor /= 30) {
+    candidates = []
+    mass = 0
+    for (let token = 0; token < probs.length; token++) {
+      if (probs[token] < floor) continue
+      candidates.push(token)
+      mass += probs[token]
+    }
+  }
+  candidates.sort((a, b) => probs[b] - probs[a])
+  let mass = 0
+  let size = 0
+  while (size < candidates.length && mass < topP) mass += probs[candidates[size++]]
+  let left = draw * mass
+  for (const token of candidates.slice(0, size)) {
+    left -= probs[token]
+    if (left < 0) return token
+  }
+  return candidates[0]
+}

@@ -1,0 +1,221 @@
+import * as tf from '@tensorflow/tfjs-core'
+import { floats, integers, rowsOf } from '../../compute/arrays.ts'
+import { openEngine } from '../../compute/engines.ts'
+import { type Jitted, jit } from '../../compute/jit.ts'
+import type { NdArray } from '../../contracts/index.ts'
+import type { Network } from '../network.ts'
+import { type ForwardInputs, forward, outputTable } from '../reading/forward.ts'
+import { HIDDEN, intoPacks, PACK_TOKENS, Pack } from '../reading/pack.ts'
+import { type Tuning, tuningInputs } from '../weights/tuning.ts'
+import { DeviceCache } from './device-cache.ts'
+import { type KeysAndValues, KvCache } from './kv-cache.ts'
+import { Prefixes } from './prefixes.ts'
+
+type Inputs = ForwardInputs & { picks: tf.Tensor; temperatures: tf.Tensor }
+type Outputs = Pick<ReturnType<typeof forward>, 'keys' | 'values'> & { probs: tf.Tensor }
+
+/** The first rows of a pack, which need not be read. */
+type Known = { cache: KvCache; rows: number }
+
+/** Attention runs over the cache's whole capacity, so that grows a little at a time. */
+const GROWTH = 24
+
+const compiled = new WeakMap<Network, Jitted<Inputs, Outputs>>()
+
+/** One graph reads prompts and takes steps, for every batch size and length, so the weights are prepacked once. */
+function stepOf(network: Network): Jitted<Inputs, Outputs> {
+  const { architecture, weights } = network
+  const step =
+    compiled.get(network) ??
+    jit<Inputs, Outputs>(
+      (inputs, frozen) => {
+        const { hidden, keys, values } = forward(architecture, inputs, frozen)
+        const cooled = tf.div(tf.gather(hidden, inputs.picks), tf.expandDims(inputs.temperatures, 1))
+        return {
+          keys,
+          values,
+          probs: tf.softmax(tf.matMul(cooled, outputTable(architecture, inputs, frozen), false, true)),
+        }
+      },
+      weights,
+      { resident: true },
+    )
+  compiled.set(network, step)
+  return step
+}
+
+/** A batch of sequences in a KV cache. Each call returns the next token's probabilities, one row for each sequence. */
+export class Decoder {
+  private cache: KvCache
+  private onDevice?: DeviceCache
+  /** The tokens of each sequence that are cached. */
+  private readonly sequences: number[][] = []
+
+  constructor(
+    private readonly network: Network,
+    private readonly tuning?: Tuning,
+    private readonly prefixes = new Prefixes(),
+  ) {
+    this.cache = new KvCache(network.architecture, 0, 0)
+  }
+
+  private get lengths(): number[] {
+    return this.sequences.map(({ length }) => length)
+  }
+
+  /** Adds sequences to the end of the batch. What one shares with a sequence already read is copied, not read again. */
+  async add(prompts: { tokens: number[]; temperature: number }[]): Promise<Float32Array[]> {
+    this.onDevice?.drop()
+    this.reserve(this.lengths.length + prompts.length, Math.max(...prompts.map(({ tokens }) => tokens.length)))
+    const probs: Float32Array[] = []
+    for (const group of intoPacks(prompts, ({ tokens }) => [tokens])) {
+      const pack = new Pack()
+      const known = this.recall(
+        pack,
+        group.map(({ tokens }) => tokens),
+      )
+      const paths = group.map(({ tokens }) => pack.add(tokens))
+      const read = await this.read(
+        pack,
+        known,
+        paths.map((path) => path[path.length - 1]),
+        group.map(({ temperature }) => temperature),
+      )
+      probs.push(...read.probs)
+      for (const [index, path] of paths.entries()) {
+        const slot = this.sequences.push([...group[index].tokens]) - 1
+        for (const { start, count } of runsOf(path))
+          this.cache.write(read.stored, [0, path[start]], [slot, start], count)
+      }
+    }
+    return probs
+  }
+
+  /** Appends one token to every sequence. */
+  async advance(tokens: number[], temperatures: number[]): Promise<Float32Array[]> {
+    const { lengths } = this
+    const count = lengths.length
+    this.reserve(count, Math.max(...lengths) + 1)
+    const { capacity } = this.cache
+    const mask = new Float32Array(count * capacity).fill(HIDDEN)
+    for (const [slot, length] of lengths.entries()) mask.fill(0, slot * capacity, slot * capacity + length)
+    const column = (values: number[]) => ({
+      shape: [count, 1],
+      axes: ['batch', 'tokens'],
+      data: Int32Array.from(values),
+    })
+
+    const engine = await openEngine()
+    if (engine.holds) this.onDevice ??= new DeviceCache(engine)
+    const onHost = this.cache.view(count)
+    const outputs = await stepOf(this.network)({
+      ...tuningInputs(this.tuning),
+      text: {
+        tokens: column(tokens),
+        positions: column(lengths),
+        mask: { shape: [count, 1, 1, 1], axes: ['batch', null, 'tokens', 'tokens'], data: new Float32Array(count) },
+      },
+      past: {
+        ...((await this.onDevice?.view(onHost)) ?? onHost),
+        positions: pastPositions(count, capacity, (place) => place),
+        mask: { shape: [count, 1, 1, capacity], axes: ['batch', null, 'tokens', 'past'], data: mask },
+      },
+      picks: integers('picks', [...tokens.keys()]),
+      temperatures: floats('picks', temperatures),
+    })
+    await this.onDevice?.append({ keys: outputs.keys, values: outputs.values }, lengths)
+    for (let slot = 0; slot < count; slot++) {
+      this.cache.write(outputs, [slot, 0], [slot, lengths[slot]], 1)
+      this.sequences[slot].push(tokens[slot])
+    }
+    return rowsOf(outputs.probs)
+  }
+
+  /** Drops a sequence, or with `keep` sets it aside for a prompt that goes on from it. The last one takes its slot. */
+  remove(slot: number, keep = false): void {
+    const { sequences } = this
+    this.onDevice?.drop()
+    if (keep) {
+      const cache = new KvCache(this.network.architecture, 1, sequences[slot].length)
+      cache.write(this.cache.stored, [slot, 0], [0, 0], cache.capacity)
+      this.prefixes.keep({ tokens: sequences[slot], cache, slot: 0 })
+    }
+    const last = sequences.pop() as number[]
+    if (sequences.length === 0) this.cache = this.cache.resized(0, 0, [])
+    if (slot === sequences.length) return
+    this.cache.write(this.cache.stored, [sequences.length, 0], [slot, 0], last.length)
+    sequences[slot] = last
+  }
+
+  /** Frees what lies on the device. */
+  close(): void {
+    this.onDevice?.drop()
+  }
+
+  /** Starts an empty pack with what is known of the prompts, and returns the keys and values of those rows. */
+  private recall(pack: Pack, prompts: number[][]): Known {
+    const active = this.sequences.map((tokens, slot) => ({ tokens, cache: this.cache, slot }))
+    const found = prompts.flatMap((tokens) => this.prefixes.longest(tokens, active, prompts) ?? [])
+    const paths = found.map(({ tokens }) => pack.add(tokens))
+    const known = new KvCache(this.network.architecture, 1, Math.max(1, pack.length))
+    for (const [index, { cache, slot }] of found.entries()) {
+      for (const { start, count } of runsOf(paths[index]))
+        known.write(cache.stored, [slot, start], [0, paths[index][start]], count)
+    }
+    return { cache: known, rows: pack.length }
+  }
+
+  private reserve(slots: number, places: number): void {
+    if (slots <= this.cache.slots && places <= this.cache.capacity) return
+    this.onDevice?.drop()
+    this.cache = this.cache.grown(
+      Math.max(slots, this.cache.slots),
+      Math.max(places, ...this.lengths) + GROWTH,
+      this.lengths,
+    )
+  }
+
+  /** Reads a pack, a long one in pieces so that attention's memory stays bounded. `ends` are the rows to predict from. */
+  private async read(
+    pack: Pack,
+    known: Known,
+    ends: number[],
+    temperatures: number[],
+  ): Promise<{ stored: KeysAndValues; probs: Float32Array[] }> {
+    const piece = 2 * PACK_TOKENS
+    const probs: Float32Array[] = []
+    let { cache } = known
+    for (let start = known.rows; start < pack.length; start += piece) {
+      const end = Math.min(start + piece, pack.length)
+      const outputs = await stepOf(this.network)({
+        ...tuningInputs(this.tuning),
+        text: pack.text(start, end),
+        past: {
+          ...cache.view(1),
+          positions: pastPositions(1, cache.capacity, (row) => pack.positions[row]),
+          mask: pack.pastMask(start, end, cache.capacity),
+        },
+        picks: integers(
+          'picks',
+          ends.map((row) => (row >= start && row < end ? row - start : 0)),
+        ),
+        temperatures: floats('picks', temperatures),
+      })
+      for (const [index, row] of rowsOf(outputs.probs).entries()) if (ends[index] >= start) probs[index] = row
+      cache = cache.resized(1, end, [start])
+      cache.write(outputs, [0, 0], [0, start], end - start)
+    }
+    return { stored: cache.stored, probs }
+  }
+}
+
+function pastPositions(count: number, capacity: number, positionAt: (place: number) => number): NdArray {
+  const data = new Int32Array(count * capacity).map((_, index) => positionAt(index % capacity))
+  return { shape: [count, capacity], axes: ['batch', 'past'], data }
+}
+
+/** The stretches of a list in which each number is one more than the last. */
+function runsOf(path: number[]): { start: number; count: number }[] {
+  const starts = [...path.keys()].filter((index) => path[index] !== path[index - 1] + 1)
+  return starts.map((start, index) => ({ start, count: (starts[index + 1] ?? path.length) - start }))
+}

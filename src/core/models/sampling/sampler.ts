@@ -1,0 +1,138 @@
+import { setImmediate as nextTick, setTimeout as sleep } from 'node:timers/promises'
+import type { Decoding, Reply } from '../../contracts/index.ts'
+import { Failure } from '../../errors.ts'
+import { Random } from '../../random.ts'
+import type { Network } from '../network.ts'
+import type { Tuning } from '../weights/tuning.ts'
+import { Decoder } from './decoder.ts'
+import { chooseWithin } from './openings.ts'
+import { Prefixes } from './prefixes.ts'
+
+export interface SampleRequest {
+  prompt: number[]
+  /** The reply starts with one of these, if there are any. */
+  openings?: number[][]
+  /** Whether a finished reply is about to come back as the start of a prompt, as a tool call does. */
+  goesOn?(tokens: number[]): boolean
+  decoding: Decoding
+  seed: number
+  signal?: AbortSignal
+  /** Sees the tokens so far after each new one, and returns true to end the reply there. */
+  onToken(tokens: number[]): boolean
+}
+
+export interface Sample {
+  tokens: number[]
+  logProbs: number[]
+  finish: Reply['finish']
+}
+
+interface Sequence extends SampleRequest {
+  tokens: number[]
+  logProbs: number[]
+  random: Random
+  resolve(sample: Sample): void
+  reject(error: unknown): void
+}
+
+const MAX_BATCH = 48
+const MAX_CACHE_BYTES = 1.5e9
+/** Reading prompts costs a pass over the weights, so a few places are refilled at once. */
+const REFILL = 6
+/** An opening can force a token whose probability has rounded to 0. */
+const LEAST_PROBABILITY = 1e-38
+
+/** How many samplers that someone is waiting for are at work in this process. */
+let foreground = 0
+
+/** Samples many replies at once. Requests join the batch as others end, and each has its own random numbers. */
+export class Sampler {
+  private readonly waiting: Sequence[] = []
+  private readonly prefixes = new Prefixes()
+  private running = false
+
+  constructor(
+    private readonly network: Network,
+    private readonly tuning: Tuning | undefined,
+    /** Pauses whenever a sampler that is not in the background has work. */
+    private readonly background = false,
+  ) {}
+
+  sample(request: SampleRequest): Promise<Sample> {
+    return new Promise((resolve, reject) => {
+      this.waiting.push({ ...request, tokens: [], logProbs: [], random: new Random(request.seed), resolve, reject })
+      if (!this.running) void this.run()
+    })
+  }
+
+  private async run(): Promise<void> {
+    const decoder = new Decoder(this.network, this.tuning, this.prefixes.validFor(this.tuning))
+    const active: Sequence[] = []
+    this.running = true
+    if (!this.background) foreground++
+    try {
+      while (active.length + this.waiting.length > 0) {
+        // Requests made in the same tick gather here, and cancellations get through.
+        await nextTick()
+        while (this.background && foreground > 0) await sleep(20)
+        const joining = this.admit(active)
+        const first = joining.length > 0 ? active.length : 0
+        active.push(...joining)
+        if (active.length === 0) continue
+        const probs = await (joining.length > 0
+          ? decoder.add(joining.map((sequence) => ({ tokens: sequence.prompt, temperature: temperatureOf(sequence) })))
+          : decoder.advance(
+              active.map(({ tokens }) => tokens[tokens.length - 1]),
+              active.map(temperatureOf),
+            ))
+        for (let slot = active.length - 1; slot >= first; slot--) {
+          if (!extend(active[slot], probs[slot - first])) continue
+          decoder.remove(slot, active[slot].goesOn?.(active[slot].tokens))
+          active[slot] = active[active.length - 1]
+          active.pop()
+        }
+      }
+    } catch (error) {
+      for (const { reject } of [...active, ...this.waiting.splice(0)]) reject(error)
+    } finally {
+      decoder.close()
+      this.running = false
+      if (!this.background) foreground--
+    }
+  }
+
+  /** Takes the waiting sequences that fit beside `active`, and answers those that were cancelled meanwhile. */
+  private admit(active: Sequence[]): Sequence[] {
+    for (const sequence of this.waiting.splice(0)) {
+      if (sequence.signal?.aborted) sequence.resolve({ tokens: [], logProbs: [], finish: 'cancelled' })
+      else this.waiting.push(sequence)
+    }
+    const { layers, keyHeads, headSize } = this.network.architecture
+    const next = [...active, ...this.waiting.slice(0, MAX_BATCH)]
+    const longest = Math.max(...next.map(({ prompt, decoding }) => prompt.length + decoding.maxTokens))
+    const fitting = Math.floor(MAX_CACHE_BYTES / (longest * layers * keyHeads * headSize * 8))
+    const room = Math.min(MAX_BATCH, Math.max(1, fitting)) - active.length
+    return active.length === 0 || room >= Math.min(REFILL, this.waiting.length) ? this.waiting.splice(0, room) : []
+  }
+}
+
+/** Greedy decoding reads the probabilities as they are. */
+function temperatureOf({ decoding }: Sequence): number {
+  return decoding.temperature || 1
+}
+
+/** Adds a token to the sequence. If that ends it, answers its request and returns true. */
+function extend(sequence: Sequence, probs: Float32Array): boolean {
+  const { tokens, logProbs, openings = [], decoding, signal } = sequence
+  if (Number.isNaN(probs[0]))
+    throw new Failure("The model's output is NaN. If it is a run's checkpoint, train again with a lower learning rate.")
+  const token = chooseWithin(openings, tokens, probs, decoding, sequence.random.next())
+  tokens.push(token)
+  logProbs.push(Math.log(probs[token] || LEAST_PROBABILITY))
+  let finish: Reply['finish'] | undefined
+  if (sequence.onToken(tokens)) finish = 'stop'
+  else if (signal?.aborted) finish = 'cancelled'
+  else if (tokens.length >= decoding.maxTokens) finish = 'length'
+  if (finish) sequence.resolve({ tokens, logProbs, finish })
+  return finish !== undefined
+}

@@ -1,0 +1,79 @@
+/** Starts the detached processes of runs. Each gets a session of its own and no terminal, so a hang-up misses it. */
+import { type ChildProcess, spawn } from 'node:child_process'
+import { existsSync, unlinkSync } from 'node:fs'
+import { hostname } from 'node:os'
+import { codeOf, Failure } from '../../errors.ts'
+import { packagePath } from '../../package.ts'
+import { withFile, writeWhole } from '../../store/files.ts'
+import type { Workspace } from '../../store/workspace.ts'
+import { listCheckpoints } from '../checkpoints.ts'
+import type { RunFolder } from '../folder.ts'
+import { beginAttempt } from '../worker-log.ts'
+import type { Seat } from './placement.ts'
+import { lowerPriority } from './priority.ts'
+
+export function environmentOf({ threads, gpus }: Seat): NodeJS.ProcessEnv {
+  return {
+    ...process.env,
+    ...(threads && { REINS_THREADS: String(threads) }),
+    // Left alone, CUDA numbers the fastest card first, where nvidia-smi goes by the bus.
+    ...(gpus && { CUDA_VISIBLE_DEVICES: gpus.join(','), CUDA_DEVICE_ORDER: 'PCI_BUS_ID' }),
+  }
+}
+
+export function launchWorker(folder: RunFolder, { threads, gpus }: Seat): void {
+  const { cwd } = folder.spec()
+  const step = listCheckpoints(folder.checkpoints).at(-1)?.step ?? 0
+  beginAttempt(folder.log)
+  const worker = withFile(folder.log, 'a', (log) =>
+    spawn(process.execPath, [packagePath('dist', 'worker.js'), folder.root], {
+      cwd: existsSync(cwd) ? cwd : undefined,
+      env: environmentOf({ threads, gpus }),
+      detached: true,
+      stdio: ['ignore', log, log],
+    }),
+  )
+  const pid = letGo(worker, folder)
+  lowerPriority(pid)
+  folder.record({ type: 'start', step, pid, host: hostname(), threads, gpus })
+}
+
+/** Hands runs to one small process, which starts each when there is room. Resolves once the first have started. */
+export async function enqueue(workspace: Workspace, folders: RunFolder[]): Promise<void> {
+  const usher = withFile(folders[0].log, 'a', (log) =>
+    spawn(process.execPath, [packagePath('dist', 'usher.js'), workspace.root], {
+      detached: true,
+      stdio: ['pipe', 'pipe', log],
+    }),
+  )
+  const pid = letGo(usher, folders[0])
+  const since = Date.now()
+  try {
+    for (const folder of folders) {
+      writeWhole(folder.ticket, '')
+      folder.record({ type: 'queued', pid, host: hostname(), since })
+    }
+  } finally {
+    // It looks for its runs once its input is closed.
+    usher.stdin?.destroy()
+  }
+  await new Promise((resolve) => usher.stdout?.once('data', resolve).once('close', resolve))
+  usher.stdout?.destroy()
+}
+
+/** Only one process can take a queued run's ticket, and that one decides whether it starts, stops or is deleted. */
+export function takeTicket(folder: RunFolder): boolean {
+  try {
+    unlinkSync(folder.ticket)
+    return true
+  } catch (error) {
+    if (codeOf(error) === 'ENOENT') return false
+    throw error
+  }
+}
+
+function letGo(child: ChildProcess, { name }: RunFolder): number {
+  child.on('error', () => {}).unref()
+  if (!child.pid) throw new Failure(`No process could be started for the run. Try: reins runs resume ${name}`)
+  return child.pid
+}

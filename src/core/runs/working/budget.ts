@@ -1,0 +1,87 @@
+/** Keeps a run's spending in its log, and stops the run between two steps when the next might not be paid for. */
+import type { Progress } from '../../contracts/index.ts'
+import { CapReached, ledgerFrom, Meter } from '../../cost/meter.ts'
+import { dollarsIn, money } from '../../cost/spend.ts'
+import { UserError } from '../../errors.ts'
+import type { Workbench } from '../../workbench.ts'
+import type { RunFolder, RunSpec } from '../folder.ts'
+import { type RunView, RunWatcher } from '../watch.ts'
+
+/** With money for fewer steps than this, each is saved, since one that is dearer than any before could be cut short. */
+const STEPS_TO_SPARE = 4
+
+export class Budget {
+  readonly meter: Meter
+  /** The cap has ended the run. */
+  isUsedUp = false
+  private dearestStep = 0
+  private lastStep = 0
+
+  constructor(
+    workbench: Workbench,
+    private readonly folder: RunFolder,
+  ) {
+    const { spent, spec } = new RunWatcher(workbench.workspace, folder.name).view
+    const ledger = ledgerFrom(spent, (spend) => folder.record({ type: 'spent', spend }))
+    this.meter = new Meter(capOf(workbench, spec), ledger)
+  }
+
+  /** Whether the step that has just ended should have a checkpoint. */
+  get isLow(): boolean {
+    return this.lastStep > 0 && !this.affords(STEPS_TO_SPARE)
+  }
+
+  /** Passes steps on until the money runs out. One in which a call was refused is dropped, however the trainer took it. */
+  async *guard(steps: AsyncIterable<Progress>): AsyncIterable<Progress> {
+    const { meter } = this
+    let before = dollarsIn(meter.spent)
+    try {
+      for await (const progress of steps) {
+        if (meter.refusal) break
+        this.lastStep = dollarsIn(meter.spent) - before
+        this.dearestStep = Math.max(this.dearestStep, this.lastStep)
+        before += this.lastStep
+        yield progress
+        if (this.lastStep > 0 && progress.step < progress.total && !this.affords(1)) return this.stop()
+      }
+    } catch (error) {
+      if (!meter.refusal) throw error
+    }
+    if (meter.refusal instanceof CapReached) this.stop()
+    else if (meter.refusal) throw meter.refusal
+  }
+
+  private affords(steps: number): boolean {
+    return this.meter.left >= steps * this.dearestStep + this.meter.largestHold
+  }
+
+  private stop(): void {
+    this.isUsedUp = true
+    this.folder.record({ type: 'capped', cap: this.meter.cap ?? 0 })
+  }
+}
+
+/** The cap that the run would have if it went on now: the flag's, else the one that it was given, else the config's. */
+export function capOf({ maxCost, config }: Workbench, spec: RunSpec): number | undefined {
+  return maxCost ?? spec.maxCost ?? config.maxCost
+}
+
+/** Whether the cap that stopped the run would stop it again. */
+export function isStillCapped(workbench: Workbench, { cappedAt, spec }: RunView): boolean {
+  return cappedAt !== undefined && (capOf(workbench, spec) ?? Infinity) <= cappedAt
+}
+
+export function refuseCapped(workbench: Workbench, folder: RunFolder): void {
+  if (capOf(workbench, folder.spec()) === undefined) return
+  const { view } = new RunWatcher(workbench.workspace, folder.name)
+  if (isStillCapped(workbench, view)) throw new UserError(capAdvice(view))
+}
+
+/** A cap to suggest in place of one that was reached. */
+export function higherCap(cap: number): number {
+  return 2 * cap || 1
+}
+
+export function capAdvice({ name, cappedAt = 0 }: RunView): string {
+  return `${name} stopped to stay under its cap of ${money(cappedAt)}. Go on with a higher one: reins runs resume ${name} --max-cost ${higherCap(cappedAt)}`
+}

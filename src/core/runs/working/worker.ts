@@ -1,0 +1,159 @@
+/** Drives a trainer, and writes what it yields to the run's folder. */
+import { existsSync, rmSync } from 'node:fs'
+import { basename, dirname } from 'node:path'
+import type { Progress } from '../../contracts/index.ts'
+import { Failure, messageOf, UserError } from '../../errors.ts'
+import type { BuiltIns } from '../../registry/load.ts'
+import { writeWhole } from '../../store/files.ts'
+import { openWorkbench } from '../../workbench.ts'
+import { bestOf, listCheckpoints, pruneCheckpoints, readCheckpoint, writeCheckpoint } from '../checkpoints.ts'
+import { EnergyLog } from '../energy/log.ts'
+import { ratesOf } from '../energy/report.ts'
+import { RunFolder } from '../folder.ts'
+import { makeJob } from '../job.ts'
+import { LineageLog } from '../lineage-log.ts'
+import { rowsOfRun } from '../manage.ts'
+import { dropSamplesAfter, keepSamples } from '../samples.ts'
+import { Budget } from './budget.ts'
+import { Oversight } from './oversight.ts'
+import { TensorBoardLog } from './tensorboard.ts'
+
+const CHECKPOINT_EVERY_MS = 30_000
+const STOP_CHECK_MS = 250
+
+export async function work(runRoot: string, builtIns: BuiltIns): Promise<void> {
+  const workspace = dirname(dirname(runRoot))
+  const folder = new RunFolder({ root: workspace }, basename(runRoot))
+  const energy = new EnergyLog(folder)
+  const fail = (error: unknown) => {
+    if (!(error instanceof UserError)) console.error(error)
+    energy.close()
+    folder.record({ type: 'end', status: 'failed', error: messageOf(error).split('\n')[0] })
+  }
+  process.on('uncaughtException', (error) => {
+    fail(error)
+    process.exit(1)
+  })
+  try {
+    const status = await train(folder, workspace, builtIns, energy)
+    energy.close()
+    folder.record({ type: 'end', status })
+  } catch (error) {
+    fail(error)
+  }
+  rmSync(folder.stopRequest, { force: true })
+}
+
+async function train(
+  folder: RunFolder,
+  workspace: string,
+  builtIns: BuiltIns,
+  energy: EnergyLog,
+): Promise<'done' | 'stopped'> {
+  let terminated = false
+  process.on('SIGTERM', () => {
+    terminated = true
+  })
+  const isStopWanted = () => terminated || existsSync(folder.stopRequest)
+  const starting = new AbortController()
+  const spec = folder.spec()
+  const note = (text: string) => folder.record({ type: 'note', text })
+  const workbench = await openWorkbench(
+    { workspace, config: spec.config, engine: spec.engine, seed: spec.seed },
+    builtIns,
+  )
+  const budget = new Budget(workbench, folder)
+  workbench.meter = budget.meter
+  await energy.start(ratesOf(workbench.config))
+  const trainer = workbench.plugins.trainer(spec.trainer, spec.numeric, spec.backend)
+  const earlier = listCheckpoints(folder.checkpoints)
+  const last = earlier.at(-1)
+  const model = folder.startingModel()
+  const oversight = new Oversight(workbench, folder, last?.step)
+  const job = makeJob(
+    workbench,
+    trainer,
+    { ...spec, model },
+    await rowsOfRun(workbench, folder, note),
+    {
+      note,
+      starting: starting.signal,
+      resumed: last && readCheckpoint(last.folder, true),
+    },
+    oversight.stand,
+  )
+
+  dropSamplesAfter(folder, last?.step ?? 0)
+  const lineage = new LineageLog(folder, last?.step ?? 0)
+  lineage.addRewards(workbench.workspace, spec.rewards)
+  const tensorBoard = new TensorBoardLog(folder.tensorBoard, (last?.step ?? 0) + 1)
+  let bestMerit = bestOf(earlier)?.merit ?? -Infinity
+  let nextCheckpointAt = 0
+  let unsaved: Progress | undefined
+
+  async function save({ step, merit, gather, checkpoint }: Progress): Promise<void> {
+    const started = Date.now()
+    await gather?.()
+    writeCheckpoint(folder.checkpoints, step, merit, checkpoint())
+    pruneCheckpoints(folder.checkpoints, spec.keep)
+    folder.record({ type: 'checkpoint', step })
+    oversight.checkpointed()
+    bestMerit = Math.max(bestMerit, merit ?? -Infinity)
+    // Large checkpoints come less often, so that saving never takes more than a twentieth of the time.
+    nextCheckpointAt = Date.now() + Math.max(CHECKPOINT_EVERY_MS, 20 * (Date.now() - started))
+    unsaved = undefined
+  }
+
+  for await (const progress of stoppable(budget.guard(trainer.train(job)), starting, isStopWanted)) {
+    if (!existsSync(folder.root)) return 'stopped'
+    const { step, total, merit, samples = [] } = progress
+    const broken = Object.entries(progress.metrics).find(([, value]) => !Number.isFinite(value))
+    if (broken && typeof broken[1] !== 'number')
+      throw new Failure(
+        `${trainer.name} gave ${broken[1]} for ${broken[0]}. It must leave out a metric that has no number.`,
+      )
+    if (broken)
+      throw new Failure(`${broken[0]} became ${broken[1]} at step ${step}. Train again with a lower learning rate.`)
+    if (progress.show) writeWhole(folder.picture, JSON.stringify(progress.show()))
+    const metrics = { ...progress.metrics, ...(await oversight.between(progress)) }
+    energy.reportIfDue()
+    folder.record({ type: 'progress', step, total, metrics })
+    oversight.diagnose(progress)
+    tensorBoard.add(step, metrics)
+    keepSamples(folder, step, samples, job.role.name)
+    lineage.add(progress)
+
+    unsaved = progress
+    // Signals are delivered only between turns of the event loop, which a trainer need never give.
+    await new Promise(setImmediate)
+    const stopping = step < total && isStopWanted()
+    const isWanted = step === total || spec.keep?.includes(step) || (merit ?? -Infinity) > bestMerit
+    if (stopping || isWanted || budget.isLow || Date.now() >= nextCheckpointAt) await save(progress)
+    if (stopping) return 'stopped'
+  }
+  // A step that the cap cut short may have changed the weights, so only what was saved before it stands.
+  if (budget.isUsedUp) return 'stopped'
+  if (unsaved) await save(unsaved)
+  return nextCheckpointAt === 0 && starting.signal.aborted ? 'stopped' : 'done'
+}
+
+/** Passes on a stop that is asked for before the first step, and ends quietly if the trainer heeds it. */
+async function* stoppable(
+  steps: AsyncIterable<Progress>,
+  starting: AbortController,
+  isStopWanted: () => boolean,
+): AsyncIterable<Progress> {
+  const timer = setInterval(() => isStopWanted() && starting.abort(), STOP_CHECK_MS)
+  let hasBegun = false
+  try {
+    for await (const progress of steps) {
+      clearInterval(timer)
+      hasBegun = true
+      yield progress
+    }
+  } catch (error) {
+    if (hasBegun || !starting.signal.aborted) throw error
+  } finally {
+    clearInterval(timer)
+  }
+}

@@ -1,6 +1,0 @@
-/** The process that runs local models for the TUI. */
-import { serveModels } from './core/models/host-server.ts'
-
-export function main(): void {
-  serveModels(process.argv[2])
-}

@@ -1,0 +1,8 @@
+/** The process that carries out an evaluation started from the TUI. */
+import { carryOut } from '../core/evaluation/background.ts'
+import { builtIns } from '../plugins/built-in.ts'
+
+export async function main(): Promise<void> {
+  await carryOut(process.argv[2], builtIns)
+  process.exit()
+}
