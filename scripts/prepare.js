@@ -4,9 +4,7 @@ import { existsSync } from 'node:fs'
 
 const { npm_config_global, npm_config_install_links, _PACOTE_NO_PREPARE_: isFromGit } = process.env
 if (isFromGit && npm_config_global === 'true' && npm_config_install_links !== 'true') {
-  console.error(
-    'npm would link Reins to a temporary clone, and then delete that. Install it again with --install-links.',
-  )
+  console.error('npm would link Reins to a clone that it then deletes. Run: npm install -g "$(npm pack -s GIT_URL)"')
   process.exit(1)
 }
 

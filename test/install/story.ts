@@ -45,8 +45,8 @@ export async function installAndUse(cell: Cell, sources: Sources): Promise<void>
   const versions = JSON.parse((await run(['npm', 'version', '--json'], shell)).stdout)
   expect([versions.node, versions.npm].map((each) => Number.parseInt(each, 10))).toEqual([cell.node, cell.npm])
 
-  const flags = isGlobal ? ['--global', ...(cell.from === 'git' ? ['--install-links'] : [])] : []
-  await run(['npm', 'install', ...flags, sources[cell.from]], shell)
+  const global = cell.from === 'git' ? 'npm install -g "$(npm pack -s "$0")"' : 'npm install -g "$0"'
+  await run(['sh', '-c', isGlobal ? global : 'npm install "$0"', sources[cell.from]], shell)
   const config = join(cwd, 'plugins.config.ts')
   const installed = join(home, 'installed')
   writeFileSync(installed, '')
