@@ -21,8 +21,15 @@ test('the tarball has every data file and every process, and nothing else of the
   const wanted = tracked.filter((file) => /^(data\/|docs\/|README\.md$|LICENSE$|package\.json$)/.test(file))
   expect(packed.filter((file) => !file.startsWith('dist/')).sort()).toEqual(wanted.sort())
 
-  const programs = tracked.flatMap((file) => /^src\/([\w-]+)\.tsx?$/.exec(file)?.[1].replace('main', 'reins') ?? [])
-  const others = ['bundle.cjs', 'grammars/javascript.wasm', 'grammars/python.wasm', 'LICENSES.txt']
+  const programs = tracked.flatMap((file) => /^src\/programs\/([\w-]+)\.tsx?$/.exec(file)?.[1] ?? [])
+  const others = [
+    'bundle.cjs',
+    'index.js',
+    'loader.js',
+    'grammars/javascript.wasm',
+    'grammars/python.wasm',
+    'LICENSES.txt',
+  ]
   const built = packed.flatMap((file) => /^dist\/(?!types\/|.*\.cache$)(.*)/.exec(file)?.[1] ?? [])
   expect(built.sort()).toEqual([...programs.map((name) => `${name}.js`), ...others].sort())
   expect(packed.filter((file) => /^dist\/types\/(ui|plugins)/.test(file))).toEqual([])
