@@ -42,6 +42,13 @@ test('a think block never shows as the answer, wherever chunks cut it', async ()
 test.each([
   [stream(delta({ reasoning: 'Hm.' }), delta({ content: 'Yes' })), 'Yes', 'Hm.'],
   [stream(delta({ reasoning_content: 'Hm.' }), delta({ content: 'Yes' })), 'Yes', 'Hm.'],
+  [
+    stream(delta({ content: [{ type: 'thinking', thinking: [{ text: 'Hm.' }] }] }), delta({ content: 'Yes' })),
+    'Yes',
+    'Hm.',
+  ],
+  [stream(delta({ content: [{ type: 'reasoning', summary: [{ text: 'Hm.' }] }, { text: 'Yes' }] })), 'Yes', 'Hm.'],
+  [stream(delta({ content: [{ type: 'text', text: 'Y' }, { type: 'image_url' }, { text: 'es' }] })), 'Yes', undefined],
   [say('Hm.\n</think>', '\n\nYes'), 'Yes', 'Hm.'],
   [say('<think>Hm, and'), '', 'Hm, and'],
   [say('Write <think>x</think>\nfirst'), 'Write <think>x</think>\nfirst', undefined],

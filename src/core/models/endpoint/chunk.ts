@@ -14,13 +14,33 @@ const CallDelta = z.object({
   extra_content: z.json().optional(),
 })
 
-const Delta = z.object({
-  content: text,
-  refusal: text,
-  reasoning: text,
-  reasoning_content: text,
-  tool_calls: z.array(CallDelta).nullish(),
-})
+const words = z.union([z.string(), z.array(z.object({ text })).transform(joined)]).nullish()
+
+/** Reasoning is in `thinking` for Mistral, and in `summary` for Databricks. */
+const Part = z.object({ text, refusal: text, thinking: words, summary: words })
+
+const Delta = z
+  .object({
+    content: z.union([z.string(), z.array(Part)]).nullish(),
+    refusal: text,
+    reasoning: text,
+    reasoning_content: text,
+    tool_calls: z.array(CallDelta).nullish(),
+  })
+  .transform(({ content, refusal, reasoning, reasoning_content, tool_calls }) => {
+    const parts = Array.isArray(content) ? content : [{ text: content }]
+    const said = parts.map((part) => part.text ?? part.refusal ?? '').join('')
+    const thought = parts.map((part) => part.thinking ?? part.summary ?? '').join('')
+    return {
+      text: said || refusal || '',
+      reasoning: reasoning_content || reasoning || thought,
+      calls: tool_calls ?? [],
+    }
+  })
+
+function joined(parts: { text?: string | null }[]): string {
+  return parts.map((part) => part.text ?? '').join('')
+}
 
 /** A piece of a streamed answer, or a whole one, as loosely as real servers write it. */
 const Chunk = z.looseObject({

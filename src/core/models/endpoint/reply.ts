@@ -29,10 +29,8 @@ export class Draft {
     if (!choice) return
     this.hasBegun = true
     this.wasCut ||= choice.finish_reason === 'length' || choice.finish_reason === 'content_filter'
-    const delta = choice.delta ?? choice.message ?? {}
-    for (const call of delta.tool_calls ?? []) this.addToCall(call)
-    const text = delta.content || delta.refusal || ''
-    const reasoning = delta.reasoning_content || delta.reasoning || ''
+    const { text = '', reasoning = '', calls = [] } = choice.delta ?? choice.message ?? {}
+    for (const call of calls) this.addToCall(call)
     this.text += this.counted(text)
     this.reasoning += this.counted(reasoning)
     if (text || reasoning) this.request.onText?.(this.words({ finished: false }))
