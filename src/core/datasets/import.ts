@@ -1,5 +1,6 @@
 import type { Row } from '../contracts/index.ts'
 import { UserError } from '../errors.ts'
+import { asStored } from '../secrets.ts'
 import { checkName, type Workspace } from '../store/workspace.ts'
 import { FEEDBACK } from './catalog.ts'
 import { Cataloguer, type Entry, hashOf, withDocuments } from './library.ts'
@@ -55,6 +56,8 @@ export async function importDataset(
   const adder = new Adder(workspace, name)
   for await (const row of sample?.of(source.rows()) ?? source.rows()) adder.add(row)
   const { problems, notes } = source
+  if (adder.withKeys > 0)
+    notes.push(`Rows and documents in which one of your keys is stored as [key]: ${adder.withKeys}.`)
   if (sample?.kept.has(undefined))
     notes.push('Rows with no domain were sampled as one. For questions with documents, use --map domain=COLUMN.')
   return {
@@ -90,6 +93,7 @@ export function addRows(workspace: Workspace, name: string, rows: Row[]): { adde
 
 /** Writes the rows that a dataset lacks. Of what the dataset has, it holds only hashes. */
 class Adder {
+  withKeys = 0
   private readonly stored: StoredDataset
   private readonly cataloguer = new Cataloguer()
   /** Each earlier row cancels one copy. A row that a file repeats, as when two people voted alike, keeps its weight. */
@@ -121,7 +125,9 @@ class Adder {
     if (!this.kind) checkDatasetName(this.workspace, this.name, row.kind)
     this.kind = row.kind
     const documents = questionData(row)?.documents
-    const bare = documents ? withDocuments(row, this.cataloguer.idOf(documents, this.addEntry)) : row
+    const given = documents ? withDocuments(row, this.cataloguer.idOf(documents, this.addEntry)) : row
+    const bare = asStored(given)
+    if (bare !== given) this.withKeys++
     const text = textOf(bare)
     const key = hashOf(text)
     const left = this.copies.get(key) ?? 0
@@ -145,6 +151,7 @@ class Adder {
   private readonly addEntry = (entry: Entry): void => {
     this.batch.entries.push(entry)
     if (!('text' in entry)) return
+    if (asStored(entry) !== entry) this.withKeys++
     this.counts.documents++
     this.batch.characters += entry.text.length
     if (this.batch.characters >= BATCH_CHARACTERS) this.write()

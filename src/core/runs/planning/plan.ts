@@ -6,6 +6,7 @@ import { FEEDBACK, loadRows } from '../../datasets/catalog.ts'
 import { modelSource, sourceOfAnySize } from '../../episodes/policies.ts'
 import { UserError } from '../../errors.ts'
 import { refuseKeys, type Settings } from '../../options.ts'
+import { asStored } from '../../secrets.ts'
 import { FORMAT_VERSION } from '../../store/format.ts'
 import { checkName } from '../../store/workspace.ts'
 import type { Workbench } from '../../workbench.ts'
@@ -68,6 +69,7 @@ export async function planRun(workbench: Workbench, request: RunRequest): Promis
   const data = ownFile ? undefined : given
   const settings = { ...request.settings, ...(ownFile && { [ownFile]: request.data }) }
   const rows = request.rows ?? (data === undefined ? undefined : await loadRows(workspace, data))
+  const keptRows = request.rows || data === FEEDBACK ? rows?.map(asStored) : undefined
   const model = request.model ?? trainer.encoder ?? config.defaultModel
   const spec: RunSpec = {
     format: FORMAT_VERSION,
@@ -84,7 +86,7 @@ export async function planRun(workbench: Workbench, request: RunRequest): Promis
     engine: workbench.engine,
     model: uses('model') ? (trainer.backend ? sourceOfAnySize : modelSource)(workbench, model) : undefined,
     data,
-    fingerprint: rows && fingerprintOf(rows),
+    fingerprint: rows && fingerprintOf(keptRows ?? rows),
     environment: environment?.name,
     role,
     numeric,
@@ -97,7 +99,7 @@ export async function planRun(workbench: Workbench, request: RunRequest): Promis
   const job = makeJob(workbench, trainer, spec, rows, { note: () => {} })
   await trainer.check?.(job)
   teachableOf(workbench, spec)
-  return { spec, keptRows: request.rows || data === FEEDBACK ? rows : undefined }
+  return { spec, keptRows }
 }
 
 export function fingerprintOf(rows: Row[]): string {
