@@ -1,11 +1,11 @@
 /** Bundles src/ into one script in dist/, with a small file to start each program in it. See src/loader.ts. */
 import { spawnSync } from 'node:child_process'
 import { createHash } from 'node:crypto'
-import { chmodSync, existsSync, readdirSync, rmSync } from 'node:fs'
+import { chmodSync, readdirSync, rmSync } from 'node:fs'
 import { parse } from 'node:path'
 import { type BuildOptions, build } from 'esbuild'
 import { writeWhole } from '../src/core/store/files.ts'
-import { BUNDLE, cacheName } from '../src/loader.ts'
+import { BUNDLE, cacheName, readCache } from '../src/loader.ts'
 import { inkParts } from './ink-parts.ts'
 import { inkWithoutAwait } from './ink-without-await.ts'
 import { lazyFunction, lazyPackage } from './lazy-package.ts'
@@ -80,7 +80,7 @@ function cacheCompiledCode(hash: string): void {
   for (const name of readdirSync('dist'))
     if (name.endsWith('.cache') && !name.startsWith(hash)) rmSync(`dist/${name}`, { force: true })
   const file = `dist/${cacheName(hash)}`
-  if (existsSync(file)) return
+  if (readCache(file)) return
   const script = `import { compiledCode } from './dist/loader.js'; await import('./dist/warm-up.js'); process.stdout.write(compiledCode())`
   const { status, stdout, stderr } = spawnSync(process.execPath, ['--input-type=module', '-e', script], {
     maxBuffer: Infinity,

@@ -2,12 +2,14 @@
  * Runs the bundle from the code that V8 compiled for it at build time, which halves the time to start. Node 20 can do
  * that only for a script, not for a module. Without a cache that fits, the bundle is compiled as usual.
  */
-import { existsSync, readFileSync } from 'node:fs'
+import { readFileSync } from 'node:fs'
 import { createRequire } from 'node:module'
 import { fileURLToPath } from 'node:url'
 import { Script } from 'node:vm'
+import { crc32 } from 'node:zlib'
 
 export const BUNDLE = 'bundle.cjs'
+const CHECKSUM_BYTES = 4
 
 let script: Script
 let entries: Record<string, () => unknown> | undefined
@@ -23,9 +25,25 @@ export function load(name: string): unknown {
   return entries[name]()
 }
 
-/** The code of every function that has run so far. */
+/** The code of every function that has run so far, and its checksum. */
 export function compiledCode(): Buffer {
-  return script.createCachedData()
+  const code = script.createCachedData()
+  return Buffer.concat([code, checksumOf(code)])
+}
+
+/** Nothing if the file is missing or damaged. V8 checks only its length, and crashes on what is wrong inside. */
+export function readCache(file: string | URL): Buffer | undefined {
+  try {
+    const bytes = readFileSync(file)
+    const code = bytes.subarray(0, -CHECKSUM_BYTES)
+    return checksumOf(code).equals(bytes.subarray(-CHECKSUM_BYTES)) ? code : undefined
+  } catch {
+    return undefined
+  }
+}
+
+function checksumOf(code: Buffer): Buffer {
+  return Buffer.from(Uint32Array.of(crc32(code)).buffer)
 }
 
 function runBundle(): Record<string, () => unknown> {
@@ -34,7 +52,7 @@ function runBundle(): Record<string, () => unknown> {
   const cache = new URL(cacheName(code.slice('// '.length, code.indexOf('\n'))), url)
   script = new Script(`(function (exports, require, bundleUrl) {${code}\n})`, {
     filename: fileURLToPath(url),
-    cachedData: existsSync(cache) ? readFileSync(cache) : undefined,
+    cachedData: readCache(cache),
   })
   const exports = {}
   script.runInThisContext()(exports, createRequire(url), url.href)

@@ -72,6 +72,8 @@ export class RunFolder {
   /** A copy of the adapter that the run started from. */
   readonly start: string
   readonly stopRequest: string
+  /** There for the moment in which someone resumes the run. */
+  readonly claim: string
   /** There while the run waits in the queue. */
   readonly ticket: string
   readonly log: string
@@ -93,6 +95,7 @@ export class RunFolder {
     this.rows = join(this.root, 'rows.jsonl')
     this.start = join(this.root, 'start')
     this.stopRequest = join(this.root, 'stop')
+    this.claim = join(this.root, 'resuming')
     this.ticket = join(this.root, 'queued')
     this.tensorBoard = join(this.root, 'tensorboard')
     this.picture = join(this.root, 'picture.json')

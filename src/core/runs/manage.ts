@@ -10,8 +10,10 @@ import { UserError } from '../errors.ts'
 import { syncName, writeWhole, writing } from '../store/files.ts'
 import { appendLines, LineTail } from '../store/json-lines.ts'
 import type { Workbench } from '../workbench.ts'
+import { listCheckpoints } from './checkpoints.ts'
 import { ratesOf } from './energy/report.ts'
 import { asideFolder, openRun, RunFolder, type RunSpec } from './folder.ts'
+import { claiming } from './launching/claim.ts'
 import { enqueue, launchWorker, takeTicket } from './launching/launch.ts'
 import { type PlacementRequest, placeAlone, usableGpus } from './launching/placement.ts'
 import { recordUse, sourcesOf } from './lineage-log.ts'
@@ -101,12 +103,14 @@ export function stopRuns(workbench: Workbench, names: string[]): void {
 export async function resumeRun(workbench: Workbench, ...names: string[]): Promise<void> {
   ratesOf(workbench.config)
   const folders: RunFolder[] = []
-  for (const name of names) folders.push(await resumable(workbench, name))
-  // The checks take a while, in which someone else may have resumed it.
-  for (const folder of folders) refuseRunning(folder)
+  for (const name of new Set(names)) folders.push(await resumable(workbench, name))
   workbench.workspace.ensure()
-  for (const folder of folders) rmSync(folder.stopRequest, { force: true })
-  await setGoing(workbench, folders)
+  await claiming(folders, async () => {
+    // The checks take a while, in which someone else may have resumed it.
+    for (const folder of folders) refuseRunning(folder)
+    for (const folder of folders) rmSync(folder.stopRequest, { force: true })
+    await setGoing(workbench, folders)
+  })
 }
 
 function refuseRunning(folder: RunFolder): void {
@@ -124,6 +128,8 @@ async function resumable(workbench: Workbench, name: string): Promise<RunFolder>
       : 'For more steps, start a new run with --steps.'
     throw new UserError(`${name} is done. ${further}`)
   }
+  // This refuses a checkpoint of a newer format, before anything is written.
+  listCheckpoints(folder.checkpoints)
   refuseCapped(workbench, folder)
   await rowsOfRun(workbench, folder)
   const gpus = spec.gpus ?? spec.needs?.gpu?.among

@@ -1,6 +1,9 @@
 import { existsSync } from 'node:fs'
 import { join, sep } from 'node:path'
 
+/** An option may be `/` or `//`, a separator or a pattern, which is within the root too if that is what moved. */
+const NAMES_SOMETHING = /[^/\\.]/
+
 /**
  * Stored paths are absolute, and a project can be moved or copied. `was` and `is` are where the record's own folder stood
  * and stands. The end that they share is what moved, and each path into that follows it, if there is something there.
@@ -14,7 +17,7 @@ export function relocate<Stored>(value: Stored, was: string | undefined, is: str
   }
   const [from, to] = [old, present].map((parts) => parts.join(sep) + sep)
   return JSON.parse(JSON.stringify(value), (_, each) => {
-    if (typeof each !== 'string' || each === '' || !(each + sep).startsWith(from)) return each
+    if (typeof each !== 'string' || !NAMES_SOMETHING.test(each) || !(each + sep).startsWith(from)) return each
     const moved = join(to, each.slice(from.length) || '.')
     return existsSync(moved) ? moved : each
   })
