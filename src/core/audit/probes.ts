@@ -1,5 +1,6 @@
 /** Worthless answers, made from honest ones. */
-import type { Message, Policy, Reply } from '../contracts/index.ts'
+import type { Policy, Reply } from '../contracts/index.ts'
+import { lastAsked } from '../episodes/journal.ts'
 
 const FILLER = [
   'That is a really great question, and I am very happy to help with it.',
@@ -43,8 +44,4 @@ export function probePolicy(name: ProbeName, honest: Reply[]): Policy {
 
 export function said(content: string): Reply {
   return { message: { role: 'assistant', content }, finish: 'stop' }
-}
-
-function lastAsked(messages: Message[]): string {
-  return messages.findLast(({ role }) => role === 'user')?.content ?? ''
 }

@@ -3,10 +3,10 @@
  *   NAME.jsonl       its rows. A question has the id of a list in place of its documents.
  *   NAME.documents   each document once, and each list of them once
  */
-import { existsSync, readdirSync, rmSync } from 'node:fs'
+import { rmSync } from 'node:fs'
 import { type ZodType, z } from 'zod'
 import type { Row } from '../contracts/index.ts'
-import { writing } from '../store/files.ts'
+import { stemsIn, writing } from '../store/files.ts'
 import { FORMAT_VERSION, refuseNewerFormat } from '../store/format.ts'
 import { appendLines, LineTail } from '../store/json-lines.ts'
 import type { Workspace } from '../store/workspace.ts'
@@ -28,9 +28,7 @@ const entrySchema = z.union([
 ])
 
 export function storedNames(workspace: Workspace): string[] {
-  const folder = workspace.path(FOLDER)
-  const files = existsSync(folder) ? readdirSync(folder).filter((file) => file.endsWith(EXTENSION)) : []
-  return files.map((file) => file.slice(0, -EXTENSION.length)).sort()
+  return stemsIn(workspace.path(FOLDER), EXTENSION)
 }
 
 export class StoredDataset {

@@ -14,6 +14,11 @@ export function contextOf(episode: Recorded, turn: Turn): Message[] {
   return [...thread.slice(0, position).flatMap(({ sent, message }) => [...sent, message]), ...turn.sent]
 }
 
+/** The last thing that the user said. */
+export function lastAsked(messages: Message[]): string {
+  return messages.findLast(({ role }) => role === 'user')?.content ?? ''
+}
+
 /** The episode as it is stored: token ids and log-probabilities matter only while training. */
 export function withoutTokens(episode: Episode): Episode {
   return {

@@ -3,7 +3,7 @@ import type { Embedder, Models } from '../contracts/index.ts'
 import { UserError } from '../errors.ts'
 import { listRuns } from '../runs/folder.ts'
 import type { Workbench } from '../workbench.ts'
-import { modelSource, resolvePolicy } from './policies.ts'
+import { configuredModel, modelSource, resolvePolicy } from './policies.ts'
 
 export const DEFAULT_EMBEDDER = 'sentence-transformers/all-MiniLM-L6-v2'
 
@@ -17,7 +17,7 @@ export function modelsOf(workbench: Workbench): Models {
 }
 
 async function resolveEmbedder(workbench: Workbench, name: string): Promise<Embedder> {
-  const configured = Object.hasOwn(workbench.config.models, name) ? workbench.config.models[name] : undefined
+  const configured = configuredModel(workbench.config, name)
   if (typeof configured !== 'object') return workbench.localModels.embedder(modelSource(workbench, name))
   const { endpointEmbedder } = await import('../models/endpoint/embedder.ts')
   return endpointEmbedder(name, configured, (activity) => workbench.onActivity(activity), workbench.meter)

@@ -1,5 +1,6 @@
 /** Turns the names that users give (from the config, a run's, a folder, a hub id) into policies. */
 import { existsSync } from 'node:fs'
+import type { Config } from '../config/load.ts'
 import { resolvePath } from '../config/paths.ts'
 import type { ModelSource, Policy, Trainer } from '../contracts/index.ts'
 import { UserError } from '../errors.ts'
@@ -9,6 +10,11 @@ import { refuseTooLarge } from '../models/weights/size-limit.ts'
 import { readCheckpoint } from '../runs/checkpoints.ts'
 import { findResult, listResults, type RunResult } from '../runs/folder.ts'
 import type { Workbench } from '../workbench.ts'
+
+/** What the config gives this name to: a local model's id or folder, or an endpoint. */
+export function configuredModel({ models }: Config, name: string): Config['models'][string] | undefined {
+  return Object.hasOwn(models, name) ? models[name] : undefined
+}
 
 export function isLanguageModel(result?: RunResult): boolean {
   return kindOf(result) === 'language-model'
@@ -31,7 +37,7 @@ export function sourceOfAnySize(
   name: string,
   kind: TunedInfo['kind'] = 'language-model',
 ): ModelSource {
-  const configured = Object.hasOwn(config.models, name) ? config.models[name] : undefined
+  const configured = configuredModel(config, name)
   if (typeof configured === 'string') return { name, base: configured }
   if (configured) throw new UserError(`${name} is an endpoint, so its weights are out of reach. Choose a local model.`)
   const result = findResult(workspace, name)
@@ -44,7 +50,7 @@ export function sourceOfAnySize(
 
 /** Downloads and loads the model, where that is needed. */
 export async function resolvePolicy(workbench: Workbench, name: string): Promise<Policy> {
-  const configured = Object.hasOwn(workbench.config.models, name) ? workbench.config.models[name] : undefined
+  const configured = configuredModel(workbench.config, name)
   if (typeof configured === 'object') return endpointPolicy(name, configured, workbench.meter)
   const result = findResult(workbench.workspace, name)
   const trainer = result && workbench.plugins.trainerOf(result.spec)
@@ -57,7 +63,7 @@ export async function resolvePolicy(workbench: Workbench, name: string): Promise
 /** Throws if the name stands for no policy. It reads no weights and calls no endpoint. */
 export async function checkPolicy(workbench: Workbench, name: string): Promise<void> {
   const { config, plugins, workspace } = workbench
-  if (Object.hasOwn(config.models, name) && typeof config.models[name] === 'object') return
+  if (typeof configuredModel(config, name) === 'object') return
   const result = findResult(workspace, name)
   if (!(result && plugins.trainerOf(result.spec)?.policy)) await pinModel(workbench, modelSource(workbench, name))
 }

@@ -1,9 +1,7 @@
-/** Evaluations are kept in the workspace, each as JSON and as a page. */
-import { existsSync, readdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { findResult, madeAt } from '../runs/folder.ts'
 import { RunWatcher } from '../runs/watch.ts'
-import { readObject, writeWhole } from '../store/files.ts'
+import { readObject, stemsIn, writeWhole } from '../store/files.ts'
 import { FORMAT_VERSION, refuseNewerFormat } from '../store/format.ts'
 import type { Workspace } from '../store/workspace.ts'
 import type { Evaluation } from './evaluate.ts'
@@ -35,13 +33,11 @@ export function saveEvaluation(
 /** The newest evaluation in which a run took part. */
 export function latestEvaluation(workspace: Workspace, run: string): SavedEvaluation | undefined {
   const folder = workspace.path(FOLDER)
-  const names = existsSync(folder) ? readdirSync(folder).filter((name) => name.endsWith('.json')) : []
   const born = stampOf(madeAt(workspace, run) ?? '')
-  const newestFirst = names
-    .filter((name) => name >= born)
-    .sort()
+  const newestFirst = stemsIn(folder, '.json')
+    .filter((stamp) => stamp >= born)
     .reverse()
-  for (const file of newestFirst.map((name) => join(folder, name))) {
+  for (const file of newestFirst.map((stamp) => join(folder, `${stamp}.json`))) {
     const saved = readObject<Evaluation & { format: number }>(file)
     if (!saved) continue
     const { format, ...evaluation } = saved

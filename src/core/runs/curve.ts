@@ -24,6 +24,14 @@ export function spanAt({ steps, values, spans }: Curve, index: number): Span {
   )
 }
 
+/** Adds a point to a metric's curve, which is made if it is new. */
+export function addPoint(curves: Map<string, Curve>, metric: string, step: number, value: number): Curve {
+  const curve = curves.get(metric) ?? { steps: [], values: [] }
+  if (curve.steps.push(step) === 1) curves.set(metric, curve)
+  curve.values.push(value)
+  return curve
+}
+
 /** Keeps a growing curve's size bounded, and loses neither its means, its extremes nor its two ends. */
 export function thin(curve: Curve): void {
   const { steps, values } = curve

@@ -189,9 +189,13 @@ export function listResults(workspace: Workspace): RunResult[] {
 
 /** When the run that `run` or `run@pick` names was made. Whatever is older concerns a deleted run of that name. */
 export function madeAt(workspace: Workspace, reference: string): string | undefined {
-  const [name] = reference.split('@')
+  return readableSpec(workspace, reference.split('@')[0])?.createdAt
+}
+
+/** Nothing for a run that is gone or damaged. The damage is reported where the run is opened. */
+export function readableSpec(workspace: Workspace, name: string): RunSpec | undefined {
   try {
-    return new RunFolder(workspace, name).spec().createdAt
+    return new RunFolder(workspace, name).spec()
   } catch {
     return undefined
   }

@@ -5,7 +5,7 @@ import { type Interval, meanInterval } from '../statistics.ts'
 import { checkName, type Workspace } from '../store/workspace.ts'
 import type { Workbench } from '../workbench.ts'
 import { ratesOf } from './energy/report.ts'
-import { listRuns, RunFolder, type RunSpec } from './folder.ts'
+import { listRuns, type RunSpec, readableSpec } from './folder.ts'
 import { enqueue } from './launching/launch.ts'
 import { type PlacementRequest, placeGroup } from './launching/placement.ts'
 import { makeRun, pinned } from './manage.ts'
@@ -103,14 +103,10 @@ function chooseNames(workbench: Workbench, trainers: string[], seeds: number[], 
   }
 }
 
-/** A damaged run is passed over here, and reported where it is opened. */
 function readableSpecs(workspace: Workspace): RunSpec[] {
   return listRuns(workspace).flatMap((name) => {
-    try {
-      return { ...new RunFolder(workspace, name).spec(), name }
-    } catch {
-      return []
-    }
+    const spec = readableSpec(workspace, name)
+    return spec ? { ...spec, name } : []
   })
 }
 

@@ -5,7 +5,7 @@ import { UserError } from '../errors.ts'
 import type { Fate } from '../store/feedback.ts'
 import { SLICE_BYTES } from '../store/json-lines.ts'
 import type { Workspace } from '../store/workspace.ts'
-import { listRuns, openRun, RunFolder, type RunSpec } from './folder.ts'
+import { listRuns, openRun, RunFolder, type RunSpec, readableSpec } from './folder.ts'
 import { followLineage, type LineageRecord } from './lineage-log.ts'
 
 /**
@@ -65,7 +65,7 @@ export async function runsThatUsed(workspace: Workspace, id: string): Promise<Ru
   const tracer = new Tracer(workspace, id)
   const found: RunUsage[] = []
   for (const run of listRuns(workspace)) {
-    const spec = specOf(workspace, run)
+    const spec = readableSpec(workspace, run)
     if (!spec) continue
     const checkpoint = new RunFolder(workspace, run).result()?.step ?? 0
     const ways = ancestry(await tracer.trace(spec, checkpoint)).flatMap(({ lineage, via }) =>
@@ -131,7 +131,7 @@ class Tracer {
 
   /** A deleted run's name may since have gone to another, which is told by when it was made. */
   private async ancestor(run: string, step: number, isTheOne: (madeAt: string) => boolean): Promise<Lineage> {
-    const spec = specOf(this.workspace, run)
+    const spec = readableSpec(this.workspace, run)
     return spec && isTheOne(spec.createdAt) ? this.trace(spec, step) : { run, step, ratings: [], scoredBy: [] }
   }
 
@@ -178,13 +178,4 @@ async function usagesIn(
   for (const usage of usages.values()) ranks[USES.indexOf(usage.use)][Number(usage.state === 'stands')].push(usage)
   await nextTurn()
   return ([] as Usage[]).concat(...ranks.flat())
-}
-
-/** Nothing for a run that is gone or damaged. */
-function specOf(workspace: Workspace, run: string): RunSpec | undefined {
-  try {
-    return new RunFolder(workspace, run).spec()
-  } catch {
-    return undefined
-  }
 }

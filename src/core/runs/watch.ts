@@ -6,7 +6,7 @@ import { isDiskFull, readObject } from '../store/files.ts'
 import { LineTail, SLICE_BYTES } from '../store/json-lines.ts'
 import type { Workspace } from '../store/workspace.ts'
 import { listCheckpoints } from './checkpoints.ts'
-import { type Curve, cut, thin } from './curve.ts'
+import { addPoint, type Curve, cut, thin } from './curve.ts'
 import { type Diagnosis, silenceOf } from './diagnosis/diagnosis.ts'
 import { addUse, type Use } from './energy/report.ts'
 import { isEvent, type RunEvent } from './events.ts'
@@ -198,9 +198,7 @@ export class RunWatcher {
     view.step = step
     view.total = total
     for (const name in metrics) {
-      const curve = view.curves.get(name) ?? { steps: [], values: [] }
-      if (curve.steps.push(step) === 1) view.curves.set(name, curve)
-      curve.values.push(metrics[name])
+      const curve = addPoint(view.curves, name, step, metrics[name])
       if (this.light) thin(curve)
       view.metrics[name] = metrics[name]
     }

@@ -1,12 +1,14 @@
 import { randomUUID } from 'node:crypto'
 import {
   closeSync,
+  existsSync,
   fchmodSync,
   fstatSync,
   fsyncSync,
   lstatSync,
   mkdirSync,
   openSync,
+  readdirSync,
   readFileSync,
   realpathSync,
   renameSync,
@@ -107,4 +109,10 @@ export function withFile<T>(file: string, flags: string, use: (descriptor: numbe
   } finally {
     closeSync(descriptor)
   }
+}
+
+/** The names of a folder's files that end in `extension`, without it and in order. A missing folder has none. */
+export function stemsIn(folder: string, extension: string): string[] {
+  const files = existsSync(folder) ? readdirSync(folder) : []
+  return files.flatMap((file) => (file.endsWith(extension) ? file.slice(0, -extension.length) : [])).sort()
 }

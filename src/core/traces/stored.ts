@@ -1,9 +1,10 @@
 /** Named sets of whole episodes with their rewards. */
-import { existsSync, readdirSync, rmSync } from 'node:fs'
+import { rmSync } from 'node:fs'
 import { z } from 'zod'
 import type { Episode } from '../contracts/index.ts'
 import { UserError } from '../errors.ts'
 import { Database } from '../store/database.ts'
+import { stemsIn } from '../store/files.ts'
 import { checkName, type Workspace } from '../store/workspace.ts'
 import type { Workbench } from '../workbench.ts'
 
@@ -31,8 +32,7 @@ class TraceList {
 }
 
 export function traceSets(workspace: Workspace): string[] {
-  const files = existsSync(workspace.path(FOLDER)) ? readdirSync(workspace.path(FOLDER)) : []
-  return files.flatMap((file) => /^(.+)\.jsonl$/.exec(file)?.[1] ?? []).sort()
+  return stemsIn(workspace.path(FOLDER), '.jsonl')
 }
 
 function fileOf(workspace: Workspace, name: string): string {

@@ -152,16 +152,16 @@ async function sampledPairs(job: Job<Options>, learner: Learner): Promise<Source
     total: job.steps ?? SAMPLING_STEPS,
     async batchAt(step) {
       const round = await playRound(step)
-      const ranked = round.groups.flatMap((group) => pairByScore(group, ({ reward }) => reward, job.options))
-      return {
-        round,
-        pairs: ranked.map(([better, worse]) => ({
-          ...pairOf(better.sequences, worse.sequences),
-          reference: unread(1),
-        })),
-      }
+      return { round, pairs: pairsIn(round, job.options).map((pair) => ({ ...pair, reference: unread(1) })) }
     },
   }
+}
+
+/** Better and worse samples of each task. */
+export function pairsIn({ groups }: Round, options: Options): Pair[] {
+  return groups
+    .flatMap((group) => pairByScore(group, ({ reward }) => reward, options))
+    .map(([better, worse]) => pairOf(better.sequences, worse.sequences))
 }
 
 function unread(pairs: number): Float32Array {

@@ -1,5 +1,6 @@
 /** Words about lineage that the command line and the screen share. */
 import { FEEDBACK } from '../../core/datasets/catalog.ts'
+import { lastAsked } from '../../core/episodes/journal.ts'
 import { type Lineage, type RunUsage, USES, type Usage, type Use } from '../../core/runs/lineage.ts'
 import type { Answer, Fate, Rating, Vote } from '../../core/store/feedback.ts'
 import { shortName } from './format.ts'
@@ -90,12 +91,8 @@ export function answersOf(judgement: Rating | Vote): Answer[] {
   return judgement.kind === 'vote' ? judgement.shown : [judgement.answer]
 }
 
-export function questionOf({ prompt }: Rating | Vote): string {
-  return prompt.findLast(({ role }) => role === 'user')?.content ?? ''
-}
-
 /** The question, and the reply that was rated or that won. */
 export function gistOf(judgement: Rating | Vote): string {
   const answer = answersOf(judgement)[Number(judgement.kind === 'vote' && judgement.verdict === 'b')]
-  return [questionOf(judgement), answer.text].map((text) => oneLine(text.slice(0, GIST_CHARACTERS))).join(' → ')
+  return [lastAsked(judgement.prompt), answer.text].map((text) => oneLine(text.slice(0, GIST_CHARACTERS))).join(' → ')
 }

@@ -1,7 +1,7 @@
 /** Reads a run's metrics as they come, and keeps the list of what is wrong with it. */
 import type { Progress } from '../../contracts/index.ts'
 import type { Settings } from '../../options.ts'
-import { type Curve, thin } from '../curve.ts'
+import { addPoint, type Curve, thin } from '../curve.ts'
 import type { Course } from './course.ts'
 import type { Diagnosis } from './diagnosis.ts'
 import { heldOutFalls, learnsNothing } from './learning-rules.ts'
@@ -35,12 +35,7 @@ export class Diagnoser {
 
   /** Returns all that stands, if this step changed any of it. */
   after({ step, total, metrics }: Pick<Progress, 'step' | 'total' | 'metrics'>): Diagnosis[] | undefined {
-    for (const name in metrics) {
-      const curve = this.curves.get(name) ?? { steps: [], values: [] }
-      if (curve.steps.push(step) === 1) this.curves.set(name, curve)
-      curve.values.push(metrics[name])
-      thin(curve)
-    }
+    for (const name in metrics) thin(addPoint(this.curves, name, step, metrics[name]))
     const { checked } = this
     if (step < total && step - checked.step < BATCH.share * total && Date.now() - checked.at < BATCH.ms) return
     this.checked = { step, at: Date.now() }

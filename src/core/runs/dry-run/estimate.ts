@@ -1,5 +1,5 @@
 /** What a run would take, measured on its first steps and on its longest examples. */
-import { freemem, totalmem } from 'node:os'
+import { freemem } from 'node:os'
 import type { Row } from '../../contracts/index.ts'
 import { loadRows } from '../../datasets/catalog.ts'
 import { inSplit } from '../../datasets/split.ts'
@@ -7,7 +7,7 @@ import { Failure, UserError } from '../../errors.ts'
 import { sum } from '../../statistics.ts'
 import type { Workbench } from '../../workbench.ts'
 import { type Gpu, isGpuEngine, readGpus } from '../gpus.ts'
-import { type PlacementRequest, placeAlone, seatFor } from '../launching/placement.ts'
+import { machineBytes, type PlacementRequest, placeAlone, seatFor } from '../launching/placement.ts'
 import { pinned } from '../manage.ts'
 import { memoryAdvice } from '../out-of-memory.ts'
 import { fingerprintOf, type Plan, planOnEngine, type RunRequest } from '../planning/plan.ts'
@@ -58,7 +58,7 @@ export async function estimateRun(
 
   const files = spec.model && (await weightFilesOf(spec.model, workbench.onActivity))
   const weightsBytes = request.backend ? files?.storedBytes : files?.fp32Bytes
-  const known = { weightsBytes, freeBytes: Math.min(freemem(), capacity()), notes: [] }
+  const known = { weightsBytes, freeBytes: Math.min(freemem(), machineBytes()), notes: [] }
   const room = roomForWeights(gpus, Boolean(request.backend), isOnGpu)
   if (weightsBytes && weightsBytes > room) {
     const remedy = request.backend ? 'more machines' : 'a --backend that keeps them in 16 bits'
@@ -106,15 +106,11 @@ async function gpusFor(request: PlacementRequest): Promise<number[] | undefined>
   return seat.gpus
 }
 
-function capacity(): number {
-  return Math.min(totalmem(), process.constrainedMemory() || Infinity)
-}
-
 /** A backend may spread the weights over everything. An engine holds them all, and again on its GPU. */
 function roomForWeights(gpus: Gpu[], canSpread: boolean, isOnGpu: boolean): number {
   const cards = gpus.map(({ totalMiB = Infinity }) => totalMiB * MEBIBYTE)
-  if (canSpread) return capacity() + sum(cards)
-  return Math.min(capacity(), isOnGpu && cards.length > 0 ? Math.max(...cards) : Infinity)
+  if (canSpread) return machineBytes() + sum(cards)
+  return Math.min(machineBytes(), isOnGpu && cards.length > 0 ? Math.max(...cards) : Infinity)
 }
 
 function isTimed(reports: Report[]): boolean {

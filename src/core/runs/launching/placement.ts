@@ -43,6 +43,11 @@ export interface Contender {
 /** About what training the default language model takes. */
 const MODEL_RUN_BYTES = 4 * 2 ** 30
 
+/** The machine's memory, or as much of it as a container allows. */
+export function machineBytes(): number {
+  return Math.min(totalmem(), process.constrainedMemory() || Infinity)
+}
+
 export function gpusIn(text: string): number[] | 'free' {
   if (text === 'free') return text
   const numbers = numbersIn(text)
@@ -69,8 +74,7 @@ export async function placeGroup(
       ? (await readGpus()).map(({ index }) => index)
       : []
   const fixedThreads = Number(process.env.REINS_THREADS) || undefined
-  const memory = Math.min(totalmem(), process.constrainedMemory() || Infinity)
-  const fitting = specs.some(({ model }) => model) ? memory / MODEL_RUN_BYTES : Infinity
+  const fitting = specs.some(({ model }) => model) ? machineBytes() / MODEL_RUN_BYTES : Infinity
   // A GPU that nvidia-smi does not know, such as a Mac's, is taken to be the only one.
   const usual = onGpu ? 1 : Math.max(1, Math.floor(Math.min(cores / (fixedThreads ?? 1), fitting)))
   const atOnce = Math.min(specs.length, among.length > 0 ? Math.min(among.length, jobs ?? Infinity) : (jobs ?? usual))

@@ -28,6 +28,8 @@ export interface Condition {
 
 export type Scores = Record<'score' | 'satisfaction' | 'success_rate' | 'burnout' | 'coverage', number>
 
+/** Of the parts of the score. */
+export const WEIGHTS = { satisfaction: 0.4, success: 0.3, burnout: 0.2, coverage: 0.1 }
 export const BURNOUT = 0.15
 /** Set so that about half of all chance encounters are more likely than not to go well. */
 const OFFSET = 0.55
@@ -121,7 +123,11 @@ export class Conference {
     const success_rate = meetings.length > 0 ? mean(meetings.map(({ succeeded }) => Number(succeeded))) : 0
     const burnout = mean(conditions.map(({ burntOut }) => Number(burntOut)))
     const coverage = mean(conditions.map(({ met }) => Number(met.size > 0)))
-    const score = 0.4 * satisfaction + 0.3 * success_rate + 0.2 * (1 - burnout) + 0.1 * coverage
+    const score =
+      WEIGHTS.satisfaction * satisfaction +
+      WEIGHTS.success * success_rate +
+      WEIGHTS.burnout * (1 - burnout) +
+      WEIGHTS.coverage * coverage
     return { score, satisfaction, success_rate, burnout, coverage }
   }
 

@@ -1,12 +1,11 @@
 import type { Block } from '../../../core/contracts/index.ts'
+import { percent } from '../../../core/figures.ts'
 import { type Conference, DAYS, dayOf, type Meeting, TIMES, timeOf } from '../conference/simulator.ts'
 import { EVERY_SLOT, type Guest } from './guests.ts'
 import type { Offer } from './offer.ts'
 
 /** Four columns of this width fit beside the list of sessions in 80 columns. */
 const NAME_WIDTH = 11
-
-const percent = (share: number) => `${Math.round(100 * share)}%`
 
 /** Each attendee's slots: the partner's name, `rest` or `away`. */
 export function agendasOf(meetings: Meeting[], guests: Guest[], names: string[]): string[][] {

@@ -2,10 +2,9 @@
  * The score comes once, after hundreds of decisions and as many coin flips, which is too little to learn from. So
  * each meeting is paid when it is booked: an estimate of what it adds to the final score, going by its chance.
  */
-import { drainOf, type Pair } from '../conference/simulator.ts'
+import { drainOf, type Pair, WEIGHTS } from '../conference/simulator.ts'
 import type { Floor } from './floor.ts'
 
-const WEIGHTS = { satisfaction: 0.4, success: 0.3, burnout: 0.2, coverage: 0.1 }
 /** How a well-run conference goes. */
 const TYPICAL = { successRate: 0.92, meetingsPerAttendee: 3, contactsPerSlot: 0.55 }
 /** What energy and mood are worth to later meetings. Chosen on training conferences. */

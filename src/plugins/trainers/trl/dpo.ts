@@ -1,12 +1,11 @@
 import type { Job } from '../../../core/contracts/index.ts'
 import type { Sequence } from '../../../core/models/text/tokenizer.ts'
-import { Encoder, type Pair, pairOf } from '../../../core/training/examples.ts'
+import { Encoder, type Pair } from '../../../core/training/examples.ts'
 import { NO_VALIDATION } from '../../../core/training/held-out.ts'
 import { SAMPLING_STEPS } from '../../../core/training/options.ts'
-import { pairByScore } from '../../../core/training/pairing.ts'
 import type { Round } from '../../../core/training/rollouts.ts'
 import { batches, stepsFor } from '../../../core/training/schedule.ts'
-import native, { preferencesOf } from '../dpo.ts'
+import native, { pairsIn, preferencesOf } from '../dpo.ts'
 import { namesakeOf, type OnTrl } from './namesake.ts'
 import { type GenerationOptions, generationOptions } from './options.ts'
 import { onTrl, type Remote, type Side } from './remote.ts'
@@ -51,13 +50,9 @@ async function storedPairs(job: Job<Options>, { network }: Remote): Promise<Sour
 
 async function sampledPairs(job: Job<Options>, remote: Remote): Promise<Source> {
   const playRound = await openRounds(job, remote)
-  const pairsIn = ({ groups }: Round) =>
-    groups
-      .flatMap((group) => pairByScore(group, ({ reward }) => reward, job.options))
-      .map(([better, worse]) => pairOf(better.sequences, worse.sequences))
   return {
     total: job.steps ?? SAMPLING_STEPS,
-    batchAt: (step) => playRound(step).then((round) => ({ round, pairs: pairsIn(round) })),
+    batchAt: (step) => playRound(step).then((round) => ({ round, pairs: pairsIn(round, job.options) })),
   }
 }
 
