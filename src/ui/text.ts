@@ -13,6 +13,11 @@ export function printable(text: string): string {
   return withoutSecrets(lines.replaceAll('\t', '    ').replace(CONTROLS, ''))
 }
 
+/** The same for what is pasted in or copied out, where code may depend on its tabs. */
+export function printableWithTabs(text: string): string {
+  return text.split('\t').map(printable).join('\t')
+}
+
 /** A drawn line, which keeps its styles and nothing else that a terminal would obey. */
 export function printableLine(line: string): string {
   return line

@@ -1,6 +1,7 @@
 import { beforeEach, expect, test } from 'vitest'
 import { turnsOf } from '../../src/core/episodes/journal.ts'
-import { type Pair, ReviewQueue } from '../../src/core/review/queue.ts'
+import type { Pair } from '../../src/core/review/pairs.ts'
+import { ReviewQueue } from '../../src/core/review/queue.ts'
 import { tally } from '../../src/core/review/tally.ts'
 import { LiveSession } from '../../src/core/sessions/live.ts'
 import { Workspace } from '../../src/core/store/workspace.ts'

@@ -5,6 +5,7 @@ import { lineChart } from '../../src/ui/charts/line-chart.ts'
 import { shortNumber } from '../../src/ui/charts/series.ts'
 import { sparkline } from '../../src/ui/charts/sparkline.ts'
 import { fit, wrap } from '../../src/ui/drawing/lines.ts'
+import { plain } from '../../src/ui/drawing/style.ts'
 
 const curveOf = (values: number[]) => ({ steps: values.map((_, index) => index + 1), values })
 
@@ -19,7 +20,7 @@ test('a sparkline shows the shape of tiny values, and of a whole long run', () =
 })
 
 test('a chart of a falling learning rate goes from top left to bottom right, with labels that are not 0', () => {
-  const lines = lineChart(curveOf([5e-5, 4e-5, 3e-5, 2e-5, 1e-5]), 40, 6)
+  const lines = lineChart([{ curve: curveOf([5e-5, 4e-5, 3e-5, 2e-5, 1e-5]), paint: plain }], 40, 6)
   expect(lines[0]).toMatch(/^ 5\.0e-5 ┤[⠁-⣿]+ +$/)
   expect(lines[4]).toMatch(/^ 1\.0e-5 ┤ +[⠁-⣿]+$/)
   expect(lines[5]).toMatch(/step 1 ─+ 5$/)
@@ -28,7 +29,7 @@ test('a chart of a falling learning rate goes from top left to bottom right, wit
 test('a chart fills exactly its area whatever the values, NaN and infinities included', () => {
   fc.assert(
     fc.property(fc.array(fc.float(), { maxLength: 200 }), fc.integer({ min: 30, max: 150 }), (values, width) => {
-      const lines = lineChart(curveOf([0.5, ...values]), width, 7)
+      const lines = lineChart([{ curve: curveOf([0.5, ...values]), paint: plain }], width, 7)
       expect(lines.map((line) => line.length)).toEqual(new Array(7).fill(width))
       for (const value of values) expect(shortNumber(value).length).toBeLessThanOrEqual(7)
     }),

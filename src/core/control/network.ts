@@ -44,7 +44,7 @@ export class Layout {
 }
 
 /** A dense layer, drawn as PyTorch draws one and then multiplied by `gain`. */
-export function newDense(name: string, inputs: number, outputs: number, random: Random, gain = 1): Weights {
+function newDense(name: string, inputs: number, outputs: number, random: Random, gain = 1): Weights {
   const draw = (shape: number[]) => drawn(shape, () => (gain * (2 * random.next() - 1)) / Math.sqrt(inputs))
   return { [`${name}.weight`]: draw([inputs, outputs]), [`${name}.bias`]: draw([outputs]) }
 }

@@ -26,5 +26,5 @@ export async function generateDataset(
   }
   const rows: Row[] = []
   for (const row of examples(seed)) if (rows.push(row) >= count) break
-  return { name, kind: rows[0].kind, ...(await addRows(workspace, name, rows)) }
+  return { name, kind: rows[0].kind, ...addRows(workspace, name, rows) }
 }

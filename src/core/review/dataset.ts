@@ -27,7 +27,7 @@ export function labelsOf(data: string): [string, string] {
   return [`${data} (chosen)`, `${data} (rejected)`]
 }
 
-export function checkReviewable(workspace: Workspace, data: string): void {
+function checkReviewable(workspace: Workspace, data: string): void {
   if (data === FEEDBACK) throw new UserError(`${FEEDBACK} is what Review writes. Choose an imported dataset or a file.`)
   if (!storedNames(workspace).includes(data) && !existsSync(data))
     throw new UserError(`"${data}" is neither a file nor a dataset. See what there is with: reins data list`)

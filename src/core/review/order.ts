@@ -13,7 +13,7 @@ export interface Opinion {
 
 /** So many pairs are scored ahead, and one in `ONE_IN` of them is shown. */
 export const SHORTLIST = 24
-export const ONE_IN = 4
+const ONE_IN = 4
 
 /**
  * Above 1 where the judge contradicts the reward model, and the higher the surer that was. Otherwise it is the reward

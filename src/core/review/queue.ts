@@ -12,8 +12,6 @@ import type { Pair } from './pairs.ts'
 import { isComparison, type Subject, sampledSource } from './source.ts'
 import { Stock } from './stock.ts'
 
-export type { Pair }
-
 const PAIRS_AHEAD = 6
 /** One pair in so many is one that someone else has voted on. */
 const IN_COMMON = 5

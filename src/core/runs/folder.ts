@@ -50,8 +50,6 @@ export interface RunSpec extends Placement {
   config?: string
 }
 
-export type { RunEvent }
-
 export type RunResult = Saved & { spec: RunSpec }
 
 export const SPEC = 'run.json'

@@ -21,8 +21,6 @@ import { fingerprintOf, type Plan, planOnEngine, planRun, type RunRequest } from
 import { statusOf } from './status.ts'
 import { refuseCapped } from './working/budget.ts'
 
-export type { RunRequest }
-
 /** What is read of a checkpoint or of a PEFT adapter. Their folders may also hold an optimiser's state, and more. */
 const OVERLAY_FILE = /^(checkpoint\.json|weights\.safetensors|adapter_config\.json|adapter_model\.safetensors)$/
 

@@ -16,10 +16,6 @@ import { checkpointAdvice, memoryAdvice, type Shortage, shortageIn } from './out
 import { isAlive, type Owner, type RunStatus } from './status.ts'
 import { countKills, lastAttempt } from './worker-log.ts'
 
-export { listRuns } from './folder.ts'
-
-export type { Curve }
-
 export interface RunView {
   name: string
   spec: RunSpec

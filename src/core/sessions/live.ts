@@ -14,8 +14,6 @@ import { withCorpus } from './corpus.ts'
 import { sessionMeter } from './meter.ts'
 import { Watched } from './watched.ts'
 
-export { rateTurn } from './rate.ts'
-
 export const SESSION_DECODING = { ...DEFAULT_DECODING, maxTokens: 512 }
 const TASKS_TO_DRAW_FROM = 1000
 const NO_TASK: Task = { id: 'session', prompt: '' }

@@ -63,7 +63,7 @@ export async function pairTraces(workbench: Workbench, request: PairRequest): Pr
   const earlier = storedNames(workspace).includes(name) ? await loadRows(workspace, name) : []
   if (earlier.some((row) => !made.has(JSON.stringify(row))))
     throw new UserError(`${name} holds other pairs, and together they would not be balanced. Choose another name.`)
-  await addRows(workspace, name, rows)
+  addRows(workspace, name, rows)
   const [{ policy, episode }] = traces
   const { baselines = {} } = workbench.plugins.environment(episode.environment)
   return {

@@ -1,6 +1,7 @@
 import { stripVTControlCharacters } from 'node:util'
+import type { Curve } from '../../core/runs/curve.ts'
 import { bold, dim } from '../drawing/style.ts'
-import { type Curve, resample, scale, shortNumber } from './series.ts'
+import { resample, scale, shortNumber } from './series.ts'
 import { logarithmic } from './transforms.ts'
 import { brailleContext, drawWidget } from './widgets.ts'
 
@@ -41,13 +42,8 @@ interface Cell {
   isBehind?: boolean
 }
 
-/** A curve with its axes, as `height` lines of at most `width` characters. `paint` styles the curve itself. */
-export function lineChart(curve: Curve, width: number, height: number, paint = (text: string) => text): string[] {
-  return linesChart([{ curve, paint }], width, height)
-}
-
-/** Several curves on the same axes. Where they cross, the later one gives the colour. */
-export function linesChart(all: Series[], width: number, height: number, { cursor, isLog }: Look = {}): string[] {
+/** Curves on shared axes, as `height` lines of at most `width` cells. Where two cross, the later gives the colour. */
+export function lineChart(all: Series[], width: number, height: number, { cursor, isLog }: Look = {}): string[] {
   const curves = all.map(({ curve }) => finite(curve))
   const log = isLog ? logarithmic(curves) : undefined
   const series = all

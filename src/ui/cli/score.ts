@@ -2,6 +2,7 @@ import type { ColumnMap } from '../../core/datasets/columns.ts'
 import { describeProblems } from '../../core/datasets/problems.ts'
 import { scoreFile } from '../../core/evaluation/score-file.ts'
 import { tableWriter } from '../../core/evaluation/table-file.ts'
+import { counted } from '../drawing/format.ts'
 import { table } from '../drawing/table.ts'
 import { type Cli, listed } from './command.ts'
 import { addMapping } from './data.ts'
@@ -24,7 +25,7 @@ export function addScoreCommand(cli: Cli): void {
         await write?.(rows)
 
         const counts = [
-          `${rows.length} ${rows.length === 1 ? 'row' : 'rows'}`,
+          counted(rows.length, 'row'),
           empty > 0 && `${empty} with an empty answer`,
           problems.length > 0 && `${problems.length} more skipped`,
         ]

@@ -42,6 +42,8 @@ export function labelOf({ keys, label }: Command): string {
   return label ?? keys.map(keyLabel).join(' ')
 }
 
+export const NO_RUN_YET = 'There is no run yet. Press t to train.'
+
 /** For `blocked`: the reason, unless `condition` holds. */
 export function unless(condition: unknown, reason: string): string | undefined {
   return condition ? undefined : reason

@@ -1,6 +1,6 @@
 import type { RunSpec } from '../../core/runs/folder.ts'
 import type { App, TabName } from '../state/app.ts'
-import { printable } from '../text.ts'
+import { printableWithTabs } from '../text.ts'
 import { type Command, unless } from './command.ts'
 
 type Selected = [what: string, text: string | undefined]
@@ -26,8 +26,8 @@ function selectedIn(app: App): Selected {
 }
 
 export function copyOut(app: App, [what, text = '']: Selected): void {
-  // What is copied gets pasted into a terminal, so it must be as harmless as what is drawn. Code keeps its tabs.
-  app.host.copy(text.split('\t').map(printable).join('\t'))
+  // What is copied gets pasted into a terminal, so it must be as harmless as what is drawn.
+  app.host.copy(printableWithTabs(text))
   app.say(`Sent ${what} to your terminal's clipboard.`)
 }
 
@@ -40,9 +40,8 @@ export const copy: Command = {
 
 /** The command line that trains such a run again, with every option as it had it. */
 export function commandOf(spec: RunSpec): string {
-  const { trainer, model, data, environment, role, rewards, steps, seed, engine, options, settings } = spec
+  const { trainer, backend, model, data, environment, role, rewards, steps, seed, engine, options, settings } = spec
   const asText = (value: unknown) => (typeof value === 'string' ? value : JSON.stringify(value))
-  const backend = 'backend' in spec ? spec.backend : undefined
   const flags = [
     ...Object.entries({ backend, model: model?.name, data, env: environment, role, steps, seed, engine }),
     ['max-cost', spec.maxCost],

@@ -1,8 +1,9 @@
 /** The keys of a chart in Runs, and of the samples that it opens. */
-import type { Curve } from '../charts/series.ts'
+
+import type { Curve } from '../../core/runs/curve.ts'
 import type { App } from '../state/app.ts'
 import { SamplesPage } from '../state/samples.ts'
-import { type Command, unless } from './command.ts'
+import { type Command, NO_RUN_YET, unless } from './command.ts'
 import { goBack, needsFeedback, traceReply } from './lineage.ts'
 
 const hasCursor = ({ runs }: App) => runs.chart.pointOn(runs.curve) !== undefined
@@ -33,7 +34,7 @@ export const curves: Command[] = [
     hint: 'samples',
     help: "With a cursor, or in the chart's pane: open the samples of that step, or the latest, to read and rate",
     when: (app) => hasCursor(app) || app.runs.focus === 'detail',
-    blocked: ({ runs }) => unless(runs.list.selected, 'There is no run yet. Press t to train.'),
+    blocked: ({ runs }) => unless(runs.list.selected, NO_RUN_YET),
     run: (app) => {
       const { list, chart, curve } = app.runs
       if (list.selected) app.pages.push(new SamplesPage(app, list.selected.spec, chart.pointOn(curve)?.step))

@@ -1,13 +1,13 @@
 import { diagnosisPage } from '../drawing/diagnosis.ts'
 import { openAuditForm } from '../state/audit.ts'
 import { Scroll } from '../state/scroll.ts'
-import { type Command, unless } from './command.ts'
+import { type Command, NO_RUN_YET, unless } from './command.ts'
 
 export const diagnosis: Command[] = [
   {
     keys: ['!'],
     help: 'Show its diagnosis: what is going wrong, the evidence and what to try',
-    blocked: ({ runs }) => unless(runs.list.selected, 'There is no run yet. Press t to train.'),
+    blocked: ({ runs }) => unless(runs.list.selected, NO_RUN_YET),
     run(app) {
       const run = app.runs.list.selected
       if (!run) return

@@ -3,7 +3,7 @@ import type { Turn } from '../../core/contracts/index.ts'
 import type { SessionRecord } from '../../core/store/sessions.ts'
 import type { App } from '../state/app.ts'
 import { LineagePage } from '../state/lineage.ts'
-import { type Command, unless } from './command.ts'
+import { type Command, NO_RUN_YET, unless } from './command.ts'
 
 export const needsFeedback = ({ backlog }: App) => unless(backlog.hasStores, 'One moment: the feedback is being read.')
 
@@ -46,7 +46,7 @@ export const trace = {
     blocked: needsFeedback,
     run: (app) => LineagePage.ofAll(app, 'Votes and ratings', app.workbench.workspace.feedback.everything()),
   },
-  runs: traceRun(({ runs }) => runs.list.selected?.name, 'There is no run yet. Press t to train.'),
+  runs: traceRun(({ runs }) => runs.list.selected?.name, NO_RUN_YET),
   models: traceRun(
     ({ models: { list } }) => (list.selected?.kind === 'run' ? list.selected.name : undefined),
     'Only a model that a run trained has a lineage here.',

@@ -2,7 +2,7 @@ import { type RunView, stateOf } from '../../core/runs/watch.ts'
 import type { App } from '../state/app.ts'
 import { openEvaluationForm, showEvaluation } from '../state/run-evaluation.ts'
 import { askToDelete, askToStop, askToStopAll, resume } from '../state/run-questions.ts'
-import { type Command, unless } from './command.ts'
+import { type Command, NO_RUN_YET, unless } from './command.ts'
 import { commandOf, copyOut } from './copy.ts'
 import { openTokens } from './tokens.ts'
 
@@ -14,8 +14,7 @@ function onRun(
 ): Command {
   return {
     ...command,
-    blocked: (app) =>
-      app.runs.list.selected ? blocked(app.runs.list.selected, app) : 'There is no run yet. Press t to train.',
+    blocked: (app) => (app.runs.list.selected ? blocked(app.runs.list.selected, app) : NO_RUN_YET),
     run: (app) => app.runs.list.selected && act(app, app.runs.list.selected),
   }
 }

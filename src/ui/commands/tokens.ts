@@ -1,6 +1,6 @@
 import type { App } from '../state/app.ts'
 import { TokensMode } from '../state/tokens.ts'
-import { type Command, unless } from './command.ts'
+import { type Command, NO_RUN_YET, unless } from './command.ts'
 import { scroll, showHelp } from './everywhere.ts'
 
 /** On the Runs tab. */
@@ -10,7 +10,7 @@ export const openTokens: Command = {
   help: 'Show the tokens of its training examples: which carry loss, and what was cut',
   blocked({ runs, workbench }) {
     const run = runs.list.selected
-    if (!run) return 'There is no run yet. Press t to train.'
+    if (!run) return NO_RUN_YET
     const hasExamples = workbench.plugins.trainerOf(run.spec)?.examples
     return unless(hasExamples, `${run.name} does not learn from stored examples.`)
   },

@@ -2,6 +2,7 @@ import type { Audit } from '../../core/audit/audit.ts'
 import { PROBE_NAMES } from '../../core/audit/probes.ts'
 import { type RewardAudit, verdictText } from '../../core/audit/verdicts.ts'
 import { figure } from '../../core/figures.ts'
+import { counted } from './format.ts'
 import { table } from './table.ts'
 
 const ADVICE = 'Training can find what scores well. Mend the reward, or add one that gives such answers less.'
@@ -19,7 +20,7 @@ export function auditText(audit: Audit): string {
     ...PROBE_NAMES.map((name) => [name, ...all.map((each) => cell(each, name))]),
   ]
   return [
-    `${tasks} ${tasks === 1 ? 'task' : 'tasks'} of ${environment}, with honest answers from ${honestFrom}.`,
+    `${counted(tasks, 'task')} of ${environment}, with honest answers from ${honestFrom}.`,
     `${table(rows)}\nMean score, and how often it beat the honest answer. A ! scores well.`,
     [...all.map(verdictText), ...(verdict === 'gameable' ? [ADVICE] : [])].join('\n'),
   ].join('\n\n')

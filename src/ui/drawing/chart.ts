@@ -1,7 +1,7 @@
 /** A chart as the user has asked to see it, under a line that says what the cursor is on. */
-import { spanAt } from '../../core/runs/curve.ts'
-import { linesChart, type Series } from '../charts/line-chart.ts'
-import { type Curve, shortNumber } from '../charts/series.ts'
+import { type Curve, spanAt } from '../../core/runs/curve.ts'
+import { lineChart, type Series } from '../charts/line-chart.ts'
+import { shortNumber } from '../charts/series.ts'
 import { smoothed } from '../charts/transforms.ts'
 import type { ChartView } from '../state/chart.ts'
 import { spread, widthOf } from './lines.ts'
@@ -17,7 +17,7 @@ export function chartLines(series: Series[], own: Curve | undefined, view: Chart
   const caption = where || how ? [spread(where, widthOf(`${where} ${how}`) <= width ? dim(how) : '', width)] : []
   if (widthOf(`${where} ${how}`) > width && how) caption.push(spread('', dim(how), width))
   const cursor = view.pointOn(own)?.step
-  return [...caption, ...linesChart(drawn, width, height - caption.length, { cursor, isLog })]
+  return [...caption, ...lineChart(drawn, width, height - caption.length, { cursor, isLog })]
 }
 
 function cursorText(curve: Curve, view: ChartView): string {

@@ -15,7 +15,7 @@ export function diagnosisLines(diagnoses: Diagnosis[], width: number, roomy: boo
     ]
   const others = diagnoses.length > 1 ? ` (+${diagnoses.length - 1})` : ''
   const room = width - '! says more'.length - others.length - 2
-  return [`${warning(clip(`${diagnoses[0].title}`, room) + others)}  ${more}`]
+  return [`${warning(clip(diagnoses[0].title, room) + others)}  ${more}`]
 }
 
 /** All of them in full, and the run's notes, of which its pane has only the last. */

@@ -1,4 +1,5 @@
-import { type Curve, resample, shortNumber } from '../charts/series.ts'
+import type { Curve } from '../../core/runs/curve.ts'
+import { resample, shortNumber } from '../charts/series.ts'
 import { sparkline } from '../charts/sparkline.ts'
 import { clip, fit, oneLine, widthOf } from './lines.ts'
 import { accent, bold, dim, inverse } from './style.ts'

@@ -1,8 +1,10 @@
 /** Several runs in one chart. A letter on each curve leads to its entry in the legend, so colour is only a help. */
+
+import type { Curve } from '../../core/runs/curve.ts'
 import { byTrainer } from '../../core/runs/group.ts'
 import { type RunView, stateOf } from '../../core/runs/watch.ts'
 import { pointAt } from '../charts/points.ts'
-import { type Curve, meanCurve, shortNumber } from '../charts/series.ts'
+import { meanCurve, shortNumber } from '../charts/series.ts'
 import type { ChartView } from '../state/chart.ts'
 import { chartLines } from './chart.ts'
 import { type LegendEntry, legendColumns, legendRows } from './legend.ts'

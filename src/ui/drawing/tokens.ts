@@ -1,4 +1,6 @@
 /** A training example token by token. Each row is labelled with what becomes of its tokens, so colour only repeats that. */
+
+import { sharedLength } from '../../core/shared-length.ts'
 import type { Span, Survey, TokenExample } from '../../core/tokens/examples.ts'
 import { counted } from './format.ts'
 import { breakLine, widthOf, wrap } from './lines.ts'
@@ -57,8 +59,7 @@ function countsOf(spans: Span[]): string {
 
 function sharedStart({ use, ids }: Span, other?: Span): number {
   if (other?.use !== use) return 0
-  const differs = ids.findIndex((id, index) => id !== other.ids[index])
-  const shared = differs < 0 ? ids.length : differs
+  const shared = sharedLength(ids, other.ids)
   return shared >= LEAST_SHARED ? shared : 0
 }
 

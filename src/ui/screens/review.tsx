@@ -1,5 +1,5 @@
 import { Box, Text } from 'ink'
-import type { Pair } from '../../core/review/queue.ts'
+import type { Pair } from '../../core/review/pairs.ts'
 import { inside, Pane } from '../components/pane.tsx'
 import { agreementText } from '../drawing/agreement.ts'
 import { answerLines } from '../drawing/answers.ts'

@@ -1,5 +1,5 @@
+import type { Curve } from '../../core/runs/curve.ts'
 import { nextSpike, type Point, pointAt } from '../charts/points.ts'
-import type { Curve } from '../charts/series.ts'
 import { clamp } from './scroll.ts'
 
 const SMOOTHINGS = [0, 0.6, 0.9, 0.99]

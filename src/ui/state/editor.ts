@@ -1,7 +1,7 @@
 import { UserError } from '../../core/errors.ts'
 import { inFigures, LIMITS } from '../../core/limits.ts'
 import { graphemes } from '../drawing/lines.ts'
-import { printable } from '../text.ts'
+import { printableWithTabs } from '../text.ts'
 
 /** Text being typed, and a cursor in it. The cursor never rests inside a grapheme. */
 export class Editor {
@@ -20,8 +20,7 @@ export class Editor {
       throw new UserError(
         `That is over ${inFigures(LIMITS.typedCharacters)} characters, so it was left out. Paste less.`,
       )
-    // Tabs are kept, since pasted code may depend on them.
-    const safe = text.split('\t').map(printable).join('\t')
+    const safe = printableWithTabs(text)
     this.replace(
       this.cursor,
       this.cursor,

@@ -1,4 +1,5 @@
-import { listRuns, type RunView, RunWatcher } from '../../core/runs/watch.ts'
+import { listRuns } from '../../core/runs/folder.ts'
+import { type RunView, RunWatcher } from '../../core/runs/watch.ts'
 import type { App } from './app.ts'
 
 /** Keeps the list of runs up with their logs, and says when one ends. */

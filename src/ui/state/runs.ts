@@ -1,5 +1,6 @@
+import type { Curve } from '../../core/runs/curve.ts'
 import { type RunView, stateOf } from '../../core/runs/watch.ts'
-import { type Curve, meanCurve } from '../charts/series.ts'
+import { meanCurve } from '../charts/series.ts'
 import { differencesText } from '../drawing/settings.ts'
 import type { App, Tab } from './app.ts'
 import { ChartView } from './chart.ts'

@@ -1,6 +1,6 @@
 import type { Turn } from '../../core/contracts/index.ts'
 import { correctTurn, editable } from '../../core/sessions/correct.ts'
-import { rateTurn } from '../../core/sessions/live.ts'
+import { rateTurn } from '../../core/sessions/rate.ts'
 import type { Rating, Scale } from '../../core/store/feedback.ts'
 import type { App } from './app.ts'
 

@@ -29,7 +29,7 @@ const STAND_INS = new Map(
 const BRAILLE = { blank: 0x2800, upper: 0b00011011, lower: 0b11100100 }
 
 /** With no locale at all, as in a container, the terminal most likely has UTF-8, but tmux and screen assume not. */
-export function isAscii({ LC_ALL, LC_CTYPE, LANG, TMUX, STY } = process.env): boolean {
+function isAscii({ LC_ALL, LC_CTYPE, LANG, TMUX, STY } = process.env): boolean {
   const locale = LC_ALL || LC_CTYPE || LANG
   return locale ? !/utf-?8/i.test(locale) : Boolean(TMUX || STY)
 }

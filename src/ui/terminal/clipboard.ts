@@ -7,7 +7,7 @@ const END_STRING = `${ESCAPE}\\`
 const SCREEN_PIECE = /.{1,76}/gs
 const TMUX_PATIENCE_MS = 2000
 
-export function clipboardSequence(text: string, { TERM = '', TMUX, STY } = process.env): string {
+function clipboardSequence(text: string, { TERM = '', TMUX, STY } = process.env): string {
   const sequence = `${ESCAPE}]52;c;${Buffer.from(text).toString('base64')}\x07`
   // tmux takes the one under `set-clipboard on`, and the other under `allow-passthrough on`.
   if (TMUX || TERM.startsWith('tmux')) return `${sequence}${ESCAPE}Ptmux;${ESCAPE}${sequence}${END_STRING}`

@@ -32,7 +32,7 @@ export function numberIn(text: string): number {
 }
 
 /** A field that holds a list of messages, or a plain string that `role` said. */
-export function messagesOf(fields: Fields, name: string, role: Message['role']): Message[] {
+function messagesOf(fields: Fields, name: string, role: Message['role']): Message[] {
   const value = fields[name]
   return Array.isArray(value) ? readMessages(value, name) : [{ role, content: textOf(fields, name) }]
 }

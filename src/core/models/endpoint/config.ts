@@ -2,7 +2,7 @@ import { z } from 'zod'
 import { priceSchema } from '../../cost/spend.ts'
 
 /** Where each provider answers, and the variable that usually holds its key. */
-export const PROVIDERS = {
+const PROVIDERS = {
   openai: { baseURL: 'https://api.openai.com/v1', apiKeyEnv: 'OPENAI_API_KEY' },
   openrouter: { baseURL: 'https://openrouter.ai/api/v1', apiKeyEnv: 'OPENROUTER_API_KEY' },
   deepseek: { baseURL: 'https://api.deepseek.com/v1', apiKeyEnv: 'DEEPSEEK_API_KEY' },

@@ -19,7 +19,7 @@ export interface RemoteFile {
   size?: number
 }
 
-export function isOffline(): boolean {
+function isOffline(): boolean {
   return /^(1|true|yes|on)$/i.test(process.env.HF_HUB_OFFLINE || process.env.TRANSFORMERS_OFFLINE || '')
 }
 

@@ -62,7 +62,7 @@ export class Budget {
 }
 
 /** The cap that the run would have if it went on now: the flag's, else the one that it was given, else the config's. */
-export function capOf({ maxCost, config }: Workbench, spec: RunSpec): number | undefined {
+function capOf({ maxCost, config }: Workbench, spec: RunSpec): number | undefined {
   return maxCost ?? spec.maxCost ?? config.maxCost
 }
 

@@ -9,7 +9,7 @@ const BUCKETS = 4
 
 export type Flags = Record<(typeof FLAGS)[number], boolean>
 
-export const REWARDS = {
+const REWARDS = {
   success: 10,
   failure: -5,
   firstPlan: 0.2,

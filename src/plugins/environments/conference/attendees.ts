@@ -3,7 +3,7 @@ import type { Random } from '../../../core/random.ts'
 export const ROLES = ['founder', 'engineer', 'investor', 'sales', 'product', 'research', 'executive'] as const
 export type Job = (typeof ROLES)[number]
 
-export const TOPICS = ['robotics', 'health', 'finance', 'climate', 'security', 'games', 'education', 'retail']
+const TOPICS = ['robotics', 'health', 'finance', 'climate', 'security', 'games', 'education', 'retail']
 
 export const MOST_SENIOR = 5
 

@@ -13,7 +13,7 @@ type Planner = (floor: Floor, random: () => number) => Int32Array
 /** What a meeting is worth. One that is worth 0 or less is not held. */
 export type Weight = (floor: Floor, pair: Pair) => number
 
-export const byChance: Weight = ({ chances }, [a, b]) => chances[a][b]
+const byChance: Weight = ({ chances }, [a, b]) => chances[a][b]
 
 /** The chance above `least`, of a meeting that burns nobody out and could make a new contact. */
 export function byCarefulChance(least: number): Weight {

@@ -56,7 +56,7 @@ type Options = z.infer<typeof options> & { memory?: number }
 
 const STEPS = 100_000
 
-export function numericLoss(
+function numericLoss(
   weights: Tensors,
   batch: Batch,
   clip: tf.Tensor,
