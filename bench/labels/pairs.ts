@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs'
 import type { Embedder } from '../../src/core/contracts/index.ts'
+import { groupBy } from '../../src/core/group-by.ts'
 import { dot } from '../../src/core/models/embedding/vectors.ts'
-import { groupBy } from '../../src/core/training/pairing.ts'
 
 export interface Example {
   /** The features of the answer that the rule prefers, less those of the other. */

@@ -1,6 +1,6 @@
 import { restartWithCppLibrary } from '../core/compute/setup/cpp-library.ts'
 import { builtIns } from '../plugins/built-in.ts'
-import { runProgram } from '../ui/cli/program.ts'
+import { runCommandLine } from '../ui/cli/program.ts'
 import { guardOutput } from '../ui/terminal/output.ts'
 
 export async function main(): Promise<void> {
@@ -11,5 +11,5 @@ export async function main(): Promise<void> {
     process.exit(1)
   })
   await restartWithCppLibrary()
-  process.exitCode = await runProgram(process.argv.slice(2), builtIns)
+  process.exitCode = await runCommandLine(process.argv.slice(2), builtIns)
 }

@@ -4,7 +4,7 @@ import { deleteDataset, listDatasets, loadRows } from '../../src/core/datasets/c
 import { exportDataset } from '../../src/core/datasets/export.ts'
 import { importDataset } from '../../src/core/datasets/import.ts'
 import { inSplit, splitOf } from '../../src/core/datasets/split.ts'
-import { csvLine } from '../../src/core/evaluation/table-file.ts'
+import { csvLine } from '../../src/core/datasets/write-table.ts'
 import { newWorkspace, rate, vote } from '../store/support.ts'
 import { assistant, fileWith, HOTPOT, jsonLines, plainPair, user } from './support.ts'
 

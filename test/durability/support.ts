@@ -5,7 +5,7 @@ import { Writable } from 'node:stream'
 import { vi } from 'vitest'
 import { packagePath } from '../../src/core/package.ts'
 import { builtIns } from '../../src/plugins/built-in.ts'
-import { runProgram } from '../../src/ui/cli/program.ts'
+import { runCommandLine } from '../../src/ui/cli/program.ts'
 import { temporaryFolder, tinyModel } from '../support/cli.ts'
 
 const FIXTURES = packagePath('test', 'fixtures', 'workspaces')
@@ -46,7 +46,7 @@ export async function command(cwd: string, line: string) {
   const home = process.cwd()
   process.chdir(cwd)
   try {
-    const code = await runProgram(line.split(' ').filter(Boolean), builtIns)
+    const code = await runCommandLine(line.split(' ').filter(Boolean), builtIns)
     return { code, ...output, json: line.includes('--json') && output.stdout ? JSON.parse(output.stdout) : undefined }
   } finally {
     process.chdir(home)

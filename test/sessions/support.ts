@@ -4,7 +4,7 @@ import type { ChatRequest, Environment, Reply } from '../../src/core/contracts/i
 import { Meter } from '../../src/core/cost/meter.ts'
 import { inProcessModels } from '../../src/core/models/local-models.ts'
 import { loadPlugins } from '../../src/core/registry/load.ts'
-import type { Watched } from '../../src/core/sessions/watched.ts'
+import type { Watched } from '../../src/core/watched.ts'
 import type { Workbench } from '../../src/core/workbench.ts'
 import { newWorkspace } from '../store/support.ts'
 

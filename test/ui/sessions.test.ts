@@ -3,7 +3,7 @@ import { expect, test } from 'vitest'
 import { z } from 'zod'
 import type { ChatRequest, Environment } from '../../src/core/contracts/index.ts'
 import { Failure } from '../../src/core/errors.ts'
-import { environmentsOf } from '../../src/ui/state/choices.ts'
+import { environmentsOf } from '../../src/ui/state/fields.ts'
 import { KEYS, pasted } from '../support/terminal.ts'
 import { openApp, said, scriptedWorkbench } from '../support/terminal-app.tsx'
 

@@ -28,7 +28,7 @@ export function codeIn(reply: string, entryPoint?: string): Code {
 }
 
 /** What an episode produced: the `code` in its result, where the environment gives one, or else that in the role's last reply. */
-export function codeOf(episode: Episode, role: string, entryPoint?: string): Code | undefined {
+export function producedCode(episode: Episode, role: string, entryPoint?: string): Code | undefined {
   const { ending } = episode
   const result = ending.status === 'done' ? (ending.result as Partial<Code> | null) : null
   if (typeof result?.code === 'string') return { code: result.code, language: result.language }

@@ -2,8 +2,8 @@
 import { extname, resolve } from 'node:path'
 import type { Block, Environment, Episode } from '../contracts/index.ts'
 import { UserError } from '../errors.ts'
-import { noteIn } from '../sessions/notes.ts'
 import { writeWhole } from '../store/files.ts'
+import { noteIn } from './notes.ts'
 import { playEpisode, type Scene } from './play.ts'
 import { DEFAULT_DECODING } from './scene.ts'
 

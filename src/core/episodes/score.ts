@@ -34,6 +34,11 @@ function rewardNamed({ plugins, workspace }: Workbench, name: string): Reward {
   }
 }
 
+/** A reward as `--reward` takes it, without its weight. */
+export function rewardName(weighted: string): string {
+  return weighted.replace(/:[^:]*$/, '')
+}
+
 /** The runs whose names work as rewards. */
 export function listRewardRuns({ plugins, workspace }: Workbench): string[] {
   const trainers = plugins.trainers.filter(({ reward }) => reward).map(({ name }) => name)

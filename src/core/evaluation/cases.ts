@@ -1,8 +1,8 @@
 /** Single episodes, as a page shows them and as an export lists them. */
 import type { Episode, ScoredEpisode } from '../contracts/index.ts'
+import type { TableRow } from '../datasets/write-table.ts'
 import { answeredIn } from '../episodes/answer.ts'
 import { turnsOf } from '../episodes/journal.ts'
-import type { TableRow } from './table-file.ts'
 
 /** One task, and the first episode of each policy on it. */
 export interface Case {
@@ -11,7 +11,7 @@ export interface Case {
 }
 
 /** What the role said. For one that says nothing, what the others did, or else the episode's result. */
-export function answerOf({ episode, reward }: ScoredEpisode, role: string): Case['answers'][number] {
+export function caseAnswerOf({ episode, reward }: ScoredEpisode, role: string): Case['answers'][number] {
   const { ending } = episode
   const own = turnsOf(episode, role)
   const turns = own.length > 0 ? own : turnsOf(episode)
@@ -31,7 +31,7 @@ export function answerOf({ episode, reward }: ScoredEpisode, role: string): Case
 }
 
 /** The columns of an export that are not metrics. */
-export function describe(episode: Episode, role: string, policy: string, sample: number): TableRow {
+export function episodeColumns(episode: Episode, role: string, policy: string, sample: number): TableRow {
   const { task, ending } = episode
   const error = ending.status === 'failed' ? ending.error : undefined
   return { task: task.id, policy, sample, ...answerColumns(episode, role), error }

@@ -11,7 +11,7 @@ import type { Workbench } from '../workbench.ts'
  * The model that the last run among `policies` started from. There is none for greedy or top-p decoding,
  * whose samples do not come from the distribution that their log-probabilities describe.
  */
-export function referenceOf(
+export function referenceModelOf(
   { workspace }: Workbench,
   policies: string[],
   { temperature, topP }: Decoding,

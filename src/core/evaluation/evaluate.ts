@@ -1,6 +1,7 @@
 /** Compares policies on the same tasks with the same seeds and decoding, so that differences are paired. */
 import type { Decoding, Episode, ScoredEpisode, Split } from '../contracts/index.ts'
 import { costOf } from '../cost/spend.ts'
+import type { TableRow } from '../datasets/write-table.ts'
 import { checkPolicy } from '../episodes/policies.ts'
 import { Scorer } from '../episodes/score.ts'
 import { Trial, type TrialRequest } from '../episodes/trial.ts'
@@ -8,13 +9,12 @@ import { tallyIn } from '../review/tally.ts'
 import type { Interval } from '../statistics.ts'
 import type { Workbench } from '../workbench.ts'
 import { averageByTask, differences, type Measured, outcome, paired, summarise } from './by-task.ts'
-import { answerOf, type Case, describe } from './cases.ts'
-import { divergences, referenceOf } from './divergence.ts'
+import { type Case, caseAnswerOf, episodeColumns } from './cases.ts'
+import { divergences, referenceModelOf } from './divergence.ts'
 import { frontierOf, type Point } from './frontier.ts'
 import { leakWarnings } from './leaks.ts'
 import { measureCost, measureReplies, measureResult, warningsIn } from './measures.ts'
 import { JUDGE, Metrics, type Values } from './metrics.ts'
-import type { TableRow } from './table-file.ts'
 import { judged, judgeWarnings, type WinRate, winRateOf } from './wins.ts'
 
 export interface EvaluationRequest extends TrialRequest {
@@ -83,7 +83,7 @@ export async function evaluate(shared: Workbench, policies: string[], request: E
   const judging =
     compares &&
     new Scorer(workbench, scene, role, [JUDGE], { ...settings, 'judge.model': judge, 'judge.mode': 'pairwise' })
-  const reference = referenceOf(workbench, policies, decoding)
+  const reference = referenceModelOf(workbench, policies, decoding)
 
   // Playing can take minutes, which a wrong name further down the list should not cost.
   for (const policy of policies)
@@ -112,7 +112,10 @@ export async function evaluate(shared: Workbench, policies: string[], request: E
     const values = measure(trial, scored[index], extra[index], kl, index > 0 ? played[0] : undefined)
     const measured = averageByTask(values, trial.samples)
     rows.push(
-      played[index].map((episode, at) => ({ ...describe(episode, role, policy, at % trial.samples), ...values[at] })),
+      played[index].map((episode, at) => ({
+        ...episodeColumns(episode, role, policy, at % trial.samples),
+        ...values[at],
+      })),
     )
     const named = Object.keys(extra[index][0])
     const failed = played[index].filter(({ ending }) => ending.status === 'failed').length
@@ -144,7 +147,7 @@ export async function evaluate(shared: Workbench, policies: string[], request: E
 
   const cases = trial.tasks.map(({ id, prompt }, task) => ({
     prompt: prompt || id,
-    answers: scored.map((own) => answerOf(own[task * trial.samples], role)),
+    answers: scored.map((own) => caseAnswerOf(own[task * trial.samples], role)),
   }))
   return {
     environment,

@@ -2,6 +2,7 @@
 import type { Environment, Episode } from '../contracts/index.ts'
 import type { ColumnMap } from '../datasets/columns.ts'
 import type { Problem } from '../datasets/read/fields.ts'
+import type { TableRow } from '../datasets/write-table.ts'
 import { modelsOf } from '../episodes/models.ts'
 import { Failure, UserError } from '../errors.ts'
 import { refuseStraySettings, type Settings } from '../options.ts'
@@ -10,7 +11,6 @@ import type { Workbench } from '../workbench.ts'
 import { answerColumns } from './cases.ts'
 import { JUDGE, Metrics } from './metrics.ts'
 import { type Prediction, readPredictions } from './predictions.ts'
-import type { TableRow } from './table-file.ts'
 
 export interface ScoreRequest {
   metrics: string[]

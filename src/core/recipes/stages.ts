@@ -1,11 +1,11 @@
 /** Does one stage, by calling the same function as the command of that name. */
 import type { StageRequests } from '../contracts/index.ts'
 import { GENERATED_ROWS, generateDataset } from '../datasets/generate.ts'
+import { tableWriter } from '../datasets/write-table.ts'
 import { distill } from '../episodes/distill.ts'
 import { Failure, UserError } from '../errors.ts'
 import { evaluate } from '../evaluation/evaluate.ts'
 import { saveEvaluation } from '../evaluation/saved.ts'
-import { tableWriter } from '../evaluation/table-file.ts'
 import { listRuns, madeAt, type RunSpec } from '../runs/folder.ts'
 import { resumeRun, startRun } from '../runs/manage.ts'
 import { planRun } from '../runs/planning/plan.ts'

@@ -1,6 +1,7 @@
 /** The reward model and the judge in a process of their own, so that neither keys nor sampling wait for them. */
 import { type ChildProcess, fork } from 'node:child_process'
 import { constants, getPriority, setPriority } from 'node:os'
+import { type Claim, type Grant, lendMeter, RemoteMeter } from '../cost/remote-meter.ts'
 import { Failure, messageOf } from '../errors.ts'
 import { packagePath } from '../package.ts'
 import type { BuiltIns } from '../registry/load.ts'
@@ -8,7 +9,6 @@ import { type Activity, type Flags, openWorkbench, type Workbench } from '../wor
 import { type Advisers, type Assess, openAdvisers } from './advisers.ts'
 import type { Opinion } from './order.ts'
 import type { Pair } from './pairs.ts'
-import { type Claim, type Grant, lendMeter, RemoteMeter } from './remote-meter.ts'
 
 interface Order {
   flags: Flags

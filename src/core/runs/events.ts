@@ -1,13 +1,13 @@
 /** The lines of a run's event log. */
 import { type Spend, spendSchema } from '../cost/spend.ts'
 import type { Diagnosis } from './diagnosis/diagnosis.ts'
-import type { Use } from './energy/report.ts'
+import type { EnergyUse } from './energy/report.ts'
 import type { Seat } from './launching/placement.ts'
 
 export type RunEvent =
   | { type: 'queued'; pid: number; host: string; since: number }
   | ({ type: 'start'; step: number; pid: number; host: string } & Seat)
-  | ({ type: 'energy' } & Use)
+  | ({ type: 'energy' } & EnergyUse)
   | { type: 'progress'; step: number; total: number; metrics: Record<string, number> }
   | { type: 'spent'; spend: Spend }
   | { type: 'capped'; cap: number }

@@ -80,7 +80,7 @@ export function resultsOf(runs: RunView[]): TrainerResult[] {
 }
 
 /** Running while any run is, and otherwise the worst that happened to one. */
-export function statusOf(runs: RunView[]): RunView['status'] {
+export function groupStatusOf(runs: RunView[]): RunView['status'] {
   const order = ['running', 'failed', 'lost', 'stopped'] as const
   return order.find((status) => runs.some((run) => run.status === status)) ?? 'done'
 }

@@ -1,5 +1,6 @@
 /** What a run learned from, written down as it happens. Each record's `step` is the first that it bears on. */
 import type { Progress, Sourced } from '../contracts/index.ts'
+import { rewardName } from '../episodes/score.ts'
 import { writeWhole } from '../store/files.ts'
 import { appendLines, LineTail } from '../store/json-lines.ts'
 import type { Workspace } from '../store/workspace.ts'
@@ -50,11 +51,6 @@ export function recordUse(folder: RunFolder, { ids, ...record }: UseRecord): voi
     ids: ids.slice(line * IDS_A_LINE, (line + 1) * IDS_A_LINE),
   }))
   appendLines(folder.lineage, lines, { sync: true })
-}
-
-/** A reward as `--reward` takes it, without its weight. */
-export function rewardName(weighted: string): string {
-  return weighted.replace(/:[^:]*$/, '')
 }
 
 /** The worker's side of the log. Each rating is written once, at the first step that uses it. */

@@ -8,7 +8,7 @@ import type { Workspace } from '../store/workspace.ts'
 import { listCheckpoints } from './checkpoints.ts'
 import { addPoint, type Curve, cut, thin } from './curve.ts'
 import { type Diagnosis, silenceOf } from './diagnosis/diagnosis.ts'
-import { addUse, type Use } from './energy/report.ts'
+import { addUse, type EnergyUse } from './energy/report.ts'
 import { isEvent, type RunEvent } from './events.ts'
 import { openRun, type RunFolder, type RunSpec } from './folder.ts'
 import type { Seat } from './launching/placement.ts'
@@ -28,7 +28,7 @@ export interface RunView {
   owner?: Owner
   seat?: Seat
   /** The energy that it has used, in all its attempts. */
-  use?: Use
+  use?: EnergyUse
   /** What it has spent on endpoints, likewise. */
   spent?: Spend
   /** The cap on that, if it is why the run has stopped. */

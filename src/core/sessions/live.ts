@@ -6,13 +6,13 @@ import { type Play, playEpisode, type Scene } from '../episodes/play.ts'
 import { DEFAULT_DECODING, defaultRole, listTasks, openScene } from '../episodes/scene.ts'
 import { Failure, messageOf, UserError } from '../errors.ts'
 import { newSession, type SessionRecord } from '../store/sessions.ts'
+import { Watched } from '../watched.ts'
 import type { Workbench } from '../workbench.ts'
 import { afresh } from './afresh.ts'
 import { cancellable } from './cancellable.ts'
 import { type Choice, choiceFor } from './choice.ts'
 import { withCorpus } from './corpus.ts'
 import { sessionMeter } from './meter.ts'
-import { Watched } from './watched.ts'
 
 export const SESSION_DECODING = { ...DEFAULT_DECODING, maxTokens: 512 }
 const TASKS_TO_DRAW_FROM = 1000

@@ -1,7 +1,7 @@
 /** Reads a run's examples in another process, since loading a tokenizer and going through a dataset would hold up keys. */
 import { type ChildProcess, fork } from 'node:child_process'
 import { packagePath } from '../package.ts'
-import { Watched } from '../sessions/watched.ts'
+import { Watched } from '../watched.ts'
 import type { Flags, Workbench } from '../workbench.ts'
 import type { Survey, TokenExample } from './examples.ts'
 

@@ -1,8 +1,8 @@
 import { extname } from 'node:path'
 import { writeMessages } from '../datasets/formats/messages.ts'
 import { writeTools } from '../datasets/formats/tools.ts'
+import { type TableRow, tableWriter } from '../datasets/write-table.ts'
 import { contextOf, turnsOf } from '../episodes/journal.ts'
-import { type TableRow, tableWriter } from '../evaluation/table-file.ts'
 import type { Workbench } from '../workbench.ts'
 import { readTraces, type Trace } from './stored.ts'
 

@@ -1,5 +1,6 @@
 /** Makes preferences out of scores. Only replies to the very same prompt are compared. */
 import type { PreferenceRow, RatingRow, Row } from '../contracts/index.ts'
+import { groupBy } from '../group-by.ts'
 import { mean } from '../statistics.ts'
 import type { PairingOptions } from './options.ts'
 
@@ -55,13 +56,4 @@ function averaged(ratings: RatingRow[]): RatingRow[] {
     score: mean(same.map(({ score }) => score)),
     sources: same.flatMap(({ sources = [] }) => sources),
   }))
-}
-
-export function groupBy<Item>(items: Item[], keyOf: (item: Item) => unknown): Item[][] {
-  const groups = new Map<string, Item[]>()
-  for (const item of items) {
-    const key = JSON.stringify(keyOf(item))
-    if (!groups.get(key)?.push(item)) groups.set(key, [item])
-  }
-  return [...groups.values()]
 }

@@ -4,7 +4,7 @@
  */
 import { z } from 'zod'
 import { analyseIfParses, LOWEST_SCORE } from '../../core/code/complexity/index.ts'
-import { type Code, codeOf } from '../../core/code/extract.ts'
+import { type Code, producedCode } from '../../core/code/extract.ts'
 import type { Plugin, Reward } from '../../core/contracts/index.ts'
 
 const options = z.object({
@@ -19,7 +19,7 @@ const complexity: Reward<Options> = {
   score: (group, { role, options }) =>
     Promise.all(
       group.map((episode) => {
-        const code = codeOf(episode, role)
+        const code = producedCode(episode, role)
         return code ? simplicity(code, options) : null
       }),
     ),

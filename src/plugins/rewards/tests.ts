@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import { codeOf } from '../../core/code/extract.ts'
+import { producedCode } from '../../core/code/extract.ts'
 import { DEFAULT_SECONDS } from '../../core/code/limits.ts'
 import { codeTaskOf, runHiddenTests } from '../../core/code/tasks.ts'
 import type { Episode, Plugin, Reward } from '../../core/contracts/index.ts'
@@ -23,7 +23,7 @@ const tests: Reward<z.infer<typeof options>> = {
       group.map(async (episode) => {
         const task = codeTaskOf(episode.task)
         if (!task) return null
-        const code = codeOf(episode, role, task.entryPoint)?.code ?? ''
+        const code = producedCode(episode, role, task.entryPoint)?.code ?? ''
         const { passed, total } = reportOf(episode) ?? (await runHiddenTests(task, code, { ...options, signal }))
         return total > 0 ? passed / total : null
       }),

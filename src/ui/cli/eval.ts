@@ -1,12 +1,12 @@
 import { readFileSync } from 'node:fs'
+import { tableWriter } from '../../core/datasets/write-table.ts'
 import { type Evaluation, evaluate } from '../../core/evaluation/evaluate.ts'
 import { type SavedEvaluation, saveEvaluation } from '../../core/evaluation/saved.ts'
-import { tableWriter } from '../../core/evaluation/table-file.ts'
 import { COMPARISON_OPTIONS, comparisonStages } from '../../core/recipes/compare.ts'
 import { writeWhole } from '../../core/store/files.ts'
 import { evaluationText } from '../drawing/evaluation.ts'
 import { type Cli, type Context, listed, type Output, wholeNumber } from './command.ts'
-import { follow } from './recipes.ts'
+import { followChain } from './recipes.ts'
 import { type TrialFlags, trialRequest, withTrialFlags } from './trial-flags.ts'
 
 type EvalFlags = TrialFlags & { env: string; html?: string; judge?: string; metric?: string[]; out?: string }
@@ -44,7 +44,7 @@ export function addEvalCommands(cli: Cli): void {
       cli.action(async (context, { name, trainers = usual.trainers, model, steps, points, ...flags }: CompareFlags) => {
         const request = { ...trialRequest(flags.env, flags, context.settings), trainers, model, steps, points }
         const stages = await comparisonStages(context.workbench, name, request)
-        const reports = await follow(context, { recipe: 'compare', name, stages, settings: {} })
+        const reports = await followChain(context, { recipe: 'compare', name, stages, settings: {} })
         const saved = reports.at(-1)?.result as unknown as SavedEvaluation
         if (flags.html) writeWhole(flags.html, readFileSync(saved.report))
         return outputOf({ ...saved, report: flags.html ?? saved.report })

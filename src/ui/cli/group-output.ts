@@ -2,7 +2,7 @@
 import { addSpends, costOf } from '../../core/cost/spend.ts'
 import { figure, interval } from '../../core/figures.ts'
 import { energyOf } from '../../core/runs/energy/report.ts'
-import { byTrainer, resultsOf, statusOf, type TrainerResult } from '../../core/runs/group.ts'
+import { byTrainer, groupStatusOf, resultsOf, type TrainerResult } from '../../core/runs/group.ts'
 import { type RunView, stateOf } from '../../core/runs/watch.ts'
 import { capAdvice } from '../../core/runs/working/budget.ts'
 import { type Interval, sum } from '../../core/statistics.ts'
@@ -28,7 +28,7 @@ export function groupOutput(name: string, runs: RunView[], withCurves = false): 
   )
   const json = {
     name,
-    status: statusOf(runs),
+    status: groupStatusOf(runs),
     step: sum(runs.map(({ step }) => step)),
     total: sum(runs.map(({ total }) => total)),
     metrics: Object.fromEntries(means),
@@ -91,7 +91,7 @@ function resultTable(results: TrainerResult[], runs: RunView[]): string {
 }
 
 function advice(name: string, runs: RunView[]): string[] {
-  const status = statusOf(runs)
+  const status = groupStatusOf(runs)
   if (status === 'done') return []
   return [status === 'running' ? `Follow them with: reins runs watch ${name}` : `Go on with: reins runs resume ${name}`]
 }

@@ -8,12 +8,12 @@ import {
   checkpointText,
   fateText,
   gistOf,
+  judgementText,
   NO_RUN,
   runUsageText,
   SHORT_ID,
   tallyText,
   useLabel,
-  verdictText,
 } from '../drawing/lineage.ts'
 import { clip } from '../drawing/lines.ts'
 import { settingsText } from '../drawing/settings.ts'
@@ -83,7 +83,7 @@ function listing(rows: string[][], total: number): string {
 
 function cellsOf(id: string, fateOf: FateOf): string[] {
   const fate = fateOf(id)
-  const about = fate ? [verdictText(fate.judgement), clip(gistOf(fate.judgement), GIST_WIDTH)] : ['', '']
+  const about = fate ? [judgementText(fate.judgement), clip(gistOf(fate.judgement), GIST_WIDTH)] : ['', '']
   return [id.slice(0, SHORT_ID), ...about, fateText(fate)]
 }
 

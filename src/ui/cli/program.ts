@@ -4,17 +4,15 @@ import { packageVersion } from '../../core/package.ts'
 import type { BuiltIns } from '../../core/registry/load.ts'
 import { addAuditCommand } from './audit.ts'
 import { Cli } from './command.ts'
-import { addCompareCommand } from './compare.ts'
 import { addComplexityCommand } from './complexity.ts'
 import { addDataCommands } from './data.ts'
+import { addGenerateCommand } from './data-generate.ts'
 import { addDemoCommand } from './demo.ts'
 import { addDistillCommand } from './distill.ts'
 import { addDoctorCommands } from './doctor.ts'
 import { addEngineCommands } from './engine.ts'
 import { addEvalCommands } from './eval.ts'
-import { addExportCommand } from './export.ts'
 import { addFitCommand } from './fit.ts'
-import { addGenerateCommand } from './generate.ts'
 import { openHome } from './home.ts'
 import { addJoinCommand } from './join.ts'
 import { addLineageCommand } from './lineage.ts'
@@ -23,7 +21,9 @@ import { addPluginCommands } from './plugins.ts'
 import { addRecipeCommands } from './recipes.ts'
 import { addReviewCommands } from './review.ts'
 import { addRunCommands } from './runs.ts'
-import { addSamplesCommand } from './samples.ts'
+import { addCompareCommand } from './runs-compare.ts'
+import { addExportCommand } from './runs-export.ts'
+import { addSamplesCommand } from './runs-samples.ts'
 import { addScoreCommand } from './score.ts'
 import { addSessionCommands } from './sessions.ts'
 import { addTokensCommand } from './tokens.ts'
@@ -91,7 +91,7 @@ export function defineProgram(builtIns: BuiltIns): { program: Command; cli: Cli 
 }
 
 /** Runs one command line and returns its exit code: 0 done, 1 failed, 2 bad usage or input. */
-export async function runProgram(args: string[], builtIns: BuiltIns): Promise<number> {
+export async function runCommandLine(args: string[], builtIns: BuiltIns): Promise<number> {
   const { program, cli } = defineProgram(builtIns)
   process.stdout.on('error', (error) => {
     // A reader such as `head` may close the pipe early, which is no failure.

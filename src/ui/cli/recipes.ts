@@ -8,9 +8,9 @@ import { evaluationText } from '../drawing/evaluation.ts'
 import { duration } from '../drawing/format.ts'
 import { table } from '../drawing/table.ts'
 import { type Cli, type Context, listed } from './command.ts'
+import { generatedText } from './data-generate.ts'
 import { distilledText } from './distill.ts'
 import { awaitDone } from './follow.ts'
-import { generatedText } from './generate.ts'
 import { collectedText, pairedText } from './traces.ts'
 
 const NAME = "the stem for the names of what it makes (default: the recipe's)"
@@ -46,7 +46,7 @@ export function addRecipeCommands(cli: Cli): void {
     .action(
       cli.action(async (context, recipe: string, { name }: { name?: string }) => {
         const chain = await openRecipe(context.workbench, recipe, { name, settings: context.settings })
-        const stages = await follow(context, { ...chain, only: [] })
+        const stages = await followChain(context, { ...chain, only: [] })
         return { json: { recipe, name: chain.name, stages }, text: overview(stages) }
       }),
     )
@@ -58,7 +58,7 @@ export function addRecipeCommands(cli: Cli): void {
     .action(
       cli.action(async (context, recipe: string, { name, only }: { name?: string; only?: string[] }) => {
         const chain = await openRecipe(context.workbench, recipe, { name, settings: context.settings })
-        const stages = await follow(context, { ...chain, only })
+        const stages = await followChain(context, { ...chain, only })
         const last = stages.findLast(({ result }) => result)
         const text = [last && resultText(last), overview(stages)].filter(Boolean).join('\n\n')
         return { json: { recipe, name: chain.name, stages }, text }
@@ -67,7 +67,7 @@ export function addRecipeCommands(cli: Cli): void {
 }
 
 /** Runs the stages, and says on stderr what each but the last came to. */
-export function follow(context: Context, chain: Chain): Promise<StageReport[]> {
+export function followChain(context: Context, chain: Chain): Promise<StageReport[]> {
   const { workbench, status } = context
   let previous: StageReport | undefined
   return runChain(

@@ -1,7 +1,7 @@
 import type { ColumnMap } from '../../core/datasets/columns.ts'
 import { describeProblems } from '../../core/datasets/problems.ts'
+import { tableWriter } from '../../core/datasets/write-table.ts'
 import { scoreFile } from '../../core/evaluation/score-file.ts'
-import { tableWriter } from '../../core/evaluation/table-file.ts'
 import { counted } from '../drawing/format.ts'
 import { table } from '../drawing/table.ts'
 import { type Cli, listed } from './command.ts'

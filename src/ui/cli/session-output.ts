@@ -11,6 +11,7 @@ import type { SessionRecord } from '../../core/store/sessions.ts'
 import type { Workbench } from '../../core/workbench.ts'
 import { amountOf, costLines } from '../drawing/cost.ts'
 import { shortName, timeOrDate } from '../drawing/format.ts'
+import { judgementText } from '../drawing/lineage.ts'
 import { clip, oneLine } from '../drawing/lines.ts'
 import { table } from '../drawing/table.ts'
 import type { Output } from './command.ts'
@@ -109,6 +110,6 @@ function replyText(turn: Turn): string {
   return `${turn.role} (${shortName(turn.model)}): ${editable(turn)}${turn.finish === 'stop' ? '' : ' [cut off]'}`
 }
 
-function ratingText({ scale, value, by }: Rating): string {
-  return `${scale === 'score' ? `${value} of 5` : value ? 'good' : 'bad'}, by ${by}`
+function ratingText(rating: Rating): string {
+  return `${judgementText(rating)}, by ${rating.by}`
 }

@@ -76,7 +76,7 @@ export function runUsageText({ via, ...usage }: RunUsage): string {
   return way.join('') + useText(usage)
 }
 
-export function verdictText(judgement: Rating | Vote): string {
+export function judgementText(judgement: Rating | Vote): string {
   if (judgement.kind === 'vote') return VERDICTS[judgement.verdict]
   return judgement.scale === 'thumbs' ? (judgement.value === 1 ? 'good' : 'bad') : `${judgement.value} of 5`
 }
@@ -84,7 +84,7 @@ export function verdictText(judgement: Rating | Vote): string {
 /** Nothing for one that stands. */
 export function fateText(fate: Fate | undefined): string {
   if (!fate) return 'gone from the feedback'
-  return fate.now ? `changed to ${verdictText(fate.now)}` : fate.state === 'undone' ? 'undone' : ''
+  return fate.now ? `changed to ${judgementText(fate.now)}` : fate.state === 'undone' ? 'undone' : ''
 }
 
 export function answersOf(judgement: Rating | Vote): Answer[] {

@@ -1,6 +1,7 @@
 /** Words about a run's samples that the command line and the screen share. */
+
+import { rewardName } from '../../core/episodes/score.ts'
 import type { RunSpec } from '../../core/runs/folder.ts'
-import { rewardName } from '../../core/runs/lineage-log.ts'
 import type { Sample } from '../../core/runs/samples.ts'
 import { shortNumber } from '../charts/series.ts'
 

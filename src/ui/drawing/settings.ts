@@ -1,6 +1,6 @@
+import { groupBy } from '../../core/group-by.ts'
 import type { RunSpec } from '../../core/runs/folder.ts'
 import { compareSettings, type Difference, settingsOf } from '../../core/runs/settings.ts'
-import { groupBy } from '../../core/training/pairing.ts'
 import { counted } from './format.ts'
 import { oneLine, widthOf } from './lines.ts'
 import { table } from './table.ts'

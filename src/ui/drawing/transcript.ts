@@ -1,6 +1,6 @@
 import type { Block, Entry, Message, Role, Turn } from '../../core/contracts/index.ts'
+import { noteIn } from '../../core/episodes/notes.ts'
 import type { LiveSession } from '../../core/sessions/live.ts'
-import { noteIn } from '../../core/sessions/notes.ts'
 import type { Rating } from '../../core/store/feedback.ts'
 import type { SessionRecord } from '../../core/store/sessions.ts'
 import type { Layout } from '../state/transcript.ts'

@@ -10,12 +10,12 @@ import {
   checkpointText,
   fateText,
   gistOf,
+  judgementText,
   NO_RUN,
   runUsageText,
   SHORT_ID,
   useLabel,
   useText,
-  verdictText,
 } from '../drawing/lineage.ts'
 import { clip, fit, oneLine, spread } from '../drawing/lines.ts'
 import { styledLines } from '../drawing/prose.ts'
@@ -66,7 +66,7 @@ function rowText(page: LineagePage, row: LineageRow): [string, string] {
   }
   const fate = page.fateOf(row.id)
   const use = row.usage ? `${clip(oneLine(row.of ?? ''), CELL.run)} ${fit(useLabel(row.usage), CELL.word)}  ` : ''
-  const about = fate ? `${fit(verdictText(fate.judgement), CELL.word)} ${gistOf(fate.judgement)}` : row.id
+  const about = fate ? `${fit(judgementText(fate.judgement), CELL.word)} ${gistOf(fate.judgement)}` : row.id
   return [use + about, fateText(fate)]
 }
 
@@ -94,7 +94,7 @@ function judgementLines(fate: Fate | undefined, width: number): string[] {
   if (!fate) return styledLines('It is no longer in the feedback.', width, warning)
   const { judgement } = fate
   const since = fate.state === 'stands' ? '' : `, since ${fateText(fate)}`
-  const given = `${verdictText(judgement)}, by ${judgement.by}, ${timeOrDate(judgement.at)}${since}`
+  const given = `${judgementText(judgement)}, by ${judgement.by}, ${timeOrDate(judgement.at)}${since}`
   const answers = answersOf(judgement).flatMap(({ text, toolCalls }, side) => [
     bold(judgement.kind === 'vote' ? 'AB'[side] : 'reply'),
     ...messageLines({ role: 'assistant', content: text, toolCalls }, width).slice(1),

@@ -14,7 +14,7 @@ import {
   settingsFieldOf,
   settingsIn,
   taskCountIn,
-} from './choices.ts'
+} from './fields.ts'
 import type { Field, Values } from './form.ts'
 import { Scroll } from './scroll.ts'
 

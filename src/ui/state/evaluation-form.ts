@@ -15,7 +15,7 @@ import {
   settingsFieldOf,
   settingsIn,
   taskCountIn,
-} from './choices.ts'
+} from './fields.ts'
 import type { Field, FormSpec, Values } from './form.ts'
 
 /** Starts with what the run was trained on, so that Enter compares it with its starting model on held-out tasks. */

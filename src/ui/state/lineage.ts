@@ -3,7 +3,7 @@ import { contextOf, lastAsked } from '../../core/episodes/journal.ts'
 import { ancestry, type Lineage, lineageOf, type RunUsage, runsThatUsed, type Usage } from '../../core/runs/lineage.ts'
 import type { Fate, Rating, Vote } from '../../core/store/feedback.ts'
 import type { SessionRecord } from '../../core/store/sessions.ts'
-import { answersOf, fateText, tallyText, useLabel, verdictText } from '../drawing/lineage.ts'
+import { answersOf, fateText, judgementText, tallyText, useLabel } from '../drawing/lineage.ts'
 import type { App, Tab } from './app.ts'
 import { type Move, Scroll } from './scroll.ts'
 import { Selection } from './selection.ts'
@@ -124,6 +124,6 @@ export class LineagePage implements Tab {
     if (!fate) return marks
     const { judgement } = fate
     const replies = answersOf(judgement).map(({ text }) => text)
-    return `${marks} ${verdictText(judgement)} ${judgement.by} ${lastAsked(judgement.prompt)} ${replies.join(' ')}`
+    return `${marks} ${judgementText(judgement)} ${judgement.by} ${lastAsked(judgement.prompt)} ${replies.join(' ')}`
   }
 }

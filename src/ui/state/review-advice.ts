@@ -8,7 +8,7 @@ import { Opinions } from '../../core/review/opinions.ts'
 import type { Pair } from '../../core/review/pairs.ts'
 import { currentRater } from '../../core/store/feedback.ts'
 import type { App } from './app.ts'
-import { SETTINGS_FIELD, settingsIn } from './choices.ts'
+import { SETTINGS_FIELD, settingsIn } from './fields.ts'
 import type { Field, Values } from './form.ts'
 
 /** A judge at an endpoint is paid for each. */

@@ -1,7 +1,7 @@
 import { storedNames } from '../../core/datasets/stored.ts'
 import type { Subject } from '../../core/review/source.ts'
 import type { Workbench } from '../../core/workbench.ts'
-import { environmentField, environmentsOf, hasChatRole, modelField, required } from './choices.ts'
+import { environmentField, environmentsOf, hasChatRole, modelField, required } from './fields.ts'
 import type { Field, FormSpec } from './form.ts'
 
 export function reviewForm(workbench: Workbench, now: Partial<Subject>, start: (subject: Subject) => void): FormSpec {

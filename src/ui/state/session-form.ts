@@ -15,7 +15,7 @@ import {
   required,
   SETTINGS_FIELD,
   settingsIn,
-} from './choices.ts'
+} from './fields.ts'
 import type { Field, FormSpec } from './form.ts'
 
 /** Asks for the environment, and for who fills each of its roles. */

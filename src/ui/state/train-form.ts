@@ -7,7 +7,7 @@ import { checkRun, startRun } from '../../core/runs/manage.ts'
 import { type Chosen, chooseTrainer } from '../../core/runs/planning/choose-trainer.ts'
 import type { RunRequest } from '../../core/runs/planning/plan.ts'
 import type { Workbench } from '../../core/workbench.ts'
-import { inputFields, listIn, SETTINGS_FIELD, settingsIn } from './choices.ts'
+import { inputFields, listIn, SETTINGS_FIELD, settingsIn } from './fields.ts'
 import type { Field, FormSpec, Values } from './form.ts'
 
 const NO_BACKEND = 'none'

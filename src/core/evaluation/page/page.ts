@@ -1,10 +1,11 @@
 /** An evaluation as one page. It has no script and loads nothing, and its policy forbids both. */
 
-import { figure, interval, methodOf, percent } from '../../figures.ts'
+import { figure, interval, percent } from '../../figures.ts'
 import type { RunView } from '../../runs/watch.ts'
 import type { Interval } from '../../statistics.ts'
 import type { Evaluation, Result } from '../evaluate.ts'
 import { SHARES } from '../measures.ts'
+import { methodOf } from '../method.ts'
 import { heatMap } from './heat-map.ts'
 import { type Html, html } from './html.ts'
 import { colourClass, type Mark, type Pair, plot } from './plot.ts'

@@ -4,7 +4,7 @@ import { cpus } from 'node:os'
 import { mean, sum } from '../../statistics.ts'
 import { readGpus } from '../gpus.ts'
 import { type Counters, joulesBetween, readCounters } from './rapl.ts'
-import { JOULES_PER_KWH, type Joules, type Rates, type Use } from './report.ts'
+import { type EnergyUse, JOULES_PER_KWH, type Joules, type Rates } from './report.ts'
 
 /** In seconds. */
 export interface Clocks {
@@ -44,7 +44,7 @@ export class EnergyMeter {
   }
 
   /** What has been used since the last call. */
-  take(): Use | undefined {
+  take(): EnergyUse | undefined {
     const { before, rates } = this
     const now = { clocks: this.clocks(), counters: readCounters() }
     const [wall, own, machine] = (['wall', 'own', 'machine'] as const).map((key) =>

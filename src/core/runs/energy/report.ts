@@ -16,7 +16,7 @@ export interface Rates {
 export type Joules = Partial<Record<'rapl' | 'nvidia-smi' | 'cpu-time' | 'gpu-time', number>>
 
 /** What was used over some time. Uses add up, across resumes and across runs. */
-export interface Use {
+export interface EnergyUse {
   joules: Joules
   grams: number
   /** The latest that applied. */
@@ -52,7 +52,7 @@ export function ratesOf({ energy }: Pick<Config, 'energy'>): Rates {
   return rates
 }
 
-export function addUse(earlier: Use | undefined, { joules, grams, rates }: Use): Use {
+export function addUse(earlier: EnergyUse | undefined, { joules, grams, rates }: EnergyUse): EnergyUse {
   const total = { ...earlier?.joules }
   for (const [source, amount] of Object.entries(joules) as [keyof Joules, number][])
     total[source] = (total[source] ?? 0) + amount
@@ -60,8 +60,8 @@ export function addUse(earlier: Use | undefined, { joules, grams, rates }: Use):
 }
 
 /** Nothing, until one of the runs has reported. */
-export function energyOf(...runs: { use?: Use }[]): EnergyReport | undefined {
-  const total = runs.flatMap(({ use }) => use ?? []).reduce<Use | undefined>(addUse, undefined)
+export function energyOf(...runs: { use?: EnergyUse }[]): EnergyReport | undefined {
+  const total = runs.flatMap(({ use }) => use ?? []).reduce<EnergyUse | undefined>(addUse, undefined)
   if (!total) return undefined
   const { joules, grams, rates } = total
   const used = sum(Object.values(joules))

@@ -1,8 +1,8 @@
 import type { Checkpoint, LiveReward } from '../../contracts/index.ts'
+import { rewardName } from '../../episodes/score.ts'
 import { UserError } from '../../errors.ts'
 import type { Workbench } from '../../workbench.ts'
 import { findResult, type RunSpec } from '../folder.ts'
-import { rewardName } from '../lineage-log.ts'
 
 /** The reward of a run that can go on learning. */
 export interface Teachable {

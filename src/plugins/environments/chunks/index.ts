@@ -1,9 +1,9 @@
 /** Choose the chunks of some documents that are worth giving to a language model, under a budget. */
 import type { Environment, Json, Plugin, Stage, Task } from '../../../core/contracts/index.ts'
 import type { Document } from '../../../core/datasets/questions.ts'
+import { addNote } from '../../../core/episodes/notes.ts'
 import { UserError } from '../../../core/errors.ts'
 import { corpusRows } from '../../../core/sessions/corpus.ts'
-import { addNote } from '../../../core/sessions/notes.ts'
 import { BASELINES } from './baselines.ts'
 import { type Shortlist, shortlist } from './candidates.ts'
 import { tokensOf, withTitle } from './chunking.ts'

@@ -1,6 +1,6 @@
 /** Build a whole conference: who meets whom in each slot, and who rests. */
 import type { Environment, Json, Plugin, Stage, Task } from '../../../core/contracts/index.ts'
-import { addNote } from '../../../core/sessions/notes.ts'
+import { addNote } from '../../../core/episodes/notes.ts'
 import { Conference, type Pair, SLOTS } from '../conference/simulator.ts'
 import { BASELINES } from './baselines.ts'
 import { calendarOf } from './calendar.ts'

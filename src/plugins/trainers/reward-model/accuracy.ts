@@ -1,6 +1,7 @@
 /** How often a reward model orders held-out replies rightly, beside the rule that looks only at their length. */
+
+import { groupBy } from '../../../core/group-by.ts'
 import { clusteredShare, type Interval, sum } from '../../../core/statistics.ts'
-import { groupBy } from '../../../core/training/pairing.ts'
 import { difference, type Judgement, logitsOf, type Scorer } from './scoring.ts'
 
 /** Measures the test split, says what it found, and returns that as metrics. */

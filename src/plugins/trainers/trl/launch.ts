@@ -8,7 +8,7 @@ import { Failure } from '../../../core/errors.ts'
 import { cacheRoot } from '../../../core/models/hub/cache.ts'
 import { packagePath } from '../../../core/package.ts'
 import { readGpus } from '../../../core/runs/gpus.ts'
-import { findPython } from './environment.ts'
+import { findPython } from './python.ts'
 
 /** What launch.py lays over the Accelerate config in `file`. */
 export interface LaunchRequest {

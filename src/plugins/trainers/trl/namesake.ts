@@ -4,9 +4,9 @@ import { z } from 'zod'
 import { resolvePath } from '../../../core/config/paths.ts'
 import type { Backend, Job, Trainer } from '../../../core/contracts/index.ts'
 import { UserError } from '../../../core/errors.ts'
-import { findPython, install, status } from './environment.ts'
 import { Launch } from './launch.ts'
 import { type LaunchOptions, launchOptions } from './options.ts'
+import { findPython, install, status } from './python.ts'
 
 const backend: Backend = {
   name: 'trl',

@@ -1,7 +1,8 @@
 /** Lets a child process spend from its parent's meter, so that one cap holds for both. */
-import { Meter } from '../cost/meter.ts'
-import type { Tokens } from '../cost/spend.ts'
+
 import { messageOf, UserError } from '../errors.ts'
+import { Meter } from './meter.ts'
+import type { Tokens } from './spend.ts'
 
 type Endpoint = Parameters<Meter['charge']>[0]
 export type Claim = { charge: number } & ({ endpoint: Endpoint; most: Tokens } | { used: Tokens } | { isOver: true })

@@ -1,7 +1,7 @@
 import { extname } from 'node:path'
-import { writeParquet } from '../datasets/write-parquet.ts'
 import { UserError } from '../errors.ts'
 import { writeWhole } from '../store/files.ts'
+import { writeParquet } from './write-parquet.ts'
 
 /** `null` is no value. A column that is `undefined` in every row is left out. */
 export type TableRow = Record<string, string | number | null | undefined>
