@@ -3,7 +3,12 @@ import { turnsOf } from '../episodes/journal.ts'
 import type { Language } from './language.ts'
 
 const FENCED = /^[ \t]*```([\w+-]*)(?![\w+-])[^\n]*\n([\s\S]*?)(?:^[ \t]*```|(?![\s\S]))/gm
-const TAGS: Record<string, Language> = { python: 'python', py: 'python', javascript: 'javascript', js: 'javascript' }
+const TAGS = new Map<string, Language>([
+  ['python', 'python'],
+  ['py', 'python'],
+  ['javascript', 'javascript'],
+  ['js', 'javascript'],
+])
 
 export interface Code {
   code: string
@@ -18,7 +23,7 @@ export interface Code {
 export function codeIn(reply: string, entryPoint?: string): Code {
   const blocks = [...reply.matchAll(FENCED)].map(([, tag, code]) => ({
     code: code.trimEnd(),
-    language: TAGS[tag.toLowerCase()],
+    language: TAGS.get(tag.toLowerCase()),
   }))
   const definition = new RegExp(`\\b(def|function|class|const|let|var)\\s+${entryPoint?.replace(/\W/g, '\\$&')}\\b`)
   return (
