@@ -4,7 +4,7 @@
  */
 import { availableParallelism } from 'node:os'
 import { z } from 'zod'
-import { Slots } from '../models/endpoint/queue.ts'
+import { Slots } from '../slots.ts'
 import { interpreterOf } from './interpreters.ts'
 import type { Language } from './language.ts'
 import { type Limited, startLimited } from './limits.ts'

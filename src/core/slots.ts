@@ -1,4 +1,4 @@
-import type { ChatRequest } from '../../contracts/index.ts'
+import type { ChatRequest } from './contracts/index.ts'
 
 export type Claim = Pick<ChatRequest, 'background' | 'signal'>
 
