@@ -5,9 +5,11 @@ import type { Trainer } from '../../src/core/contracts/index.ts'
 import { UserError } from '../../src/core/errors.ts'
 import { startRun } from '../../src/core/runs/manage.ts'
 import type { RunView } from '../../src/core/runs/watch.ts'
+import { mockEndpoint, say } from '../endpoints/mock-endpoint.ts'
 import { tinyModel } from '../support/cli.ts'
 import { KEYS } from '../support/terminal.ts'
 import { openApp, said, scriptedWorkbench } from '../support/terminal-app.tsx'
+import { tinyProject, tinyWorkbench } from '../support/workbench.ts'
 
 const { enter, down, escape: esc } = KEYS
 
@@ -25,6 +27,17 @@ test('no model is called until one is used, and then pairs are ready before Revi
   await see('Rate it', `Hello${enter}`)
   await expect.poll(() => app.review.queue?.ready).toBeGreaterThan(1)
   expect(screen('2')).toMatch(/Hello[\s\S]*Answer \d+ +││ Answer \d+/)
+})
+
+test('an endpoint in use gets no calls for pairs until Review is opened', async () => {
+  let replies = 0
+  const { baseURL, received } = await mockEndpoint([(response, call) => say(`Answer ${++replies}`)(response, call)])
+  const project = tinyProject({ defaultModel: 'paid', models: { paid: { model: 'tiny', baseURL } } })
+  const { app, see } = openApp(await tinyWorkbench({}, project))
+  await see('Enter send', `n${enter}`)
+  await see('Rate it', `Hello${enter}`)
+  expect([app.review.isStarted, received.length]).toEqual([false, 1])
+  await see(/Hello[\s\S]*Answer \d+ +││ Answer \d+/, '2')
 })
 
 test('between two models, the screen is the same whichever is on which side', async () => {

@@ -30,6 +30,8 @@ export class ReviewTab implements Tab {
   promptFromEnd = true
   private polling?: NodeJS.Timeout
   private version?: number
+  /** The models that have replied in a session. */
+  private readonly used = new Set<string>()
 
   constructor(private readonly app: App) {
     this.advice = new ReviewAdvice(app)
@@ -44,17 +46,21 @@ export class ReviewTab implements Tab {
     return this.queue?.isPaused === false
   }
 
-  /** Merely looking at this tab starts neither a download nor calls to an endpoint. */
+  /** Merely looking at this tab starts neither a download nor calls to an endpoint that is not in use. */
   enter(): void {
     this.polling ??= setInterval(() => this.app.attempt(() => this.poll()), POLL_MILLISECONDS).unref()
     const { defaultModel, models } = this.app.workbench.config
     const source = models[defaultModel] ?? defaultModel
-    if (typeof source === 'string' && (existsSync(source) || isCached(source))) this.resume()
+    const isOnDisk = typeof source === 'string' && (existsSync(source) || isCached(source))
+    if (isOnDisk || this.used.has(defaultModel)) this.resume()
     else if (!this.queue) this.start(this.usual, true)
   }
 
+  /** Calls to an endpoint may be paid for, so they wait until this tab has been opened. */
   sampleAheadIfUsing(model: string): void {
-    if (this.models.includes(model)) this.resume()
+    this.used.add(model)
+    const isEndpoint = typeof this.app.workbench.config.models[model] === 'object'
+    if (this.models.includes(model) && (this.queue || !isEndpoint)) this.resume()
   }
 
   resume(): void {
