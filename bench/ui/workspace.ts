@@ -7,8 +7,9 @@ import { contextOf, turnsOf } from '../../src/core/episodes/journal.ts'
 import { RunFolder, type RunSpec, SPEC } from '../../src/core/runs/folder.ts'
 import { answerOf } from '../../src/core/sessions/rate.ts'
 import { writeWhole } from '../../src/core/store/files.ts'
+import { FORMAT_VERSION as format } from '../../src/core/store/format.ts'
 import { appendLines } from '../../src/core/store/json-lines.ts'
-import { FORMAT_VERSION as format, type Workspace } from '../../src/core/store/workspace.ts'
+import type { Workspace } from '../../src/core/store/workspace.ts'
 import { chatOf } from '../../test/support/terminal-workspace.ts'
 
 export const SIZES = { ratings: 100_000, votes: 10_000, steps: 1_000_000, longSession: 200 }

@@ -1,7 +1,7 @@
 import { accessSync, constants, existsSync, statSync } from 'node:fs'
 import { dirname, isAbsolute } from 'node:path'
 import { sandboxStatus } from './code/sandbox.ts'
-import { oneLine } from './config/problems.ts'
+import { summaryOf } from './config/problems.ts'
 import { listCompute } from './engines.ts'
 import { Failure } from './errors.ts'
 import type { EndpointConfig } from './models/endpoint/config.ts'
@@ -9,10 +9,11 @@ import { connectionTo } from './models/endpoint/connection.ts'
 import { embedAt } from './models/endpoint/embedder.ts'
 import { endpointPolicy } from './models/endpoint/policy.ts'
 import { isCached, latestCommit, openRepository } from './models/hub/repository.ts'
-import { FORMAT_VERSION, type Workspace } from './store/workspace.ts'
+import { FORMAT_VERSION } from './store/format.ts'
+import type { Workspace } from './store/workspace.ts'
 import type { Workbench } from './workbench.ts'
 
-const OLDEST_NODE = 20
+const OLDEST_NODE = '20.18.1'
 
 export interface Diagnosis {
   name: string
@@ -29,7 +30,7 @@ export async function diagnose(open: () => Promise<Workbench>): Promise<Diagnosi
   try {
     workbench = await open()
   } catch (error) {
-    return [node, { name: 'setup', status: 'broken', detail: oneLine(error) }]
+    return [node, { name: 'setup', status: 'broken', detail: summaryOf(error) }]
   }
   const { config, workspace } = workbench
   return [
@@ -47,12 +48,12 @@ async function examine(name: string, check: () => string | Promise<string>): Pro
   try {
     return { name, status: 'ok', detail: await check() }
   } catch (error) {
-    return { name, status: 'broken', detail: oneLine(error) }
+    return { name, status: 'broken', detail: summaryOf(error) }
   }
 }
 
 function checkNode(): string {
-  if (Number.parseInt(process.versions.node, 10) >= OLDEST_NODE) return process.version
+  if (process.versions.node.localeCompare(OLDEST_NODE, 'en', { numeric: true }) >= 0) return process.version
   throw new Failure(`${process.version} is too old. Install Node ${OLDEST_NODE} or later, as with: nvm install --lts`)
 }
 
@@ -125,7 +126,7 @@ async function checkEndpoint(name: string, config: EndpointConfig): Promise<stri
     return done('answered')
   } catch (error) {
     // The config does not say which models are for embedding, and those refuse to chat.
-    if (!/ answered (400|403|404|422|501)\b/.test(oneLine(error))) throw error
+    if (!/ answered (400|403|404|422|501)\b/.test(summaryOf(error))) throw error
     await embedAt(connectionTo(name, once), ['OK']).catch(() => Promise.reject(error))
     return done('embedded a text')
   }

@@ -3,7 +3,8 @@ import { DEFAULT_ENGINE, selectEngine } from './compute/engines.ts'
 import { type Config, loadConfig } from './config/load.ts'
 import { Meter } from './cost/meter.ts'
 import { inProcessModels, type LocalModels } from './models/local-models.ts'
-import { type BuiltIns, loadPlugins, type Registry } from './registry/load.ts'
+import { type BuiltIns, loadPlugins } from './registry/load.ts'
+import type { Registry } from './registry/registry.ts'
 import { Workspace } from './store/workspace.ts'
 
 /** The flags that every command takes. */

@@ -13,7 +13,7 @@ import type { UserConfig } from './define.ts'
 import { CONFIG_EXTENSIONS, findConfig } from './find.ts'
 import { importDefault } from './import-module.ts'
 import { looksLikePath, resolvePath } from './paths.ts'
-import { firstIssue, oneLine } from './problems.ts'
+import { firstIssue, summaryOf } from './problems.ts'
 
 export const DEFAULT_MODEL = 'HuggingFaceTB/SmolLM2-135M-Instruct'
 export const ALL_BUILT_INS = 'reins/*'
@@ -82,7 +82,7 @@ async function read(file: string): Promise<unknown> {
   try {
     return await (/\.(json|ya?ml)$/.test(file) ? parseConfig(file, text) : runConfig(file))
   } catch (error) {
-    throw new UserError(`Cannot read ${file}: ${oneLine(error).replace(`Error in ${file}:`, 'error:')}`)
+    throw new UserError(`Cannot read ${file}: ${summaryOf(error).replace(`Error in ${file}:`, 'error:')}`)
   }
 }
 

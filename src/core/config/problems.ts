@@ -11,7 +11,7 @@ export function firstIssue(error: z.ZodError, within: PropertyKey[] = []): strin
 }
 
 /** What someone else's code threw, on one line and without the source excerpt or stack that parsers append. */
-export function oneLine(error: unknown): string {
+export function summaryOf(error: unknown): string {
   const [summary] = messageOf(error)
     .trim()
     .split(/\n\s*\n|\nRequire stack:/)

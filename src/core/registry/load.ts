@@ -2,12 +2,10 @@ import { existsSync } from 'node:fs'
 import { importDefault, resolveModule } from '../config/import-module.ts'
 import { ALL_BUILT_INS, type Config, configFolder } from '../config/load.ts'
 import { looksLikePath, resolvePath } from '../config/paths.ts'
-import { oneLine } from '../config/problems.ts'
+import { summaryOf } from '../config/problems.ts'
 import type { Plugin } from '../contracts/index.ts'
 import { KINDS, type Loaded, labelOf, Registry } from './registry.ts'
 import { shapeProblem } from './shape.ts'
-
-export { Registry }
 
 /** The plugins that ship with Reins. A config names the one under `chat` as `reins/chat`. */
 export type BuiltIns = Record<string, () => Promise<{ default: Plugin }>>
@@ -28,7 +26,7 @@ export async function loadPlugins(config: Pick<Config, 'file' | 'plugins'>, buil
       const error = shapeProblem(value) ?? clash(value as Plugin, loaded)
       loaded.push(error ? { source, error } : { source, plugin: value as Plugin })
     } catch (error) {
-      loaded.push({ source, error: oneLine(error) || 'It threw an error with no message.' })
+      loaded.push({ source, error: summaryOf(error) || 'It threw an error with no message.' })
     }
   }
   return new Registry(loaded)

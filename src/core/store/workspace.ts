@@ -9,8 +9,6 @@ import { FORMAT_VERSION, refuseNewerFormat } from './format.ts'
 import { OfferStore } from './offers.ts'
 import { SessionStore } from './sessions.ts'
 
-export { FORMAT_VERSION }
-
 const VERSION_FILE = 'workspace.json'
 
 /** The folder that holds a project's sessions, feedback, datasets and runs. Nothing is made until the first write. */

@@ -10,7 +10,7 @@ import { runProgram } from '../../run-program.ts'
 const STAY_LOADED = 0x1000
 const CONDAS = ['micromamba', 'mamba', 'conda']
 
-export function libraryFolder(engine: string): string {
+function libraryFolder(engine: string): string {
   return homePath('engines', engine, 'lib')
 }
 

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util'
 import type { ZodType } from 'zod'
-import { oneLine } from '../../config/problems.ts'
+import { summaryOf } from '../../config/problems.ts'
 import { describeOptions, parseOptions, type Settings } from '../../options.ts'
 
 /** The outcome of one check. It passed if it has neither a `problem` nor a reason to be `skipped`. */
@@ -49,7 +49,7 @@ export class Checklist {
       })
       await Promise.race([run(controller.signal), late])
     } catch (error) {
-      finding[error instanceof Skip ? 'skipped' : 'problem'] = oneLine(error) || 'It threw an error with no message.'
+      finding[error instanceof Skip ? 'skipped' : 'problem'] = summaryOf(error) || 'It threw an error with no message.'
     } finally {
       clearTimeout(timer)
       controller.abort()

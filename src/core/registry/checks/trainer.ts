@@ -1,4 +1,4 @@
-import { oneLine } from '../../config/problems.ts'
+import { summaryOf } from '../../config/problems.ts'
 import type { Checkpoint, Entry, Job, Progress, Role, Trainer, Weights } from '../../contracts/index.ts'
 import { playEpisode } from '../../episodes/play.ts'
 import type { Settings } from '../../options.ts'
@@ -69,7 +69,7 @@ async function acceptedJob(trainer: Trainer, options: unknown): Promise<Job> {
     }
   }
   if (!trainer.uses.includes('environment')) throw refusal
-  throw new Skip(`It refuses the stand-in environments: ${oneLine(refusal)}`)
+  throw new Skip(`It refuses the stand-in environments: ${summaryOf(refusal)}`)
 }
 
 function standInJob(role: Role, options: unknown): Job {
