@@ -8,8 +8,10 @@ import { expect, onTestFinished } from 'vitest'
 import { packagePath } from '../../src/core/package.ts'
 import { Random } from '../../src/core/random.ts'
 import { listCheckpoints, readCheckpoint } from '../../src/core/runs/checkpoints.ts'
+import type { RunEvent } from '../../src/core/runs/events.ts'
 import { RunFolder } from '../../src/core/runs/folder.ts'
 import { resumeRun, startRun, stopRuns } from '../../src/core/runs/manage.ts'
+import type { RunRequest } from '../../src/core/runs/planning/plan.ts'
 import { statusOf } from '../../src/core/runs/status.ts'
 import { RunWatcher } from '../../src/core/runs/watch.ts'
 import { LineTail } from '../../src/core/store/json-lines.ts'
@@ -81,8 +83,6 @@ export async function killFourWriters(rounds: number): Promise<string> {
 /** Every step is its best, so it does little but checkpoint. Each depends on all that a checkpoint holds. */
 const CHURN = `
 import { existsSync, readFileSync } from 'node:fs'
-import type { RunEvent } from '../../src/core/runs/events.ts'
-import type { RunRequest } from '../../src/core/runs/planning/plan.ts'
 const zeros = () => ({ shape: [2 ** 18], data: new Float32Array(2 ** 18) })
 async function* train({ resumed }) {
   const [weights, arrays] = [resumed?.weights ?? { w: zeros() }, resumed?.arrays ?? { m: zeros() }]
