@@ -3,7 +3,7 @@ import { existsSync, readFileSync } from 'node:fs'
 import { isGpuEngine } from '../../src/core/runs/gpus.ts'
 import { type Case, type Entry, insist, median, pairOf, type Run, race, repeatsOf, scaled, told } from './case.ts'
 import { randomModel } from './model.ts'
-import { peerScript } from './sides.ts'
+import { nodeScript, peerScript } from './sides.ts'
 import { longComparisons } from './text.ts'
 import { sft, sftJob, sftSteps, sidesOf } from './training.ts'
 
@@ -22,10 +22,13 @@ export function inBf16<Outcome>(enter: Entry<Outcome>): Case {
 export const matmulShare: Case = async (bench, name) => {
   const { task } = await sidesOf(bench, sftJob(sftSteps(bench)))
   const steady = { ...task, order: task.order.slice(1) }
-  const { peak, flops } = await peerScript<Record<'peak' | 'flops', number>>(bench, 'arithmetic.py', steady)
+  const { flops, ...python } = await peerScript<Record<'peak' | 'flops', number>>(bench, 'arithmetic.py', steady)
+  const engine = await nodeScript<{ peak: number }>(bench, 'peak.reins.ts', { engine: bench.engine })
+  const peak = Math.max(python.peak, engine.peak)
   const [{ step, against }] = await race(sft)(bench, name)
   const share = (milliseconds?: number | null) => (milliseconds ? (100 * flops) / (milliseconds / 1000) / peak : null)
-  const job = `${(flops / 1e9).toFixed(0)} GFLOP a step, and a peak of ${(peak / 1e9).toFixed(0)} GFLOPS`
+  const giga = (count: number) => (count / 1e9).toFixed(0)
+  const job = `${giga(flops)} GFLOP a step. The peak is ${giga(engine.peak)} GFLOPS on ${bench.engine}, and ${giga(python.peak)} in Python`
   console.error(`  ${job}`)
   const [ours, peer] = [share(step?.ours), share(step?.peer)]
   return [{ name, ours, peer, ratio: step?.ratio ?? null, unit: '% of peak', against, job }]
