@@ -152,20 +152,17 @@ function outcomeOf(template, kind: string) {
     const inline = INLINE.flatMap((_, at) => [replies[`inline${at}`], assistantOnly[`inline${at}`]])
     const isInline = kind === 'reasoning' && isLost && inline.some((theirs) => isEqual(template, ours, theirs))
     if (isInline) return 'equal with reasoning in the text'
-    const isAfterPrompt =
-      own &&
-      isEqual(template, ours, {
-        ids: [...own.prompt, ...own.ids.slice(own.start)],
-        start: own.prompt.length,
-        end: Infinity,
-      })
-    return `${isAfterPrompt ? 'whole prompt kept' : 'DIFFERS'}: ${name}`
+    return `DIFFERS: ${name}`
   }
   // Only what transformers gets wrong may be refused, and the option must then give the stated repair.
   const isUnclosed =
     own && /<think>\s*$/.test(spelled(own.prompt)) && !spelled(own.ids.slice(own.start)).includes('</think>')
   const repaired =
     option === 'asText: true' ? ours : lastReply(tokenizer.with({ thinking: option.endsWith('true') }), messages)
+  if (own && own.start < own.prompt.length && option === 'thinking: false' && !isUnclosed) {
+    const ids = [...own.prompt, ...own.ids.slice(own.start)]
+    if (isEqual(template, repaired, { ids, start: own.prompt.length, end: Infinity })) return `refused, ${option}`
+  }
   const isMended = CASES[kind].some((_, way) => {
     const theirs = replies[kind + way]
     if (option === 'thinking: true' && isEqual(template, repaired, replies.thought)) return true
@@ -186,12 +183,11 @@ test('token ids and loss masks equal those of transformers, or the template is r
   }
   const [marked, inline] = ['equal with assistant_only_loss', 'equal with reasoning in the text']
   const [asText, on, off] = ['asText: true', 'thinking: true', 'thinking: false'].map((option) => `refused, ${option}`)
-  const kept = 'whole prompt kept: gemma4_v6'
   expect(counts).toEqual({
-    plain: { equal: 172, [marked]: 14, [asText]: 4, [off]: 11, [kept]: 1 },
+    plain: { equal: 172, [marked]: 14, [asText]: 4, [off]: 12 },
     reasoning: { equal: 156, [marked]: 10, [inline]: 16, [on]: 20 },
-    call: { equal: 115, [marked]: 14, [asText]: 71, [off]: 1, [kept]: 1 },
-    result: { equal: 119, [marked]: 10, [asText]: 71, [off]: 1, [kept]: 1 },
+    call: { equal: 115, [marked]: 14, [asText]: 71, [off]: 2 },
+    result: { equal: 119, [marked]: 10, [asText]: 71, [off]: 2 },
   })
 })
 

@@ -11,7 +11,7 @@ export interface RenderedReply {
   opening: string
   text: string
   /** Set if its reasoning, or its having none, is at odds with the prompt that the template gives by default. */
-  clash?: 'reasoning' | 'noReasoning'
+  clash?: 'reasoning' | 'noReasoning' | 'emptyThought'
 }
 
 /** What a conversation has that the template cannot write as it is. */
@@ -110,8 +110,11 @@ export class ChatFormat {
       ? rest.join(marks.close)
       : written.slice(written.startsWith(marks.open) ? marks.open.length : 0)
     const isOpen = opensReasoning(prompt, marks)
-    if (!isOpen && !reasoning)
-      return { opening, text: opening + (opening.trimEnd().endsWith(marks.close) ? bare.trimStart() : written) }
+    if (!isOpen && !reasoning) {
+      const isClosed = opening.trimEnd().endsWith(marks.close)
+      const clash = isClosed && !this.dialect.writesReasoning ? 'emptyThought' : undefined
+      return { opening, text: opening + (isClosed ? bare.trimStart() : written), clash }
+    }
     const block = `${isOpen ? '' : `${marks.open}\n`}${reasoning}\n${marks.close}${marks.gap ?? ''}`
     const clash = reasoning ? (prompt === opening ? undefined : 'reasoning') : 'noReasoning'
     return { opening: prompt, text: prompt + block + bare.trimStart(), clash }

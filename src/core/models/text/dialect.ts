@@ -114,8 +114,12 @@ export class Dialect {
     ),
   )
 
+  get writesReasoning(): boolean {
+    return this.reasoningKey() !== undefined
+  }
+
   get reasons(): boolean {
-    return this.isMarked || this.reasoningKey() !== undefined
+    return this.isMarked || this.writesReasoning
   }
 
   readonly calling = once((): Calling | undefined => {

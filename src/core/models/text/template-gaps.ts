@@ -23,6 +23,10 @@ const GAPS: Record<Gap, { why: string; option: string }> = {
     why: 'starts every reply as reasoning, and the data has replies with none, which would teach it not to reason. Give them reasoning. Or, to train all the same (true keeps the reasoning of other replies)',
     option: 'thinking: false',
   },
+  emptyThought: {
+    why: 'ends its prompt with an empty thought that it cannot write in a finished reply, so other programs train on text that the model never sees. Use a later revision. Or, to train on replies after that thought',
+    option: 'thinking: false',
+  },
 }
 
 /** A model with no template is prompted in no set way, so nothing is refused for it. */
