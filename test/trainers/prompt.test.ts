@@ -61,6 +61,12 @@ describe('from rewards', () => {
     expect(last.show()).toMatchObject({ kind: 'diff', before: 'Be kind.', after: text })
   })
 
+  test('a rewrite that only goes on with the cases is not tried', async () => {
+    const script = (system, asked) =>
+      isRewrite(asked) ? '<request>\nSay Ahoy\n</request>\n</case>' : obedient(system, asked)
+    expect((await train(script, AHOY)).text).toBe('')
+  })
+
   test('a model that cannot rewrite learns from its best replies', async () => {
     const { gain } = await train(lucky, AHOY)
     expect(gain[0]).toBeLessThan(0.5)

@@ -72,5 +72,8 @@ export async function rewritten(
     job.note(`${rewriter} could not rewrite its prompt, so --set rewriter may help: ${error.message}`)
     return ''
   })
-  return (answer.split('<instruction>').at(-1) ?? '').split('</instruction>')[0].trim()
+  const written = (answer.split('<instruction>').at(-1) ?? '').split('</instruction>')[0].trim()
+  // A small model may go on with the cases instead. A tag that the old instruction has is the user's own.
+  const isEcho = TAGS.some((tag) => written.includes(`</${tag}>`) && !instruction.includes(`</${tag}>`))
+  return isEcho ? '' : written
 }
