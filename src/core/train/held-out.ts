@@ -34,7 +34,9 @@ export async function openHeldOut(job: Job<SamplingOptions>, policy: Policy, liv
     const metrics = { ...progress.metrics, eval_reward: score, eval_reward_stderr: error }
     // A reward model that is still learning moves its own scale, so the scores of two steps cannot be ranked.
     if (live) return { ...progress, metrics }
-    return { ...progress, metrics, selectionScore: schedule.selectionScore(step, score) }
+    // So few episodes are noisy, and the best of several would often be an early step that was lucky.
+    const benefitOfDoubt = step === total ? 2 * error : 0
+    return { ...progress, metrics, selectionScore: schedule.selectionScore(step, score + benefitOfDoubt) }
   }
 }
 
