@@ -1,5 +1,5 @@
-import { type Command, labelOf, type Place } from '../src/ui/commands/command.ts'
-import { COMMANDS } from '../src/ui/commands/table.ts'
+import { COMMANDS } from '../src/ui/app/table.ts'
+import { type Command, labelOf, type Place } from '../src/ui/kit/command.ts'
 
 const INTRODUCTION = `# Keys
 

@@ -6,10 +6,10 @@ import { render } from 'ink'
 import { openWorkbench, type Workbench } from '../core/app/workbench.ts'
 import { newSession } from '../core/store/sessions.ts'
 import { builtIns } from '../plugins/built-in.ts'
+import { App } from '../ui/app/app.ts'
+import { press } from '../ui/app/dispatch.ts'
+import { Root } from '../ui/app/root.tsx'
 import { defineProgram } from '../ui/cli/program.ts'
-import { press } from '../ui/commands/dispatch.ts'
-import { Root } from '../ui/root.tsx'
-import { App } from '../ui/state/app.ts'
 import { FrameStream } from '../ui/terminal/frames.ts'
 
 const SIZE = { columns: 80, rows: 24 }

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest'
 import { Meter } from '../../src/core/store/meter.ts'
 import { listRuns } from '../../src/core/store/runs/folder.ts'
-import { trainForm } from '../../src/ui/state/train-form.ts'
+import { trainForm } from '../../src/ui/runs/train-form.ts'
 import { obliging, projectWith } from '../endpoints/paid-endpoint.ts'
 import { KEYS } from '../support/terminal.ts'
 import { openApp } from '../support/terminal-app.tsx'

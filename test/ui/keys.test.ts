@@ -1,7 +1,7 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { keysDocument } from '../../scripts/keys-document.ts'
-import { COMMANDS } from '../../src/ui/commands/table.ts'
+import { COMMANDS } from '../../src/ui/app/table.ts'
 import { type Key, KeyDecoder } from '../../src/ui/terminal/keys.ts'
 import { expectPage } from '../support/pages.ts'
 

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest'
 import { z } from 'zod'
 import { Failure } from '../../src/core/base/errors.ts'
 import type { ChatRequest, Environment } from '../../src/core/contracts/index.ts'
-import { environmentsOf } from '../../src/ui/state/fields.ts'
+import { environmentsOf } from '../../src/ui/forms/fields.ts'
 import { KEYS, pasted } from '../support/terminal.ts'
 import { openApp, said, scriptedWorkbench } from '../support/terminal-app.tsx'
 

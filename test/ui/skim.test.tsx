@@ -1,9 +1,9 @@
 import { stripVTControlCharacters } from 'node:util'
 import { render } from 'ink-testing-library'
 import { expect, onTestFinished, test, vi } from 'vitest'
-import { press } from '../../src/ui/commands/dispatch.ts'
-import { REST_MILLISECONDS, Skim, Skimming } from '../../src/ui/components/skim.tsx'
-import { Root } from '../../src/ui/root.tsx'
+import { press } from '../../src/ui/app/dispatch.ts'
+import { Root } from '../../src/ui/app/root.tsx'
+import { REST_MILLISECONDS, Skim, Skimming } from '../../src/ui/kit/skim.tsx'
 import { openApp, said, scriptedWorkbench } from '../support/terminal-app.tsx'
 
 test('a single move is drawn whole, and a held key draws only the list until it rests or another is pressed', async () => {

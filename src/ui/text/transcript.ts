@@ -6,7 +6,7 @@ import type { Block, Entry, Message, Role, Turn } from '../../core/contracts/ind
 import type { Rating } from '../../core/store/feedback.ts'
 import type { SessionRecord } from '../../core/store/sessions.ts'
 import { shortNumber } from '../charts/series.ts'
-import type { Layout } from '../state/transcript.ts'
+import type { Layout } from '../kit/transcript-cursor.ts'
 import { shortName } from './format.ts'
 import { heatMapLines } from './heat-map.ts'
 import { highlight, highlightFences } from './highlight.ts'
