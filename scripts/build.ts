@@ -51,6 +51,7 @@ async function writeBundle(): Promise<{ hash: string; inputs: string[] }> {
       quietLockfile,
       lazyFunction('string-width'),
       lazyFunction('cli-truncate'),
+      lazyFunction('markdown-it'),
       lazyPackage('@tensorflow/tfjs-core'),
     ],
   })

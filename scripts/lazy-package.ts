@@ -28,10 +28,10 @@ export function lazyPackage(name: string): Plugin {
   }
 }
 
-/** The same for a bundled package whose default export is a function: it is loaded at the first call. */
+/** The same for a bundled package that is a function: it is loaded at the first call. */
 export function lazyFunction(name: string): Plugin {
   const namespace = `lazy ${name}`
-  const contents = `let loaded; export default (...args) => (loaded ??= require('${name}').default)(...args)`
+  const contents = `let loaded; export default (...args) => (loaded ??= require('${name}').default ?? require('${name}'))(...args)`
   return {
     name: namespace,
     setup(build) {

@@ -13,7 +13,7 @@ import { defineProgram } from '../ui/cli/program.ts'
 import { FrameStream } from '../ui/terminal/frames.ts'
 
 const SIZE = { columns: 80, rows: 24 }
-const KEYS = '2345??1n'
+const KEYS = '23456??1n'
 
 export async function main(): Promise<void> {
   const folder = mkdtempSync(join(tmpdir(), 'reins-'))
@@ -31,7 +31,7 @@ export async function main(): Promise<void> {
 function drawScreens(workbench: Workbench): void {
   const session = newSession({ environment: 'chat', policy: 'any', task: { id: 'any', prompt: 'Hello' }, seed: 0 })
   workbench.workspace.sessions.create(session)
-  const app = new App(workbench, { changed() {}, copy() {}, quit() {}, edit: String })
+  const app = new App(workbench, { changed() {}, copy() {}, notify() {}, quit() {}, edit: String })
   const view = () => <Root app={app} width={SIZE.columns} height={SIZE.rows} />
   const stdout = new FrameStream(() => SIZE, String) as unknown as NodeJS.WriteStream
   const ink = render(view(), { stdout, debug: true, patchConsole: false })

@@ -29,6 +29,8 @@ export interface Workbench extends Resolver {
   readonly seed: number
   /** The cap that the flag gave. Unlike the config's, a run keeps it. */
   readonly maxCost?: number
+  /** Reads the config and its plugins again, in place, so that whatever holds them sees the change. */
+  reload(): Promise<void>
 }
 
 /** What differs from one kind of process to another. */
@@ -54,17 +56,29 @@ export async function openWorkbench(
   const say = (text: string) => onActivity({ text })
   selectEngine(engine, { say, onChosen: (name) => say(`Computing on ${name}`) })
   const plugins = await loadPlugins(config, builtIns.plugins)
+  const formats = [...plugins.formats]
   return {
     config,
     plugins,
-    workspace: new Workspace(resolve(folder), (text) => onActivity({ text, isNote: true }), plugins.formats),
-    engine,
+    workspace: new Workspace(resolve(folder), (text) => onActivity({ text, isNote: true }), formats),
+    get engine() {
+      return flags.engine ?? config.engine ?? DEFAULT_ENGINE
+    },
     namedEngine: flags.engine,
     seed: flags.seed ?? 0,
-    meter: meter ?? new Meter(flags.maxCost ?? config.maxCost),
+    meter: meter ?? new Meter(() => flags.maxCost ?? config.maxCost),
     maxCost: flags.maxCost,
     localModels: localModels?.(engine, onActivity) ?? inProcessModels(onActivity),
     onActivity,
+
+    async reload() {
+      const fresh = await loadConfig(flags.config)
+      trust(fresh)
+      Object.assign(plugins, await loadPlugins(fresh, builtIns.plugins))
+      for (const key of Object.keys(config)) Reflect.deleteProperty(config, key)
+      Object.assign(config, fresh)
+      formats.splice(0, Infinity, ...plugins.formats)
+    },
   }
 }
 

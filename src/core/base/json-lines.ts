@@ -32,6 +32,18 @@ export function appendLines(file: string, values: unknown[], { sync = false } = 
   )
 }
 
+/** Overwrites some lines with spaces. Unlike a rewrite, that loses nothing which another process appends meanwhile. */
+export function eraseLines<Line extends object>(file: string, isUnwanted: (line: Line) => boolean): void {
+  const tail = new LineTail<Place>(file, (line, place) => isUnwanted(line as Line) && place)
+  writing(file, () =>
+    withFile(file, 'r+', (descriptor) => {
+      // They are found first, since the tail would take a changed line for a new file.
+      for (const { start, end } of [...tail.each()]) writeSync(descriptor, ' '.repeat(end - start - 1), start)
+      fsyncSync(descriptor)
+    }),
+  )
+}
+
 /** A line's text without the space around it, and its bytes' place in the file. */
 export interface Place {
   text: string

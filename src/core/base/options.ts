@@ -80,7 +80,7 @@ export function parseOptions<T>(
   throw new UserError(`Bad value for ${owner}'s option "${name}": ${message.replace(/^Invalid (input|option): /, '')}.`)
 }
 
-function fromText(text: string, { name, type }: OptionField): unknown {
+export function fromText(text: string, { name, type }: OptionField): unknown {
   if (type === 'string') return text
   if ((type === 'number' || type === 'integer') && text.trim() !== '' && !Number.isNaN(Number(text)))
     return Number(text)

@@ -4,7 +4,7 @@ import { basename, dirname, join, resolve } from 'node:path'
 
 export const VERSION_FILE = 'workspace.json'
 export const USUAL_NAME = '.reins'
-export const OWN_FILES = [VERSION_FILE, 'sessions.jsonl', 'feedback.jsonl', 'offers.jsonl']
+export const OWN_FILES = [VERSION_FILE, 'sessions.jsonl', 'feedback.jsonl', 'offers.jsonl', 'forms.json']
 export const OWN_FOLDERS = ['datasets', 'evaluations', 'recipes', 'rewards', 'runs', 'spending', 'traces', 'unfinished']
 
 /** What stands beside a file while it is locked or replaced. */

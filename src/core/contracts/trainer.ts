@@ -104,6 +104,8 @@ export interface LoopExtras {
   best?(): Job['resumed']
   /** The run was meant to set no rows aside, so it is no fault if none is held out. */
   trainsOnAll?: boolean
+  /** Says what the run is doing before its first step. */
+  onActivity?(activity: { text: string; done?: number; total?: number }): void
 }
 
 /** How a text has changed. */
@@ -274,6 +276,8 @@ export interface Trainer<Options = unknown> {
   defaultData?: string
   /** Says what it can use, so that it is proposed where it fits best. */
   fits?(counts: RowCounts, model: ModelSource): Fit
+  /** Which roles the Train form offers. Without it: chat roles if it uses a model, and otherwise numeric ones. */
+  takesRole?(role: Role): boolean
   /** Which checkpoint the run's name stands for. It is the last unless this says otherwise. */
   result?: 'best' | 'last'
   /** Throws when the job cannot work, so that the user hears why before a run is made. It should be quick. */

@@ -1,5 +1,5 @@
 /**
- * A dataset in the workspace is two files of JSON Lines that only grow, and two that are worked out from them:
+ * A dataset in the workspace is two files of JSON Lines, and two that are worked out from them:
  *   NAME.jsonl       its rows. A question has the id of a list in place of its documents.
  *   NAME.documents   each document once, and each list of them once
  *   NAME.summary     its counts
@@ -24,6 +24,8 @@ const FOLDER = 'datasets'
 const EXTENSION = '.jsonl'
 /** In bytes. Less than this is as quickly counted again. */
 const WORTH_REMEMBERING = 2 ** 17
+
+type Placed = { row: Row; bare: Row; place: Place }
 
 export function storedNames(workspace: Workspace): string[] {
   return stemsIn(workspace.path(FOLDER), EXTENSION)
@@ -77,6 +79,22 @@ export class StoredDataset {
     return rows
   }
 
+  /** The row at a position, also as it is stored, and where. */
+  async find(position: number, pace?: Pace): Promise<Placed | undefined> {
+    let [found, at]: [Placed | undefined, number] = [undefined, 0]
+    const rows = this.rows([])
+    function* untilFound(): Iterable<Placed> {
+      for (const placed of rows) {
+        if (at++ === position) found = placed
+        if (found) return
+        yield placed
+      }
+    }
+    await paced(untilFound(), () => {}, pace, this.progress())
+    pace?.onActivity?.({ text: `Reading ${this.name}`, done: 1, total: 1 })
+    return found
+  }
+
   async load(pace?: Pace): Promise<Loaded> {
     const [rows, notes]: [Row[], string[]] = [[], []]
     await paced(this.rows(notes), ({ row }) => rows.push(row), pace, this.progress())
@@ -121,7 +139,7 @@ export class StoredDataset {
   }
 
   /** Documents are read only as far as the rows need them, and are kept as `kept` makes them. */
-  private *rows(notes: string[], kept = (entry: Entry) => entry): Generator<{ row: Row; place: Place }> {
+  private *rows(notes: string[], kept = (entry: Entry) => entry): Generator<Placed> {
     const library = new Library()
     const bareRows = tailOf<Row>(this.rowFile, isRow)
     const documents = tailOf<Entry>(this.documentFile, isEntry)
@@ -137,7 +155,7 @@ export class StoredDataset {
       const id = line.kind === 'prompt' && (line.data as { documents?: unknown } | undefined)?.documents
       const list = typeof id === 'string' && (library.list(id) ?? readUpTo(id))
       if (list === undefined) lost++
-      else yield { row: list ? withDocuments(line, list) : line, place }
+      else yield { row: list ? withDocuments(line, list) : line, bare: line, place }
     }
     readUpTo('')
     this.reached = Infinity
@@ -158,7 +176,7 @@ export class StoredDataset {
       lengths.set(entry.id, entry.text.length)
       return { id: entry.id, title: entry.id, text: '' }
     }
-    const count = ({ row, place }: { row: Row; place: Place }) => {
+    const count = ({ row, place }: Placed) => {
       countIn(overview.summary, row.kind, splitOfRow(row))
       if (questionData(row)) questions.push({ ...row, prompt: [] })
       indexer?.add(row, place)

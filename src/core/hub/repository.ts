@@ -56,10 +56,16 @@ export async function latestCommit(id: string, revision = 'main', onActivity?: O
 
 /** Whether a model's config and weights are all on this machine. */
 export function isCached(idOrFolder: string): boolean {
-  const cache = new CachedModel(idOrFolder)
-  const commit = HUB_ID.test(idOrFolder) && cache.commitOf('main')
-  const folder = isFolder(idOrFolder) ? resolvePath(idOrFolder) : commit && cache.snapshot(commit)
+  const folder = cachedFolder(idOrFolder)
   return !!folder && ['config.json', ...weightFiles(folder)].every((name) => existsSync(join(folder, name)))
+}
+
+/** Where those of a model's files are that this machine has. */
+export function cachedFolder(idOrFolder: string): string | undefined {
+  if (isFolder(idOrFolder)) return resolvePath(idOrFolder)
+  const cache = new CachedModel(idOrFolder)
+  const commit = HUB_ID.test(idOrFolder) ? cache.commitOf('main') : undefined
+  return commit && cache.snapshot(commit)
 }
 
 function weightFiles(folder: string): string[] {

@@ -5,6 +5,8 @@ import type { ChatRequest, ModelSource, Reply } from '../contracts/index.ts'
 import type { HostFunctions, ParentFunctions } from './host-server.ts'
 import type { LocalModels } from './local-models.ts'
 
+const SLOW_MS = 700
+
 export function hostedModels(engine: string, onActivity: OnActivity): LocalModels {
   const streams = new Map<number, ChatRequest['onText']>()
   let child: Child<HostFunctions> | undefined
@@ -37,7 +39,15 @@ export function hostedModels(engine: string, onActivity: OnActivity): LocalModel
 
   return {
     async load(source) {
-      const revision = await host().call('load', source)
+      // One that is already in memory is not worth a mention.
+      const report = (done: number) => onActivity({ text: `Loading ${source.name}`, done, total: 1 })
+      const slow = setTimeout(report, SLOW_MS, 0)
+      const revision = await host()
+        .call('load', source)
+        .finally(() => {
+          clearTimeout(slow)
+          report(1)
+        })
       return { name: source.name, revision, reply: (request) => reply(source, request) }
     },
     async classifier(source) {

@@ -41,12 +41,16 @@ export class Meter {
   private readonly open = new Set<{ dollars: number; closed: Promise<void> }>()
   private shared?: Account
 
-  /** `cap` is in dollars. Each call also has to pass the `parent`, which counts it too. */
+  /** `cap` is in dollars. As a function, it can change. Each call also has to pass the `parent`, which counts it too. */
   constructor(
-    readonly cap?: number,
+    private readonly limit?: number | (() => number | undefined),
     private readonly ledger = ledgerFrom(),
     private readonly parent?: Meter,
   ) {}
+
+  get cap(): number | undefined {
+    return typeof this.limit === 'function' ? this.limit() : this.limit
+  }
 
   /** What this meter alone has spent, without the others that share its cap. */
   get spent(): Spend {
@@ -75,7 +79,7 @@ export class Meter {
 
   /** A meter for one part of the work. It counts from nothing, and spends from this one. */
   part(keep?: (spend: Spend) => void): Meter {
-    return new Meter(this.cap, ledgerFrom({}, keep), this)
+    return new Meter(() => this.cap, ledgerFrom({}, keep), this)
   }
 
   /** Counts what was spent on this meter's behalf, by a process that has ended. */

@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto'
 import { z } from 'zod'
+import { eraseLines } from '../base/json-lines.ts'
 import type { Settings } from '../base/options.ts'
 import type { Ending, Entry, Task } from '../contracts/index.ts'
 import { Database } from './database.ts'
@@ -10,6 +11,8 @@ export interface SessionRecord {
   id: string
   /** In ISO 8601. */
   createdAt: string
+  /** What the user has named it. */
+  title?: string
   environment: string
   policy: string
   /** The environment's options and the cast, where they are not the config's. */
@@ -30,6 +33,8 @@ type Line =
   | { kind: 'entry'; session: string; entry: Entry }
   | { kind: 'ending'; session: string; ending: Ending }
   | { kind: 'spent'; session: string; spend: Spend }
+  | { kind: 'title'; session: string; title: string }
+  | { kind: 'deleted'; session: string }
 
 const schema = z.discriminatedUnion('kind', [
   z.object({
@@ -43,6 +48,8 @@ const schema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('entry'), session: z.string(), entry: z.object({ kind: z.string(), id: z.string() }) }),
   z.object({ kind: z.literal('ending'), session: z.string(), ending: z.object({ status: z.string() }) }),
   z.object({ kind: z.literal('spent'), session: z.string(), spend: spendSchema }),
+  z.object({ kind: z.literal('title'), session: z.string(), title: z.string() }),
+  z.object({ kind: z.literal('deleted'), session: z.string() }),
 ])
 
 class Records {
@@ -61,6 +68,8 @@ class Records {
     if (line.kind === 'entry')
       record.journal.push(migrated('entry', this.file, { format, environment: record.environment, ...line }).entry)
     if (line.kind === 'spent') record.spent = addSpends(record.spent, line.spend)
+    else if (line.kind === 'title') record.title = line.title
+    else if (line.kind === 'deleted') this.byId.delete(record.id)
     else record.ending = line.kind === 'ending' ? line.ending : undefined
   }
 }
@@ -74,7 +83,10 @@ export function newSession(
 
 /** Sessions and their journals. Each write is on disk when its call returns. */
 export class SessionStore extends Database<Line, Records> {
-  constructor(file: string, beforeWrite: () => void) {
+  constructor(
+    private readonly file: string,
+    beforeWrite: () => void,
+  ) {
     super({ file, schema, beforeWrite, keepsFormat: true, emptyView: () => new Records(file) })
   }
 
@@ -108,6 +120,20 @@ export class SessionStore extends Database<Line, Records> {
 
   addSpend(session: string, spend: Spend): void {
     this.add([{ kind: 'spent', session, spend }])
+  }
+
+  /** With an empty title, it is named after its first message again. */
+  rename(session: string, title: string): void {
+    this.add([{ kind: 'title', session, title: title.trim() }])
+  }
+
+  /** Its ratings and votes stay, since each has its own copy of what it is about. */
+  delete(session: string): void {
+    this.add([{ kind: 'deleted', session }])
+    eraseLines<Line>(
+      this.file,
+      (line) => line.kind !== 'deleted' && (line.kind === 'session' ? line.id : line.session) === session,
+    )
   }
 }
 

@@ -37,6 +37,7 @@ type RowExample = Example & { row: ExampleRow }
 
 export async function* datasetLoop(job: DatasetJob, plan: DatasetPlan, learner: Trainee): AsyncIterable<Progress> {
   const { options, resumed } = job
+  job.onActivity?.({ text: 'Tokenising the examples' })
   const rows = await rowsOf(plan.examples, job, 'train')
   const replies = rows.length > 0 && 'chosen' in rows.read(0) ? 2 : 1
   const encoder = learner.encoding(replies)
@@ -74,6 +75,7 @@ export async function* datasetLoop(job: DatasetJob, plan: DatasetPlan, learner: 
   // Scoring has to encode a conversation as training did.
   const info = plan.head === 'reward' ? { maxLength: encoder.limit.tokens, template: options.template } : undefined
 
+  job.onActivity?.({ text: 'Compiling the model, and taking the first step' })
   for (let step = (resumed?.step ?? 0) + 1; step <= total && !validation?.exhausted; step++) {
     const batch = feed.batchAt(step)
     const trained = await learner.step(await withData(batch, learner), step, total)
@@ -84,6 +86,7 @@ export async function* datasetLoop(job: DatasetJob, plan: DatasetPlan, learner: 
     // The run's name will stand for its best step.
     const isBest = validation?.state.best?.step === step
     if (plan.test && (plan.openBest ? isLast : isBest || (isLast && !tested))) {
+      if (isLast) job.onActivity?.({ text: 'Testing on the held-out rows' })
       const best = isBest ? undefined : await plan.openBest?.()
       testRows ??= await sampleOf('test', 2 * plan.validationRows || Infinity)
       if (testRows.length > 0 || !job.trainsOnAll)

@@ -1,6 +1,6 @@
 /** The loop of a trainer that learns from its own samples: rounds of episodes, their reuse, and validation. */
 import { UserError } from '../base/errors.ts'
-import type { Job, Json, Plays, Progress } from '../contracts/index.ts'
+import type { Job, Json, LoopExtras, Plays, Progress } from '../contracts/index.ts'
 import type { Example } from './examples.ts'
 import { heldOutPlays, openHeldOut } from './held-out.ts'
 import type { Trainee } from './learner.ts'
@@ -35,7 +35,7 @@ export interface RolloutPlan {
 const STEPS = 40
 
 export async function* rolloutLoop(
-  job: Job<SamplingOptions>,
+  job: Job<SamplingOptions> & LoopExtras,
   plan: RolloutPlan,
   learner: Trainee & Player,
 ): AsyncIterable<Progress> {
@@ -51,6 +51,7 @@ export async function* rolloutLoop(
   let { batch = [], ...state }: { batch?: Example[] } = saved
 
   for (let step = (resumed?.step ?? 0) + 1; step <= total; step++) {
+    job.onActivity?.({ text: 'Sampling and scoring the first replies' })
     const round = (step - 1) % plan.reuse === 0 ? await playRound(Math.ceil(step / plan.reuse)) : undefined
     if (round) {
       const { groups, metrics } = round
@@ -62,6 +63,7 @@ export async function* rolloutLoop(
       }
       batch = await plan.examples(groups, { metrics, state, values })
     }
+    job.onActivity?.({ text: 'Taking the first step, and measuring where it starts from' })
     const metrics = { ...round?.metrics, ...(await learner.step(batch, step, total)) }
     const kept = { ...state, batch: step % plan.reuse === 0 ? [] : batch } as unknown as Json
     // Rows give a round its prompts, and it learns from none of their ratings.

@@ -309,9 +309,10 @@ function trainerOf<Options>(
   return trainer as Trainer as Trainer<Options>
 }
 
-async function openLearner(job: Job<LoopOptions>, setup: Setup): Promise<Trainee> {
+async function openLearner(job: Job<LoopOptions> & LoopExtras, setup: Setup): Promise<Trainee> {
+  job.onActivity?.({ text: `Loading ${job.model.name}` })
   if (setup.head === 'prediction') return new PredictionLearner(job, setup, await openPredictorModel(job.model))
-  return new LanguageLearner(job, setup, await loadModel(job.model))
+  return new LanguageLearner(job, setup, await loadModel(job.model, job.onActivity))
 }
 
 function configuredBy<Options extends LoopOptions>({ configure }: Common, job: Job<Options>): Job<Options> {

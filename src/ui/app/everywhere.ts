@@ -1,78 +1,59 @@
-import { type Command, unless } from '../kit/command.ts'
-import { type Move, Scroll } from '../kit/scroll.ts'
-import { type App, TABS } from './app.ts'
-import { copy } from './copy.ts'
+import { seldom, showJobs } from '../jobs/keys.ts'
+import { type Command, unless } from '../shell/command.ts'
+import { type Feature, moves, showHelp } from '../shell/keys.ts'
+import { TABS, type TabName } from '../shell/shell.ts'
 
-function stepTab(app: App, by: number): void {
-  app.show(TABS[(TABS.indexOf(app.tabName) + by + TABS.length) % TABS.length])
+const LISTS: Partial<Record<TabName, string[]>> = {
+  sessions: ['sessions list', 'sessions show'],
+  runs: ['runs list', 'runs show', 'runs watch'],
+  plugins: ['plugins list'],
+  data: ['data list'],
 }
 
-export function leaveMode(app: App): void {
-  app.mode = undefined
-}
-
-function move(keys: string[], help: string, where: Move): Command {
-  return { keys, help, run: (app) => app.move(where) }
-}
-
-const moves: Command[] = [
-  move(['j', 'down'], 'Move down', 'down'),
-  move(['k', 'up'], 'Move up', 'up'),
-  move(['pagedown'], 'Move a page down', 'pageDown'),
-  move(['pageup'], 'Move a page up', 'pageUp'),
-  move(['g', 'home'], 'Go to the top', 'first'),
-  move(['G', 'end'], 'Go to the bottom', 'last'),
-]
-
-export const showHelp: Command = {
-  keys: ['?'],
-  hint: 'help',
-  help: 'Show every key',
-  run(app) {
-    const over = app.mode?.kind === 'fork' || app.mode?.kind === 'tokens' ? app.mode : undefined
-    app.mode = { kind: 'help', scroll: new Scroll(), over }
-  },
-}
-
-export const everywhere: Command[] = [
+export const everywhere: Command<Feature>[] = [
   {
     keys: ['t'],
     hint: 'train',
-    help: 'Train a model',
-    blocked: ({ workbench }) =>
-      unless(workbench.plugins.trainers.length, 'No trainer is loaded. Press 5 to see the plugins.'),
-    run: ({ runs }) => runs.openForm(),
+    help: 'Train a model, once or as a group of seeds',
+    cli: ['train'],
+    blocked: ({ shell }) =>
+      unless(shell.workbench.plugins.trainers.length, 'No trainer is loaded. Press 5 to see the plugins.'),
+    run: ({ shell }) => shell.train(),
   },
-  {
-    keys: TABS.map((_, index) => String(index + 1)),
-    label: `1-${TABS.length}`,
-    help: 'Go to a tab',
-    run: (app, { name }) => app.show(TABS[Number(name) - 1]),
-  },
+  showJobs,
+  ...TABS.map(
+    (name, index): Command<Feature> => ({
+      keys: [String(index + 1)],
+      help: `Go to ${name[0].toUpperCase()}${name.slice(1)}`,
+      cli: LISTS[name],
+      run: ({ shell }) => shell.show(name),
+    }),
+  ),
   {
     keys: ['[', ']'],
     help: 'Go to the previous or the next tab',
-    run: (app, { name }) => stepTab(app, name === '[' ? -1 : 1),
+    run: ({ shell }, { name }) =>
+      shell.show(TABS[(TABS.indexOf(shell.tabName) + (name === '[' ? -1 : 1) + TABS.length) % TABS.length]),
   },
   ...moves,
   {
     keys: ['tab', 'shift+tab'],
-    hint: 'pane',
+    hint: ({ shell: { tab } }) => (tab.list?.items.length ? 'pane' : ''),
     help: 'Switch to the other pane',
-    when: ({ tab }) => tab.focus !== undefined,
-    run: ({ tab }) => (tab.focus = tab.focus === 'list' ? 'detail' : 'list'),
+    when: ({ shell }) => shell.tab.focus !== undefined,
+    run: ({ shell: { tab } }) => (tab.focus = tab.focus === 'list' ? 'detail' : 'list'),
   },
   {
     keys: ['enter'],
     help: 'Open what is selected',
-    when: ({ tab }) => tab.focus === 'list',
-    run: ({ tab }) => (tab.focus = 'detail'),
+    when: ({ shell }) => shell.tab.focus === 'list',
+    run: ({ shell }) => (shell.tab.focus = 'detail'),
   },
   {
     keys: ['escape'],
     help: 'Go back to the list, or clear its filter',
-    when: ({ tab }) => tab.list !== undefined,
-    run: ({ tab }) => {
+    when: ({ shell }) => shell.tab.list !== undefined,
+    run: ({ shell: { tab } }) => {
       if (tab.focus === 'detail') tab.focus = 'list'
       else tab.list?.filter.set('')
     },
@@ -82,43 +63,31 @@ export const everywhere: Command[] = [
     hint: 'filter',
     help: 'Filter the list. Sessions are searched in full, and take env: model: rated: and status:',
     opensBox: true,
-    blocked: ({ tab }) => unless(tab.list?.items.length, 'There is no list to filter here.'),
-    run: (app) => {
-      if (app.tab.focus) app.tab.focus = 'list'
-      app.mode = app.tab.list && { kind: 'filter', editor: app.tab.list.filter }
+    blocked: ({ shell }) => unless(shell.tab.list?.items.length, 'There is no list to filter here.'),
+    run: ({ shell }) => {
+      const { tab, place } = shell
+      const examples = place === 'sessions' ? 'words  "a phrase"  env:chat  model:smol  rated:no  status:open' : ''
+      if (tab.focus) tab.focus = 'list'
+      shell.mode = tab.list && { kind: 'filter', editor: tab.list.filter, examples }
     },
   },
-  copy,
+  {
+    keys: ['y'],
+    help: 'Copy what is selected: a reply, a prompt, both answers, a row or a name',
+    blocked: ({ shell }) => unless(shell.tab.copied[1], 'There is nothing to copy here.'),
+    run: ({ shell }) => shell.copy(shell.tab.copied),
+  },
+  ...seldom,
+]
+
+/** They end the last row. */
+export const lastEverywhere: Command<Feature>[] = [
   showHelp,
   {
     keys: ['q', 'ctrl+c'],
     hint: 'quit',
-    help: 'Quit. Runs keep training',
+    help: 'Quit. Runs and jobs go on',
     waits: true,
-    run: ({ host }) => host.quit(),
+    run: ({ shell }) => shell.host.quit(),
   },
-]
-
-export const scroll: Command = {
-  keys: moves.flatMap(({ keys }) => keys),
-  label: 'j k',
-  hint: 'scroll',
-  help: 'Scroll, as do the other keys that move',
-  run: (app, key) => moves.find(({ keys }) => keys.includes(key.name))?.run(app, key),
-}
-
-export const help: Command[] = [
-  {
-    keys: ['escape', '?', 'q', 'ctrl+c'],
-    hint: 'close',
-    help: 'Close the help',
-    run: (app) => (app.mode = app.mode?.kind === 'help' ? app.mode.over : undefined),
-  },
-  scroll,
-]
-
-export const results: Command[] = [
-  { keys: ['escape', 'q', 'ctrl+c'], hint: 'close', help: 'Close them', run: leaveMode },
-  scroll,
-  { ...copy, hint: 'copy', help: 'Copy them' },
 ]

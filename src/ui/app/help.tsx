@@ -1,17 +1,16 @@
-import { labelOf, type Place } from '../kit/command.ts'
-import type { ScreenProps } from '../kit/pane.tsx'
-import { inside, Pane } from '../kit/pane.tsx'
+import { type Area, inside, Pane } from '../kit/pane.tsx'
 import type { Scroll } from '../kit/scroll.ts'
+import { labelOf } from '../shell/command.ts'
 import { fit, wrap } from '../text/lines.ts'
 import { bold, dim, keyName } from '../text/style.ts'
 import type { App } from './app.ts'
-import { COMMANDS } from './table.ts'
+import { COMMANDS, type Place } from './table.ts'
 
 const KEY_WIDTH = 18
 const NARROWEST_COLUMN = 74
 
 /** Every key, starting with those of the tab or the view that it covers. Those that cannot run now say why. */
-export function HelpPane({ app, scroll, ...area }: ScreenProps & { scroll: Scroll }) {
+export function HelpPane({ app, scroll, ...area }: Area & { app: App; scroll: Scroll }) {
   const { width } = inside(area)
   const columns = Math.max(1, Math.floor(width / NARROWEST_COLUMN))
   const columnWidth = Math.floor(width / columns)
@@ -28,8 +27,8 @@ export function HelpPane({ app, scroll, ...area }: ScreenProps & { scroll: Scrol
 
 function sectionLines(app: App, place: Place, isHere: boolean, width: number): string[] {
   const { title, commands } = COMMANDS[place]
-  if (commands.length === 0) return []
   const lines = commands.flatMap((command) => {
+    if (command.keys.length === 0) return []
     const reason = isHere ? command.blocked?.(app) : undefined
     const key = fit((reason ? dim : keyName)(labelOf(command)), KEY_WIDTH)
     const text = reason

@@ -1,7 +1,8 @@
-import type { Command } from '../kit/command.ts'
 import { Editor } from '../kit/editor.ts'
-import { type Key, UnmarkedPastes } from '../terminal/keys.ts'
-import type { App, Mode } from './app.ts'
+import type { Command } from '../shell/command.ts'
+import type { Mode } from '../shell/shell.ts'
+import { type Key, UnmarkedPastes, withWheel } from '../terminal/keys.ts'
+import type { App } from './app.ts'
 import { commandFor, press } from './dispatch.ts'
 
 /** A letter that `waits` is a command if no other follows it within this long. */
@@ -18,6 +19,8 @@ interface Burst {
   text: string
   /** What had the keys before it. */
   mode?: Mode
+  /** One of its commands could not run. */
+  hasBlocked?: boolean
   /** For each step, what takes it back. */
   back: (() => void)[]
 }
@@ -38,8 +41,9 @@ export class Keyboard {
   constructor(private readonly app: App) {}
 
   /** Handles keys that arrived together. */
-  take(keys: Key[]): void {
+  take(arrived: Key[]): void {
     const { app } = this
+    const keys = withWheel(arrived)
     clearTimeout(this.timer)
     const lastInnerEnter = keys.slice(0, -1).findLastIndex(({ name }) => name === 'enter')
     for (let index = 0; index < keys.length && !this.isClosed; ) {
@@ -88,12 +92,13 @@ export class Keyboard {
     }
   }
 
-  private extendBurst(key: Key, command?: Command): void {
+  private extendBurst(key: Key, command?: Command<App>): void {
     const { app } = this
     this.burst ??= { text: '', mode: app.mode, back: [] }
     this.burst.text += key.text
     this.burst.back.push(bookmark(app))
     const canRun = !command?.blocked?.(app)
+    this.burst.hasBlocked ||= !canRun
     if (command?.waits && canRun) this.waiting = key
     else press(app, key)
     if (command?.takeBack && canRun && !app.notice?.isError) this.burst.back.push(() => command.takeBack?.(app))
@@ -116,18 +121,19 @@ export class Keyboard {
     return /\p{L}.|.\p{L}/u.test(this.burst?.text ?? '')
   }
 
-  private isTyping(key: Key, command: Command | undefined, later: () => Key[]): boolean {
+  private isTyping(key: Key, command: Command<App> | undefined, later: () => Key[]): boolean {
     const { app, burst } = this
     const { mode } = app
     if (app.stray || this.isInBox) return false
     if (mode?.kind === 'form') {
-      if (key.text !== undefined) return !mode.takesText || key.name === ' '
+      if (key.text !== undefined) return !mode.takesText || Boolean(mode.field.closed) || key.name === ' '
       if (key.name !== 'enter' || !burst) return false
       const isChoice = !mode.pristine && mode.field.choices?.includes(mode.editor.text)
       return !isChoice && /^[^/\\]*\p{L}[^/\\]+$/u.test(burst.text)
     }
     // A word can be all commands, as "bad" is in Review.
-    if (key.text === undefined) return key.name === 'enter' && !command && this.mayBeWord
+    if (key.text === undefined)
+      return key.name === 'enter' && (!command || Boolean(burst?.hasBlocked)) && this.mayBeWord
     if (command?.opensBox) return IN_WORD.test(key.name) && /\p{L}$/u.test(burst?.text ?? '')
     return !command || (command.takeBack !== undefined && this.startsWords(later()))
   }

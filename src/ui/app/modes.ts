@@ -1,16 +1,15 @@
-import type { Form } from '../forms/form.ts'
-import { type Command, unless } from '../kit/command.ts'
+/** The keys of the modes that belong to no one feature. */
 import type { Editor } from '../kit/editor.ts'
-import type { App } from './app.ts'
-import { leaveMode } from './everywhere.ts'
+import { CANCEL, type Command } from '../shell/command.ts'
+import { type Feature, leaveMode, scroll } from '../shell/keys.ts'
 
-const CANCEL = ['escape', 'ctrl+c']
+const RESULTS_WIDTH = 120
 
-function editing(keys: string[], help: string, change: (editor: Editor) => void): Command {
-  return { keys, help, run: (app) => app.edit(change) }
+function editing(keys: string[], help: string, change: (editor: Editor) => void): Command<Feature> {
+  return { keys, help, run: ({ shell }) => shell.edit(change) }
 }
 
-export const text: Command[] = [
+export const text: Command<Feature>[] = [
   editing(['left'], 'Move left', (editor) => editor.moveTo(editor.left)),
   editing(['right'], 'Move right', (editor) => editor.moveTo(editor.right)),
   {
@@ -37,175 +36,74 @@ export const text: Command[] = [
   editing(['ctrl+k'], 'Delete to its end', (editor) => editor.deleteTo(editor.lineEnd)),
 ]
 
-export const cancelReply: Command = {
-  keys: CANCEL,
-  hint: 'cancel reply',
-  help: 'Cancel the reply that is arriving',
-  when: ({ sessions }) => sessions.isReplying,
-  run: ({ sessions }) => sessions.current?.live?.cancelReply(),
-}
-
-export const message: Command[] = [
-  {
-    keys: ['enter'],
-    hint: 'send',
-    help: 'Send it. The keys stay in the box',
-    blocked: ({ sessions: { current, canContinue, isAnswering } }) =>
-      unless(canContinue, 'This session has ended. Press Esc, then n for a new one.') ??
-      unless(!current?.live?.choice, 'Press Esc, then c to choose an action first.') ??
-      unless(!isAnswering, 'Not sent yet: wait for the reply to end, or press Esc to cancel it.') ??
-      unless(/\S/.test(current?.draft.text ?? ''), 'Type something first.'),
-    run: ({ sessions }) => sessions.send(),
-  },
-  { ...cancelReply, when: ({ sessions }) => sessions.isAnswering },
-  {
-    keys: CANCEL,
-    hint: 'leave the box',
-    help: 'Otherwise leave the box, to rate and to use the other single keys. The draft is kept',
-    when: ({ sessions }) => !sessions.isAnswering,
-    run: leaveMode,
-  },
-  {
-    keys: ['tab', 'shift+tab'],
-    hint: ({ sessions }) => (sessions.isAnswering ? 'leave the box' : ''),
-    help: 'Leave the box, even while a reply arrives',
-    run: leaveMode,
-  },
-  { ...editing(['alt+enter', 'ctrl+j'], 'Start a new line', (editor) => editor.insert('\n')), hint: 'new line' },
-  editing(['up'], 'Move up a line', (editor) => editor.moveTo(editor.above)),
-  editing(['down'], 'Move down a line', (editor) => editor.moveTo(editor.below)),
-  {
-    keys: ['pageup', 'pagedown'],
-    help: 'Scroll the session',
-    run: ({ sessions }, { name }) => sessions.moveInDetail(name === 'pageup' ? 'pageUp' : 'pageDown'),
-  },
-]
-
-const hasBox = ({ place, mode, sessions }: App) =>
-  place === 'sessions' && !mode && sessions.canContinue && !sessions.isPaused
-
-export const stray: Command[] = [
-  {
-    keys: ['enter'],
-    hint: (app) => (hasBox(app) ? 'move it to the message box' : ''),
-    help: 'Move it to the message box, unsent, where there is one. Otherwise drop it',
-    run(app) {
-      const { text = '' } = app.stray ?? {}
-      app.stray = undefined
-      if (hasBox(app)) app.sessions.type(text)
-      else app.say('No text box had the keys, so that did nothing.')
-    },
-  },
-  { keys: CANCEL, hint: 'drop it', help: 'Drop it', run: (app) => (app.stray = undefined) },
-]
-
-export const choice: Command[] = [
-  {
-    keys: [...'123456789'],
-    label: '1-9',
-    hint: 'choose',
-    help: 'Take the action with that number',
-    run: (app, { name }) => {
-      const offered = app.sessions.current?.live?.choice
-      if (!offered?.options[Number(name) - 1]?.allowed) return
-      leaveMode(app)
-      offered.choose(Number(name) - 1)
-    },
-  },
-  { keys: CANCEL, hint: 'later', help: 'Choose later, to read or rate first', run: leaveMode },
-]
-
-/** What rates the selected reply: the page of samples if that is open, and otherwise Sessions. */
-const raterOf = ({ page, sessions }: App) => (page?.place === 'samples' ? page : sessions.ratings)
-
-export function ratingKeys(blocked: Command['blocked']): Command[] {
-  const takeBack = (app: App) => raterOf(app).undo()
-  const thumbs = (value: number) => ({ blocked, takeBack, run: (app: App) => raterOf(app).rate('thumbs', value) })
-  const askForScore = (app: App) => (app.mode = { kind: 'score' })
-  return [
-    { keys: ['+'], hint: 'good', help: 'Thumbs up for the selected reply', ...thumbs(1) },
-    { keys: ['-'], hint: 'bad', help: 'Thumbs down', ...thumbs(0) },
-    { keys: ['r'], hint: 'score', help: 'Score it: then press 1 to 5', blocked, run: askForScore },
-  ]
-}
-
-export const score: Command[] = [
+export const score: Command<Feature>[] = [
   {
     keys: ['1', '2', '3', '4', '5'],
     label: '1-5',
     hint: 'score',
     help: 'Give the score, from 1 (worst) to 5 (best)',
-    run: (app, { name }) => {
-      leaveMode(app)
-      raterOf(app).rate('score', Number(name))
+    run: ({ shell }, { name }) => {
+      const { mode } = shell
+      shell.mode = undefined
+      if (mode?.kind === 'score') mode.onScore(Number(name))
     },
   },
   { keys: CANCEL, hint: 'cancel', help: 'Give none', run: leaveMode },
 ]
 
-/** These commands are looked up only while a form is open. */
-const formOf = (app: App) => app.mode as Form
-
-export const form: Command[] = [
-  {
-    keys: ['enter'],
-    hint: (app) => formOf(app).spec.verb,
-    help: 'Accept the values',
-    blocked: (app) => unless(!formOf(app).busy, 'One moment.'),
-    run: async (app) => {
-      const open = formOf(app)
-      if ((await open.submit()) && app.mode === open) leaveMode(app)
-    },
-  },
-  {
-    keys: ['up', 'down', 'tab', 'shift+tab'],
-    label: '↑ ↓ Tab',
-    hint: 'field',
-    help: 'Go to another field. Typing there replaces its value',
-    run: (app, { name }) => formOf(app).step(name === 'down' || name === 'tab' ? 1 : -1),
-  },
-  {
-    keys: ['left', 'right'],
-    label: '← →',
-    hint: 'choose',
-    help: "Go through a field's choices",
-    when: (app) => formOf(app).canPick,
-    run: (app, { name }) => formOf(app).pick(name === 'left' ? -1 : 1),
-  },
-  { keys: CANCEL, hint: 'close', help: 'Close the form', run: leaveMode },
-]
-
-export const filter: Command[] = [
+export const filter: Command<Feature>[] = [
   { keys: ['enter'], hint: 'keep', help: 'Keep the filter', run: leaveMode },
   {
     keys: ['up', 'down'],
     label: '↑ ↓',
     hint: 'move',
     help: 'Move in the list',
-    run: (app, { name }) => app.move(name === 'up' ? 'up' : 'down'),
+    run: ({ shell }, { name }) => shell.move(name === 'up' ? 'up' : 'down'),
   },
   {
     keys: CANCEL,
     hint: 'clear',
     help: 'Clear the filter',
-    run: (app) => {
-      app.edit((editor) => editor.set(''))
-      leaveMode(app)
+    run: ({ shell }) => {
+      shell.edit((editor) => editor.set(''))
+      shell.mode = undefined
     },
   },
 ]
 
-export const question: Command[] = [
+export const question: Command<Feature>[] = [
   {
     keys: ['y'],
-    hint: ({ mode }) => `yes, ${mode?.kind === 'question' && mode.verb}`,
+    hint: ({ shell: { mode } }) => `yes, ${mode?.kind === 'question' && mode.verb}`,
     help: 'Yes',
     waits: true,
-    run: (app) => {
-      const { mode } = app
-      leaveMode(app)
-      if (mode?.kind === 'question') mode.onYes()
+    run: ({ shell }) => {
+      const { mode } = shell
+      shell.mode = undefined
+      return mode?.kind === 'question' && mode.onYes()
     },
   },
   { keys: ['n', ...CANCEL], hint: 'no', help: 'No', run: leaveMode },
+]
+
+export const help: Command<Feature>[] = [
+  {
+    keys: ['escape', '?', 'q', 'ctrl+c'],
+    hint: 'close',
+    help: 'Close the help',
+    run: ({ shell }) => (shell.mode = shell.mode?.kind === 'help' ? shell.mode.over : undefined),
+  },
+  scroll,
+]
+
+export const results: Command<Feature>[] = [
+  { keys: ['escape', 'q', 'ctrl+c'], hint: 'close', help: 'Close them', run: leaveMode },
+  scroll,
+  {
+    keys: ['y'],
+    hint: 'copy',
+    help: 'Copy them',
+    run: ({ shell }) =>
+      shell.mode?.kind === 'results' && shell.copy(['the results', [shell.mode.text(RESULTS_WIDTH)].flat().join('\n')]),
+  },
 ]

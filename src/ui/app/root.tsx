@@ -1,32 +1,34 @@
 import { Box, Text } from 'ink'
-import type { ComponentType } from 'react'
+import { DataScreen } from '../data/view.tsx'
+import { ForkMode } from '../fork/state.ts'
 import { ForkPane } from '../fork/view.tsx'
 import { FormPane } from '../forms/view.tsx'
-import type { ScreenProps } from '../kit/pane.tsx'
-import { inside, Lines, Pane } from '../kit/pane.tsx'
+import { JobsPage } from '../jobs/state.ts'
+import { JobsScreen } from '../jobs/view.tsx'
+import { type Area, inside, Lines, Pane } from '../kit/pane.tsx'
+import { LineagePage } from '../lineage/state.ts'
 import { LineageScreen } from '../lineage/view.tsx'
 import { ModelsScreen } from '../models/view.tsx'
+import { Palette } from '../palette/state.ts'
+import { PalettePane } from '../palette/view.tsx'
 import { PluginsScreen } from '../plugins/view.tsx'
 import { ReviewScreen } from '../review/view.tsx'
 import { RunsScreen } from '../runs/view.tsx'
+import { SamplesPage } from '../samples/state.ts'
 import { SamplesScreen } from '../samples/view.tsx'
 import { SessionsScreen } from '../sessions/view.tsx'
-import { wrap } from '../text/lines.ts'
+import { wrapColumns } from '../text/lines.ts'
+import { TokensMode } from '../tokens/state.ts'
 import { TokensPane } from '../tokens/view.tsx'
-import type { TabName } from './app.ts'
+import type { App } from './app.ts'
 import { HintRow, statusLines, TabBar } from './bars.tsx'
 import { HelpPane } from './help.tsx'
 
-const SCREENS: Record<TabName, ComponentType<ScreenProps>> = {
-  sessions: SessionsScreen,
-  review: ReviewScreen,
-  runs: RunsScreen,
-  models: ModelsScreen,
-  plugins: PluginsScreen,
-}
+type Props = Area & { app: App }
+
 const SMALLEST = { width: 56, height: 16 }
 
-export function Root({ app, width, height }: ScreenProps) {
+export function Root({ app, width, height }: Props) {
   if (width < SMALLEST.width || height < SMALLEST.height) {
     return (
       <Text>{`Reins needs a window of at least ${SMALLEST.width}x${SMALLEST.height}. Enlarge it, or press q to quit.`}</Text>
@@ -46,18 +48,34 @@ export function Root({ app, width, height }: ScreenProps) {
   )
 }
 
-function Body({ app, ...area }: ScreenProps) {
-  const { mode } = app
+function Body({ app, ...area }: Props) {
+  const { mode, page } = app
   if (mode?.kind === 'form') return <FormPane form={mode} {...area} />
-  if (mode?.kind === 'fork') return <ForkPane fork={mode} {...area} />
-  if (mode?.kind === 'tokens') return <TokensPane tokens={mode} {...area} />
+  if (mode instanceof Palette) return <PalettePane palette={mode} {...area} />
+  if (mode instanceof ForkMode) return <ForkPane fork={mode} {...area} />
+  if (mode instanceof TokensMode) return <TokensPane tokens={mode} {...area} />
   if (mode?.kind === 'help') return <HelpPane app={app} scroll={mode.scroll} {...area} />
   if (mode?.kind === 'results') {
     const { width } = inside(area)
-    return <Pane title={mode.title} focused {...area} lines={wrap(mode.text(width), width)} scroll={mode.scroll} />
+    const text = mode.text(width)
+    const lines = typeof text === 'string' ? wrapColumns(text, width) : text
+    return <Pane title={mode.title} focused {...area} lines={lines} scroll={mode.scroll} />
   }
-  if (app.page?.place === 'samples') return <SamplesScreen app={app} page={app.page} {...area} />
-  if (app.page?.place === 'lineage') return <LineageScreen app={app} page={app.page} {...area} />
-  const Screen = SCREENS[app.tabName]
-  return <Screen app={app} {...area} />
+  if (page instanceof SamplesPage) return <SamplesScreen page={page} {...area} />
+  if (page instanceof LineagePage) return <LineageScreen page={page} {...area} />
+  if (page instanceof JobsPage) return <JobsScreen page={page} {...area} />
+  switch (app.tabName) {
+    case 'sessions':
+      return <SessionsScreen tab={app.sessions} {...area} />
+    case 'review':
+      return <ReviewScreen tab={app.review} {...area} />
+    case 'runs':
+      return <RunsScreen tab={app.runs} {...area} />
+    case 'models':
+      return <ModelsScreen tab={app.models} {...area} />
+    case 'plugins':
+      return <PluginsScreen tab={app.plugins} {...area} />
+    case 'data':
+      return <DataScreen tab={app.data} {...area} />
+  }
 }

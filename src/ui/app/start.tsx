@@ -1,6 +1,6 @@
 import { type Instance, render } from 'ink'
-import type { ProcessOptions, Workbench } from '../../core/app/workbench.ts'
 import { hostedModels } from '../../core/models/host.ts'
+import type { Open } from '../cli/command.ts'
 import { Skim, Skimming } from '../kit/skim.tsx'
 import { showFaults } from '../terminal/faults.ts'
 import { editOutside } from '../terminal/outside-editor.ts'
@@ -13,10 +13,13 @@ import { Root } from './root.tsx'
 const FRAME_MILLISECONDS = 70
 
 /** Runs the TUI until the user quits or the terminal goes away. */
-export async function startTui(open: (options: ProcessOptions) => Promise<Workbench>): Promise<void> {
+export async function startTui(open: Open): Promise<void> {
   let report: App['report'] | undefined
   // A forward pass blocks its thread, and the screen must not wait for one.
-  const workbench = await open({ localModels: hostedModels, onActivity: (activity) => report?.(activity) })
+  const { workbench, settings } = await open({
+    localModels: hostedModels,
+    onActivity: (activity) => report?.(activity),
+  })
   let ink: Instance | undefined
   let nextFrame: NodeJS.Timeout | undefined
   const skim = new Skim(draw)
@@ -42,12 +45,17 @@ export async function startTui(open: (options: ProcessOptions) => Promise<Workbe
     keyboard.close()
   }
 
-  const app: App = new App(workbench, {
-    quit,
-    edit: (text) => terminal.lend(() => editOutside(text)),
-    copy: (text) => terminal.copy(text),
-    changed: () => (nextFrame ??= setTimeout(draw, FRAME_MILLISECONDS)),
-  })
+  const app: App = new App(
+    workbench,
+    {
+      quit,
+      edit: (text, extension) => terminal.lend(() => editOutside(text, extension)),
+      notify: (text) => terminal.notify(text),
+      copy: (text) => terminal.copy(text),
+      changed: () => (nextFrame ??= setTimeout(draw, FRAME_MILLISECONDS)),
+    },
+    settings,
+  )
   report = (activity) => app.report(activity)
   const keyboard = new Keyboard(app)
   showFaults((error) => app.survive(error))

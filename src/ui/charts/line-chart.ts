@@ -1,7 +1,8 @@
 import { stripVTControlCharacters } from 'node:util'
 import type { Curve } from '../../core/app/runs/logs/curve.ts'
 import { bold, dim } from '../text/style.ts'
-import { logarithmic, resample, scale, shortNumber } from './series.ts'
+import { axisOf } from './axis.ts'
+import { logarithmic, resample, scale } from './series.ts'
 import { brailleContext, drawWidget } from './widgets.ts'
 
 const LABEL_WIDTH = 7
@@ -61,18 +62,14 @@ export function lineChart(all: Series[], width: number, height: number, { cursor
     return { ...each, start, points: resample(each.curve, end - start + 1) }
   })
   const shown = traces.flatMap(({ curve: { values }, points }) => (values.length > points.length ? points : values))
-  const [low, high] = [log?.floor ?? Math.min(...shown), Math.max(...shown)]
+  const { low, high, labels } = axisOf(log?.floor ?? Math.min(...shown), Math.max(...shown), rows, log)
   const scaled = traces.map((trace) => ({ ...trace, points: scale(trace.points, low, high, rows * 4 - 1) }))
 
-  const ticks = low === high ? [Math.floor((rows - 1) / 2)] : tickRows(rows)
   const grid = draw(scaled, columns, rows)
   if (cursor !== undefined) point(grid, scaled[scaled.length - 1], from === to ? columns : dotOf(cursor))
   const lines = grid.map((cells, row) => {
-    const labelled = ticks.includes(row)
-    const level = high - ((high - low) * row) / (rows - 1)
-    const isFloor = log?.floor !== undefined && row === rows - 1
-    const label = !labelled ? '' : isFloor ? '<=0' : shortNumber(log ? Number((10 ** level).toPrecision(6)) : level)
-    return `${label.padStart(LABEL_WIDTH)} ${labelled ? '┤' : '│'}${painted(cells)}`
+    const label = labels.get(row) ?? ''
+    return `${label.padStart(LABEL_WIDTH)} ${label ? '┤' : '│'}${painted(cells)}`
   })
   const [first, last] = [` step ${from} `, ` ${to}`]
   const axis = `${first.padEnd(columns - last.length, '─')}${last}`.slice(0, columns)
@@ -135,12 +132,6 @@ function painted(cells: Cell[]): string {
     else stretches.push({ paint, text })
   }
   return stretches.map(({ paint, text }) => paint?.(text) ?? text).join('')
-}
-
-/** The top row, the bottom row and some evenly between. */
-function tickRows(rows: number): number[] {
-  const gaps = Math.min(6, Math.max(1, Math.floor((rows - 1) / 3)))
-  return Array.from({ length: gaps + 1 }, (_, tick) => Math.round((tick * (rows - 1)) / gaps))
 }
 
 /** Joins up `heights`, one for each dot across. The widget's own labels round small values to 0, so it draws none. */

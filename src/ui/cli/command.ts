@@ -60,15 +60,28 @@ export class CliCommand extends Command {
   }
 }
 
+/** Where a command's progress and output go. */
+export interface Audience {
+  status: StatusLine
+  print(output: Output, asJson: boolean): unknown
+  onOpen?(workbench: Workbench): unknown
+}
+
+function print({ json, text }: Output, asJson: boolean): void {
+  writeAsIs(process.stdout, `${asJson ? printableJson(json) : forLocale(printable(text))}\n`)
+}
+
 export class Cli {
   exitCode = 0
-  readonly status = new StatusLine()
+  readonly status: StatusLine
   readonly program = new CliCommand(this, 'reins')
 
   constructor(
     private readonly builtIns: BuiltIns,
     private readonly groups: Record<string, string>,
+    private readonly audience: Audience = { status: new StatusLine(), print },
   ) {
+    this.status = audience.status
     this.program
       .version(packageVersion())
       .option('--workspace <dir>', 'where sessions, feedback and runs are kept (default: .reins)')
@@ -99,6 +112,7 @@ export class Cli {
     let workbench: Workbench | undefined
     const open: Open = async (options = { onActivity: (activity) => this.status.report(activity) }) => {
       workbench = await openWorkbench(flags, this.builtIns, options)
+      this.audience.onOpen?.(workbench)
       checkOutputs(workbench, command, settings)
       return { workbench, settings, json, status: this.status }
     }
@@ -111,7 +125,7 @@ export class Cli {
     }
     if (!output) return
     output = withCost(output, costOf(workbench?.meter.spent))
-    writeAsIs(process.stdout, `${json ? printableJson(output.json) : forLocale(printable(output.text))}\n`)
+    this.audience.print(output, json)
     this.exitCode = output.exitCode ?? 0
   }
 }

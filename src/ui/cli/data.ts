@@ -107,7 +107,7 @@ export function addMapping(text: string, earlier: ColumnMap = {}): ColumnMap {
   return { ...earlier, [field.trim().toLowerCase()]: column }
 }
 
-function toScale(text: string): Scale {
+export function toScale(text: string): Scale {
   const [, worst, best] = (/^(-?\d+(?:\.\d+)?)(?:\.\.|-)(-?\d+(?:\.\d+)?)$/.exec(text) ?? []).map(Number)
   // Both are undefined where the text is not a range.
   if (worst === best) throw new InvalidArgumentError('Give the worst and the best possible score, such as 0..10.')

@@ -110,7 +110,7 @@ function groupProgress(views: RunView[]): string[] {
 
 function loneProgress(view: RunView): string {
   if (view.queued) return `${view.name} is queued: ${waitOf(view)}`
-  return view.step === 0 ? `Starting ${view.name}` : progressOf(view)
+  return view.step === 0 ? [`Starting ${view.name}`, view.stage?.text ?? []].flat().join(': ') : progressOf(view)
 }
 
 function progressOf({ step, total, secondsLeft, metrics, report }: RunView): string {

@@ -19,7 +19,7 @@ export async function openHome(open: Open, json = false): Promise<Output | undef
   // Before the plugins load, since one may leave a rejection floating as it does.
   if (hasTerminal) surviveFaults()
   if (hasTerminal && !json) {
-    await (await import('../app/start.tsx')).startTui(async (options) => (await open(options)).workbench)
+    await (await import('../app/start.tsx')).startTui(open)
     // A plugin may have left a timer or a socket open, and the shell must come back.
     setTimeout(() => process.exit(), LINGER_MS).unref()
     return undefined

@@ -1,5 +1,6 @@
 import { diagnose } from '../../core/app/machine/doctor.ts'
 import { installEngine, listCompute } from '../../core/app/machine/engines.ts'
+import { pullModel } from '../../core/app/machine/local-models.ts'
 import { UserError } from '../../core/base/errors.ts'
 import { table } from '../text/lines.ts'
 import { type Cli, wholeNumber } from './command.ts'
@@ -24,6 +25,13 @@ export function addMachineCommands(cli: Cli): void {
       const installed = await installEngine(workbench, name, { from, say: (text) => status.say(text) })
       const state = installed.available ? 'is ready:' : 'is installed, but cannot run here yet.'
       return { json: installed, text: `${name} ${state} ${installed.reason}` }
+    })
+
+  cli
+    .command('models pull <model>', 'Download a model from Hugging Face now, and not at its first use')
+    .run(async ({ workbench }, model: string) => {
+      await pullModel(workbench, model)
+      return { json: { model }, text: `${model} is on this machine.` }
     })
 
   cli

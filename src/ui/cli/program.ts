@@ -2,7 +2,7 @@ import { CommanderError } from 'commander'
 import type { BuiltIns } from '../../core/app/registry/load.ts'
 import { codeOf, messageOf, UserError } from '../../core/base/errors.ts'
 import { Callee } from '../../core/base/plugin-calls.ts'
-import { Cli } from './command.ts'
+import { type Audience, Cli } from './command.ts'
 import { addComplexityCommand } from './complexity.ts'
 import { addDataCommands } from './data.ts'
 import { addDistillCommand } from './distill.ts'
@@ -24,13 +24,14 @@ import { addTokensCommand } from './tokens.ts'
 import { addTraceCommands } from './traces.ts'
 
 const GROUPS = {
-  sessions: 'Search, print, fork and resume sessions',
+  sessions: 'Search, print, fork, resume, rename, export and delete sessions',
   runs: 'List, follow, compare, stop, resume, export and delete runs',
   review: 'See which pairs to vote on first, the votes, and who agrees with whom',
   data: 'Import, inspect, export and delete datasets',
   traces: 'Collect whole episodes, export them, and pair them for DPO',
   recipes: 'Chain stages into one command that can be resumed',
   plugins: 'List, write and check plugins',
+  models: 'Download models',
   engine: 'See what can do the computing',
 }
 
@@ -56,8 +57,8 @@ const COMMANDS = [
   addMachineCommands,
 ]
 
-export function defineProgram(builtIns: BuiltIns): Cli {
-  const cli = new Cli(builtIns, GROUPS)
+export function defineProgram(builtIns: BuiltIns, audience?: Audience): Cli {
+  const cli = new Cli(builtIns, GROUPS, audience)
   const program = cli.program
     .description('A terminal workbench for teaching agents. With no command, it opens.')
     .configureHelp({ showGlobalOptions: true })
@@ -76,6 +77,10 @@ export function defineProgram(builtIns: BuiltIns): Cli {
   return cli
 }
 
+export async function parse(cli: Cli, args: string[]): Promise<void> {
+  await new Callee('A plugin or the config', 'work').call(() => cli.program.parseAsync(args, { from: 'user' }))
+}
+
 /** Runs one command line and returns its exit code: 0 done, 1 failed, 2 bad usage or input. */
 export async function runCommandLine(
   args: string[],
@@ -92,7 +97,7 @@ export async function runCommandLine(
 
   onStart?.(cli.status)
   try {
-    await new Callee('A plugin or the config', 'work').call(() => cli.program.parseAsync(args, { from: 'user' }))
+    await parse(cli, args)
     return cli.exitCode
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2

@@ -17,8 +17,10 @@ import {
   searchSessions,
 } from '../../core/app/sessions/search.ts'
 import { UserError } from '../../core/base/errors.ts'
+import { writeWhole } from '../../core/base/files.ts'
 import type { Turn } from '../../core/contracts/index.ts'
-import { turnsOf } from '../../core/contracts/journal.ts'
+import { contextOf, turnsOf } from '../../core/contracts/journal.ts'
+import { WRITERS } from '../../core/data/writers.ts'
 import type { Verdict } from '../../core/store/feedback.ts'
 import type { SessionRecord } from '../../core/store/sessions.ts'
 import { costOf } from '../../core/store/spend.ts'
@@ -61,6 +63,55 @@ export function addSessionCommands(cli: Cli): void {
   cli
     .command('sessions resume <id> [message]', 'Go on with a session or a branch, until it ends or waits for you')
     .run(resume)
+  cli
+    .command('sessions rename <id> <title>', 'Give a session a title')
+    .run(async ({ workbench: { workspace } }, start: string, title: string) => {
+      const { id } = findSession(workspace, start)
+      workspace.sessions.rename(id, title)
+      return { json: { id, title }, text: `Renamed ${id}.` }
+    })
+  cli
+    .command('sessions export <id>', 'Write a session to a file')
+    .requiredOption(
+      '--out <file>',
+      'messages for training if it ends in .jsonl, everything if in .json, and otherwise text',
+    )
+    .run(exportSession)
+  cli
+    .command('sessions delete <id>', 'Erase a session. Its ratings and votes stay, with what they are about')
+    .run(async ({ workbench: { workspace } }, start: string) => {
+      const { id } = findSession(workspace, start)
+      workspace.sessions.delete(id)
+      return { json: { id, deleted: true }, text: `Deleted ${id}.` }
+    })
+}
+
+async function exportSession(
+  { workbench: { workspace } }: Context,
+  id: string,
+  { out }: { out: string },
+): Promise<Output> {
+  const record = findSession(workspace, id)
+  const { json, text } = sessionOutput(workspace, record)
+  const lines = /\.jsonl$/i.test(out)
+    ? conversationsOf(record).map((each) => JSON.stringify(each))
+    : [/\.json$/i.test(out) ? JSON.stringify(json) : text]
+  if (lines.length === 0)
+    throw new UserError(`The session ${record.id} has no replies. End the name of ${out} in .json or .txt.`)
+  writeWhole(out, `${lines.join('\n')}\n`)
+  return { json: { id: record.id, out }, text: `Wrote the session to ${out}.` }
+}
+
+/** The conversation of each thread, as `data export` writes one. */
+function conversationsOf(record: SessionRecord): object[] {
+  const lastTurns = new Map(turnsOf(record).map((turn) => [turn.thread, turn]))
+  return [...lastTurns.values()].flatMap(
+    (turn) =>
+      WRITERS.get('trl')?.(
+        { kind: 'completion', prompt: [], completion: [...contextOf(record, turn), turn.message] },
+        [],
+      ) ?? [],
+  )
 }
 
 async function list({ workbench: { workspace } }: Context, words: string[], flags: ListFlags): Promise<Output> {

@@ -77,7 +77,7 @@ async function train(context: Context, names: string | undefined, flags: TrainFl
     : await startGroup(workbench, {
         ...request,
         trainers,
-        seeds: Array.isArray(seeds) ? seeds : Array.from({ length: seeds ?? 1 }, (_, index) => workbench.seed + index),
+        seeds: seedsFrom(workbench.seed, seeds),
       })
   const started = runsNamed(context, name)
   const { engine, backend } = openRun(workbench.workspace, started.runs[0]).spec()
@@ -104,7 +104,11 @@ export async function attach(context: Context, named: Named, detach = false): Pr
   return { json: summaryOf(views[0]), text: `${name} is ${state}. Follow it with: reins runs watch ${name}` }
 }
 
-function seedsIn(text: string): number | number[] {
+export function seedsFrom(first: number, seeds: number | number[] = 1): number[] {
+  return Array.isArray(seeds) ? seeds : Array.from({ length: seeds }, (_, index) => first + index)
+}
+
+export function seedsIn(text: string): number | number[] {
   const numbers = numbersIn(text)
   if (numbers && text.includes(',')) return numbers
   if (numbers && numbers[0] > 0 && numbers[0] <= MOST_SEEDS) return numbers[0]

@@ -2,10 +2,10 @@ import { sampleAlternative } from '../../core/app/sessions/alternative.ts'
 import { branchWith, type Fork, sendForkToReview, voteOnFork } from '../../core/app/sessions/fork.ts'
 import { messageOf } from '../../core/base/errors.ts'
 import type { Turn } from '../../core/contracts/index.ts'
-import type { Verdict } from '../../core/store/feedback.ts'
+import type { Verdict, Vote } from '../../core/store/feedback.ts'
 import type { SessionRecord } from '../../core/store/sessions.ts'
-import type { App } from '../app/app.ts'
 import { Scroll } from '../kit/scroll.ts'
+import type { Shell } from '../shell/shell.ts'
 
 const NEWS: Record<Verdict, string> = {
   a: 'The original won, and you are on it. ← and → go to the other branch.',
@@ -26,7 +26,9 @@ export class ForkMode {
 
   /** With `stored`, the pair is that of a branch that exists. */
   constructor(
-    private readonly app: App,
+    readonly shell: Shell,
+    /** Shows one side of the fork, once it is stored. */
+    private readonly onForked: (fork: Fork, vote?: Vote, toBranch?: boolean) => void,
     readonly record: SessionRecord,
     readonly original: Turn,
     private stored?: Fork,
@@ -42,11 +44,11 @@ export class ForkMode {
     const show = (news: Partial<Pick<ForkMode, 'alternative' | 'partial' | 'error'>>) => {
       if (signal.aborted) return
       Object.assign(this, news)
-      this.app.host.changed()
+      this.shell.host.changed()
     }
     this.stored = undefined
     show({ alternative: undefined, error: undefined, partial: { content: '' } })
-    sampleAlternative(this.app.workbench, this.record, this.original, {
+    sampleAlternative(this.shell.workbench, this.record, this.original, {
       signal,
       onText: (partial) => show({ partial }),
     }).then(
@@ -58,28 +60,28 @@ export class ForkMode {
   vote(verdict: Verdict): void {
     const fork = this.store()
     if (!fork) return
-    const vote = voteOnFork(this.app.workbench.workspace, fork, verdict)
+    const vote = voteOnFork(this.shell.workbench.workspace, fork, verdict)
     this.close()
-    this.app.sessions.forked(fork, vote, verdict === 'b')
-    this.app.say(NEWS[verdict])
+    this.onForked(fork, vote, verdict === 'b')
+    this.shell.say(NEWS[verdict])
   }
 
   putOff(): void {
     const fork = this.store()
     if (!fork) return
-    sendForkToReview(this.app.workbench.workspace, fork)
+    sendForkToReview(this.shell.workbench.workspace, fork)
     this.close()
-    this.app.sessions.forked(fork)
-    this.app.say('The branch is kept, and the pair waits in Review. ← and → go to the other branch.')
+    this.onForked(fork)
+    this.shell.say('The branch is kept, and the pair waits in Review. ← and → go to the other branch.')
   }
 
   close(): void {
     this.sampling.abort()
-    this.app.mode = undefined
+    this.shell.mode = undefined
   }
 
   private store(): Fork | undefined {
-    this.stored ??= this.alternative && branchWith(this.app.workbench.workspace, this.record, this.alternative)
+    this.stored ??= this.alternative && branchWith(this.shell.workbench.workspace, this.record, this.alternative)
     return this.stored
   }
 }

@@ -1,18 +1,19 @@
 import { existsSync } from 'node:fs'
+import { knownModels, sizeOf } from '../../core/app/machine/local-models.ts'
 import { listModels } from '../../core/app/names/policies.ts'
 import type { Project } from '../../core/app/names/resolver.ts'
 import { listRewardRuns } from '../../core/app/names/score.ts'
-import type { SetupRequest } from '../../core/app/playing/setup.ts'
 import type { Registry } from '../../core/app/registry/registry.ts'
 import { UserError } from '../../core/base/errors.ts'
-import { parseSetting, type Settings } from '../../core/base/options.ts'
+import { type OptionField, parseSetting, type Settings } from '../../core/base/options.ts'
 import type { Environment, Input } from '../../core/contracts/index.ts'
 import { FEEDBACK, isFeedback } from '../../core/data/names.ts'
 import { dayOf } from '../../core/data/narrowing.ts'
 import { storedNames } from '../../core/data/stored.ts'
 import { currentRater } from '../../core/store/feedback.ts'
 import type { RunSpec } from '../../core/store/runs/spec.ts'
-import type { Field, Values } from './form.ts'
+import { gigabytes } from '../text/format.ts'
+import type { Field } from './form.ts'
 
 export function hasChatRole({ roles }: Environment): boolean {
   return Object.values(roles).some(({ kind }) => kind === 'chat')
@@ -36,13 +37,27 @@ export function environmentField(environments: Environment[], value = environmen
     help: environments.find(({ name }) => name === value)?.description ?? 'What the model is asked to do.',
     initial: value,
     choices: environments.map(({ name }) => name),
+    describe: (choice) => environments.find(({ name }) => name === choice)?.description,
     closed: true,
   }
 }
 
 export function modelField(project: Project, name = 'model', initial = project.config.defaultModel): Field {
   const help = 'Pick a model or a run, or type any Hugging Face id or folder.'
-  return { name, help, initial, choices: modelNames(project) }
+  const listed = listModels(project)
+  function describe(choice: string): string | undefined {
+    const { chatBytes, isHere } = sizeOf(choice)
+    const memory = chatBytes && `${gigabytes(chatBytes)} of memory${isHere ? '' : ', to download'}`
+    return memory || listed.find((model) => model.name === choice)?.detail
+  }
+  return {
+    name,
+    help,
+    initial,
+    choices: [...new Set([...listed.map((model) => model.name), ...knownModels()])],
+    describe,
+    isPath: true,
+  }
 }
 
 /** A field that can be left empty, or given one of `choices` or any other text. */
@@ -64,6 +79,8 @@ export function inputFields(project: Project): Record<Input, Field> {
       help: `A dataset, a file, or your ${FEEDBACK}, which takes such terms as ${FEEDBACK}:rater=ann,since=2025-03-01 (also session, role, until).`,
       initial: '',
       placeholder: 'none',
+      isPath: true,
+      separator: ';',
       choices: [
         ...new Set([FEEDBACK, ...datasets, `${FEEDBACK}:rater=${currentRater()}`, `${FEEDBACK}:since=${today}`]),
       ],
@@ -75,6 +92,8 @@ export function inputFields(project: Project): Record<Input, Field> {
       initial: '',
       placeholder: "the environment's own",
       choices: ['', ...project.plugins.rewards.map(({ name }) => name), ...listRewardRuns(project)],
+      describe: (choice) => project.plugins.rewards.find(({ name }) => name === choice)?.description,
+      separator: ',',
     },
   }
 }
@@ -89,6 +108,15 @@ export const SETTINGS_FIELD: Field = {
 export function settingsIn(text = ''): Settings {
   const pairs = text.split(';').filter((pair) => pair.trim())
   return Object.fromEntries(pairs.map((pair) => parseSetting(pair.trim())))
+}
+
+/** Turns the command line's advice, such as `--map label=stars`, into that for a form with these fields. */
+export function withoutFlags(text: string, fields: Field[]): string {
+  const labelOf = (name: string) => fields.flatMap((field) => (field.name === name ? (field.label ?? name) : []))[0]
+  return text.replace(/--([a-z-]+)(?: (?:(\w+)=)?(?=\S))?/g, (whole, flag: string, mapped?: string) => {
+    if (flag === 'map' && mapped && labelOf(mapped)) return `[${labelOf(mapped)}] `
+    return labelOf(flag) ? `[${labelOf(flag)}]${whole.slice(flag.length + 2)}` : whole
+  })
 }
 
 export function listIn(text = ''): string[] {
@@ -106,16 +134,18 @@ export function settingsFieldOf(spec?: RunSpec): Field {
   return { ...SETTINGS_FIELD, initial: settings.map(([key, value]) => `${key}=${value}`).join('; ') }
 }
 
-/** What an evaluation and an audit both ask for. A run's role holds only in the environment that it trained in. */
-export function setupIn(values: Values, spec?: RunSpec): Omit<SetupRequest, 'split'> {
-  if (!/^[1-9]\d*$/.test(values.tasks)) throw new UserError('Tasks must be a whole number above 0.')
+/** For an option of a plugin, with the value that it has unless the user types another. */
+export function optionField(owner: string, option: OptionField, value: unknown = option.default): Field {
+  const choices = option.type === 'boolean' ? ['true', 'false'] : option.choices
+  const isSimple = Array.isArray(value) && value.every((each) => /^[\w.-]+$/.test(each))
   return {
-    environment: values.environment,
-    tasks: Number(values.tasks),
-    role: values.environment === spec?.environment ? spec.role : undefined,
-    data: values.data || undefined,
-    rewards: listIn(values.rewards),
-    settings: settingsIn(values.settings),
+    name: `${owner}.${option.name}`,
+    label: option.name,
+    help: option.description,
+    initial: value instanceof Object && !isSimple ? JSON.stringify(value) : String(value ?? ''),
+    placeholder: option.automatic ? 'automatic' : 'unset',
+    choices,
+    closed: choices !== undefined,
   }
 }
 

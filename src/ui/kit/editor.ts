@@ -21,6 +21,13 @@ export class Editor {
     this.cursor = text.length
   }
 
+  /** For what comes back from the user's own editor, which ends it with a newline. */
+  replaceAll(text: string): void {
+    const checked = new Editor(this.multiline)
+    checked.insert(text.replace(/\r?\n$/, ''))
+    this.set(checked.text)
+  }
+
   insert(text: string): void {
     const most = this.multiline ? LIMITS.typedCharacters : LONGEST_LINE
     if (this.text.length + text.length > most)

@@ -1,6 +1,5 @@
 import { Box } from 'ink'
 import { type PropsWithChildren, useContext } from 'react'
-import type { Tab } from '../app/app.ts'
 import { oneLine, spread, wrap } from '../text/lines.ts'
 import { bold, dim, inverse, type Style } from '../text/style.ts'
 import { type Area, inside, Pane } from './pane.tsx'
@@ -12,7 +11,7 @@ export type Row = [left: string, right: string]
 
 interface ListPaneProps<Item> extends Area {
   title: string
-  tab: { list: Selection<Item>; focus: Tab['focus'] }
+  tab: { list: Selection<Item>; focus?: 'list' | 'detail' }
   /** What to say in place of the usual when no item is visible. */
   empty?: string
   /** For the right end of each row but the selected one. */

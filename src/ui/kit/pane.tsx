@@ -1,5 +1,4 @@
 import { Box, Transform } from 'ink'
-import type { App } from '../app/app.ts'
 import { clip, fit, oneLine, widthOf } from '../text/lines.ts'
 import { printableLine } from '../text/printable.ts'
 import { accent, dim, focus, plain, type Style } from '../text/style.ts'
@@ -8,10 +7,6 @@ import type { Scroll } from './scroll.ts'
 export interface Area {
   width: number
   height: number
-}
-
-export interface ScreenProps extends Area {
-  app: App
 }
 
 interface PaneProps extends Area {

@@ -49,8 +49,8 @@ export class Selection<Item> {
 
   move(move: Move): void {
     const { visible, index } = this
-    const item = visible[clamp(index + distanceOf(move, this.scroll.height), 0, visible.length - 1)]
-    if (item) this.selectedId = this.idOf(item)
+    this.foundAt = clamp(index + distanceOf(move, this.scroll.height), 0, visible.length - 1)
+    if (visible.length > 0) this.selectedId = this.idOf(visible[this.foundAt])
     this.detailScroll.move('first')
   }
 }

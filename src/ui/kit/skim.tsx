@@ -1,5 +1,4 @@
 import { createContext, memo, type ReactNode, useContext } from 'react'
-import type { App } from '../app/app.ts'
 
 /** A key is held down in a list. See `Skim`. */
 export const Skimming = createContext(false)
@@ -28,7 +27,7 @@ export class Skim {
   constructor(private readonly draw: () => void) {}
 
   /** Has `press` handle the keys that arrived together, and draws. */
-  follow(app: App, press: () => void): void {
+  follow(app: { tab: { list?: { index: number } }; mode?: unknown }, press: () => void): void {
     const [tab, index] = [app.tab, app.tab.list?.index]
     press()
     const isStep = app.tab === tab && !app.mode && tab.list?.index !== index

@@ -44,6 +44,12 @@ export class TranscriptCursor {
     this.following &&= isLatest
   }
 
+  /** Scrolls by a line, and leaves the selection alone. */
+  roll(by: 1 | -1): void {
+    this.scroll.by(by)
+    this.following = !this.reply && this.scroll.atEnd
+  }
+
   /** Up and down go from reply to reply, but first scroll through whatever of one is out of view. */
   move(move: Move): void {
     const { scroll, replies } = this

@@ -10,8 +10,8 @@ import type { Turn } from '../../core/contracts/index.ts'
 import { contextOf, lastAsked } from '../../core/contracts/journal.ts'
 import type { Fate, Rating, Vote } from '../../core/store/feedback.ts'
 import type { SessionRecord } from '../../core/store/sessions.ts'
-import type { App, Tab } from '../app/app.ts'
 import { Selection } from '../kit/selection.ts'
+import type { Copied, Page, Shell, Tab } from '../shell/shell.ts'
 import { answersOf, fateText, judgementText, tallyText, useLabel } from '../text/lineage.ts'
 
 export type LineageRow = { key: string; depth: number } & (
@@ -21,7 +21,7 @@ export type LineageRow = { key: string; depth: number } & (
 )
 
 /** A checkpoint's ancestors and ratings, or a rating's runs. Enter on a row opens the next such page over this one. */
-export class LineagePage implements Tab {
+export class LineagePage implements Page {
   readonly place = 'lineage'
   readonly list = new Selection<LineageRow>(
     ({ key }) => key,
@@ -33,17 +33,17 @@ export class LineagePage implements Tab {
 
   /** `subject` is the id of the rating or vote whose runs are listed. */
   private constructor(
-    private readonly app: App,
+    readonly shell: Shell,
     readonly title: string,
     readonly subject?: string,
   ) {
-    this.fateOf = app.workbench.workspace.feedback.fates()
-    app.pages.push(this)
+    this.fateOf = shell.workbench.workspace.feedback.fates()
+    shell.pages.push(this)
   }
 
-  static async ofCheckpoint(app: App, reference: string): Promise<void> {
-    const tracing = lineageOf(app.workbench.workspace, reference)
-    const page = new LineagePage(app, `Lineage of ${reference}`)
+  static async ofCheckpoint(shell: Shell, reference: string): Promise<void> {
+    const tracing = lineageOf(shell.workbench.workspace, reference)
+    const page = new LineagePage(shell, `Lineage of ${reference}`)
     await page.fill(async () => {
       const line = ancestry(await tracing)
       const rows = line.map(({ lineage, via }, index): LineageRow => {
@@ -58,35 +58,35 @@ export class LineagePage implements Tab {
     })
   }
 
-  static async ofJudgement(app: App, id: string): Promise<void> {
-    await new LineagePage(app, 'Runs that used it', id).fill(async () => {
-      const runs = await runsThatUsed(app.workbench.workspace, id)
+  static async ofJudgement(shell: Shell, id: string): Promise<void> {
+    await new LineagePage(shell, 'Runs that used it', id).fill(async () => {
+      const runs = await runsThatUsed(shell.workbench.workspace, id)
       return runs.map((usage, index) => ({ kind: 'run', key: String(index), depth: 0, usage }))
     })
   }
 
   /** Lists ratings and votes to choose from, newest first. */
-  static ofAll(app: App, title: string, judgements: (Rating | Vote)[]): void {
+  static ofAll(shell: Shell, title: string, judgements: (Rating | Vote)[]): void {
     const rows = judgements.map(({ id }): LineageRow => ({ kind: 'judgement', key: id, depth: 0, id }))
-    new LineagePage(app, title).list.items = rows.reverse()
+    new LineagePage(shell, title).list.items = rows.reverse()
   }
 
   /** For the ratings of a reply, past and present, and the votes on it. */
-  static async ofReply(app: App, record: SessionRecord, turn: Turn): Promise<void> {
+  static async ofReply(shell: Shell, record: SessionRecord, turn: Turn): Promise<void> {
     const asked = JSON.stringify(contextOf(record, turn))
-    const found = app.workbench.workspace.feedback
+    const found = shell.workbench.workspace.feedback
       .everything()
       .filter((each) =>
         each.kind === 'rating'
           ? each.session === record.id && each.turn === turn.id
           : answersOf(each).some(({ text }) => text === turn.message.content) && JSON.stringify(each.prompt) === asked,
       )
-    if (found.length === 0) app.say('This reply has no rating and no vote, so no run has learned from it.')
-    else if (found.length === 1) await LineagePage.ofJudgement(app, found[0].id)
-    else LineagePage.ofAll(app, "This reply's ratings and votes", found)
+    if (found.length === 0) shell.say('This reply has no rating and no vote, so no run has learned from it.')
+    else if (found.length === 1) await LineagePage.ofJudgement(shell, found[0].id)
+    else LineagePage.ofAll(shell, "This reply's ratings and votes", found)
   }
 
-  get copied(): [string, string | undefined] {
+  get copied(): Copied {
     const row = this.list.selected
     if (row?.kind === 'checkpoint') return ["the checkpoint's name", `${row.lineage.run}@${row.lineage.step}`]
     return row?.kind === 'run' ? ["the run's name", row.usage.run] : ['the id', row?.id ?? this.subject]
@@ -94,15 +94,12 @@ export class LineagePage implements Tab {
 
   /** From a rating to its runs, from a run to its lineage, and from a checkpoint to its curves. */
   async follow(): Promise<void> {
-    const { app } = this
+    const { shell } = this
     const row = this.list.selected
-    if (row?.kind === 'judgement') await LineagePage.ofJudgement(app, row.id)
-    else if (row?.kind === 'run') await LineagePage.ofCheckpoint(app, row.usage.run)
-    else if (row?.lineage.spec) {
-      app.show('runs')
-      app.runs.list.select(row.lineage.run)
-      app.runs.chart.cursor = row.lineage.step || undefined
-    } else if (row) app.say(`${row.lineage.run} has been deleted.`)
+    if (row?.kind === 'judgement') await LineagePage.ofJudgement(shell, row.id)
+    else if (row?.kind === 'run') await LineagePage.ofCheckpoint(shell, row.usage.run)
+    else if (row?.lineage.spec) shell.showRun(row.lineage.run, row.lineage.step || undefined)
+    else if (row) shell.say(`${row.lineage.run} has been deleted.`)
   }
 
   private async fill(find: () => Promise<LineageRow[]>): Promise<void> {

@@ -1,8 +1,7 @@
 import { Box } from 'ink'
 import type { Fate } from '../../core/store/feedback.ts'
 import { ListPane } from '../kit/list-pane.tsx'
-import type { ScreenProps } from '../kit/pane.tsx'
-import { inside, Pane } from '../kit/pane.tsx'
+import { type Area, inside, Pane } from '../kit/pane.tsx'
 import { Detail } from '../kit/skim.tsx'
 import { timeOrDate } from '../text/format.ts'
 import {
@@ -27,7 +26,7 @@ import type { LineagePage, LineageRow } from './state.ts'
 const CELL = { run: 14, word: 8 }
 
 /** The rows above, and all about the selected one below. */
-export function LineageScreen({ page, width, height }: ScreenProps & { page: LineagePage }) {
+export function LineageScreen({ page, width, height }: Area & { page: LineagePage }) {
   const { list, focus } = page
   const upper = { width, height: Math.min(Math.max(list.items.length, 2) + 2, Math.ceil(height / 2)) }
   const lower = { width, height: height - upper.height }

@@ -1,45 +1,59 @@
-import type { Loaded } from '../../core/app/registry/registry.ts'
 import { describeOptions } from '../../core/base/options.ts'
-import type { Reward } from '../../core/contracts/index.ts'
 import { ListAndDetail, listWidth, type Row } from '../kit/list-pane.tsx'
-import type { ScreenProps } from '../kit/pane.tsx'
-import { inside, Pane } from '../kit/pane.tsx'
+import { type Area, inside, Pane } from '../kit/pane.tsx'
+import type { Shell } from '../shell/shell.ts'
 import { advice, oneLine, wrap } from '../text/lines.ts'
 import { accent, bad, bold, dim } from '../text/style.ts'
+import { type Part, type PluginEntry, type PluginsTab, partsOf } from './state.ts'
 
-const WRITE_ONE = 'To write your own, run: reins plugins new environment|reward|trainer NAME'
-
-export function PluginsScreen({ app, width, height }: ScreenProps) {
-  const { list, focus } = app.plugins
-  const { selected, detailScroll } = list
+export function PluginsScreen({ tab, width, height }: Area & { tab: PluginsTab }) {
+  const { selected, detailScroll } = tab.list
   const area = { width: width - listWidth(width), height }
-  const lines = selected ? pluginLines(selected, inside(area).width) : advice(WRITE_ONE, inside(area).width)
-  const title = selected?.source ?? 'Plugin'
-  const row = ({ plugin, source, error }: Loaded): Row => [oneLine(plugin?.name ?? source), error ? 'failed' : '']
+  const room = inside(area).width
+  const lines = selected ? pluginLines(selected, tab.shell, room) : advice('Press `n` to write a plugin.', room)
+  const row = ({ plugin, source, error, isOff }: PluginEntry): Row => [
+    oneLine(plugin?.name ?? source.replace(/^reins\//, '')),
+    error ? 'failed' : isOff ? 'off' : '',
+  ]
   return (
-    <ListAndDetail title="Plugins" tab={app.plugins} row={row} width={listWidth(width)} height={height}>
-      <Pane title={title} focused={focus === 'detail'} {...area} lines={lines} scroll={detailScroll} />
+    <ListAndDetail title="Plugins" tab={tab} row={row} width={listWidth(width)} height={height}>
+      <Pane
+        title={selected?.source ?? 'Plugin'}
+        focused={tab.focus === 'detail'}
+        {...area}
+        lines={lines}
+        scroll={detailScroll}
+      />
     </ListAndDetail>
   )
 }
 
-function pluginLines({ plugin, error }: Loaded, width: number): string[] {
+function pluginLines({ plugin, error, isOff }: PluginEntry, shell: Shell, width: number): string[] {
+  if (isOff) return advice('It is switched off. `Space` switches it on.', width)
   if (error) {
-    const next = '\nThe other plugins still work. Mend this one and start Reins again.'
-    return [bold(bad('It failed to load.')), ...wrap(error, width), ...wrap(next, width, dim)]
+    const next = '\nThe other plugins still work. Mend this one, and press `R` to load it again.'
+    return [bold(bad('It failed to load.')), ...wrap(error, width), ...advice(next, width)]
   }
-  const kinds = { environment: plugin?.environments, reward: plugin?.rewards, trainer: plugin?.trainers }
-  return Object.entries(kinds)
-    .flatMap(([kind, parts = []]) => parts.flatMap((part) => ['', ...partLines(kind, part, width)]))
+  return partsOf(plugin)
+    .flatMap((part) => ['', ...partLines(part, shell, width)])
     .slice(1)
 }
 
-function partLines(kind: string, { name, description, options }: Omit<Reward, 'score'>, width: number): string[] {
+function partLines(
+  { kind, name, description, options }: Part,
+  { workbench: { config }, settings }: Shell,
+  width: number,
+): string[] {
   return [
     `${bold(oneLine(name))} ${dim(kind)}`,
     ...(description ? wrap(description, width) : []),
     ...describeOptions(options).flatMap((option) => {
-      const value = option.default === undefined ? '' : ` = ${oneLine(JSON.stringify(option.default))}`
+      const own = config.options[name]?.[option.name]
+      const shown = (value: unknown) => (value === undefined ? '' : ` = ${oneLine(JSON.stringify(value) ?? '…')}`)
+      const value =
+        own === undefined
+          ? shown(option.default)
+          : `${bold(shown(own))} ${dim(option.name in settings || `${name}.${option.name}` in settings ? '(from --set)' : '(yours)')}`
       const about = [option.description, option.choices && `(${option.choices.join(', ')})`].filter(Boolean).join(' ')
       return [
         `  ${accent(oneLine(option.name))}${value}`,

@@ -11,9 +11,10 @@ import { callsToAssess, type PairScorers, scorersOf } from '../../core/app/revie
 import { isComparison } from '../../core/app/review/source.ts'
 import { refuseStraySettings } from '../../core/base/options.ts'
 import { currentRater } from '../../core/store/feedback.ts'
-import type { App } from '../app/app.ts'
 import { modelNames, optionalField, SETTINGS_FIELD, settingsIn } from '../forms/fields.ts'
 import type { Field, Values } from '../forms/form.ts'
+import type { Shell } from '../shell/shell.ts'
+import type { ReviewTab } from './state.ts'
 
 /** Only this many of the user's past votes are scored, since a judge at an endpoint is paid for each. */
 const PAST_VOTES = 100
@@ -32,7 +33,10 @@ export class ReviewScoring {
   private stop?: () => void
   private counted?: { stamp: string; agreement: Agreement }
 
-  constructor(private readonly app: App) {}
+  constructor(
+    private readonly shell: Shell,
+    private readonly review: ReviewTab,
+  ) {}
 
   get error(): string | undefined {
     return this.opinions?.error
@@ -40,7 +44,7 @@ export class ReviewScoring {
 
   /** It is counted again only after a vote or a score has come in. */
   get agreement(): Agreement {
-    const { feedback } = this.app.workbench.workspace
+    const { feedback } = this.shell.workbench.workspace
     const stamp = `${feedback.version} ${this.opinions?.size}`
     if (this.counted?.stamp !== stamp)
       this.counted = { stamp, agreement: agreementIn(feedback, currentRater(), (vote) => this.opinions?.of(vote)) }
@@ -48,7 +52,7 @@ export class ReviewScoring {
   }
 
   openForm(): void {
-    const { workbench } = this.app
+    const { workbench } = this.shell
     const runs = listRewardRuns(workbench)
     const { rewardModel = runs[0], judge, settings = '' } = this.values
     const fields: Field[] = [
@@ -57,12 +61,12 @@ export class ReviewScoring {
       { ...SETTINGS_FIELD, help: HELP.settings, initial: settings },
     ]
     const submit = (values: Values) => this.startScorers(values)
-    this.app.openForm({ title: 'Order the queue', verb: 'order', fields: () => fields, submit })
+    this.shell.openForm({ title: 'Order the queue', verb: 'order', fields: () => fields, submit })
   }
 
   /** Has the pairs scored that the queue now holds, and then the votes. */
   follow(): void {
-    const { queue } = this.app.review
+    const { queue } = this.review
     const { votes = [], current, isOrdered, candidates = [] } = queue ?? {}
     void this.opinions?.want([...(current ? [current] : []), ...(isOrdered ? candidates : []), ...votes, ...this.past])
   }
@@ -73,7 +77,7 @@ export class ReviewScoring {
 
   /** Asks about the paid calls that these scorers bring, or tells of them if their models are already agreed to. */
   private agreeTo(scorers: PairScorers, signal: AbortSignal): Promise<boolean> {
-    const { workbench, consent, queue } = this.app.review
+    const { workbench, consent, queue } = this.review
     const perPair = callsToAssess(workbench, scorers)
     const ready = queue?.ready ?? 0
     // Sampling that has yet to be agreed to has a question of its own.
@@ -91,7 +95,8 @@ export class ReviewScoring {
   }
 
   private async startScorers(values: Values): Promise<void> {
-    const { review, host } = this.app
+    const { review } = this
+    const { host } = this.shell
     const { workbench } = review
     const { rewardModel, judge } = values
     const scorers = { rewardModel, judge, settings: settingsIn(values.settings) }

@@ -5,10 +5,10 @@ import type { Subject } from '../../core/app/review/source.ts'
 import type { Workbench } from '../../core/app/workbench.ts'
 import { isCached } from '../../core/hub/repository.ts'
 import type { Verdict } from '../../core/store/feedback.ts'
-import type { App, Tab } from '../app/app.ts'
 import { defaultEnvironment } from '../forms/fields.ts'
 import { Editor } from '../kit/editor.ts'
 import { type Move, Scroll } from '../kit/scroll.ts'
+import type { Copied, Shell, Tab } from '../shell/shell.ts'
 import type { diffLines } from '../text/diff.ts'
 import { reviewForm } from './form.ts'
 import { ReviewScoring } from './scoring.ts'
@@ -47,21 +47,27 @@ export class ReviewTab implements Tab {
   /** The models that have replied in a session. */
   private readonly used = new Set<string>()
 
-  constructor(private readonly app: App) {
-    this.scoring = new ReviewScoring(app)
-    this.consent = new Consent(app.workbench)
+  constructor(readonly shell: Shell) {
+    this.scoring = new ReviewScoring(shell, this)
+    this.consent = new Consent(shell.workbench)
     // The form that led to the question has to close first.
     this.consent.subscribe(() => setImmediate(() => this.askIfNew()))
   }
 
   /** All of Review's calls go through its own meter. */
   get workbench(): Workbench {
-    return { ...this.app.workbench, meter: this.consent.meter }
+    return { ...this.shell.workbench, meter: this.consent.meter }
   }
 
   get models(): [string, string] {
-    const { defaultModel } = this.app.workbench.config
+    const { defaultModel } = this.shell.workbench.config
     return this.queue?.subject.models ?? [defaultModel, defaultModel]
+  }
+
+  get copied(): Copied {
+    const { prompt, shown } = this.queue?.current ?? {}
+    if (this.focus === 'list') return ['the prompt', prompt?.at(-1)?.content]
+    return ['both answers', shown?.map(({ text }, side) => `${'AB'[side]}: ${text}`).join('\n\n')]
   }
 
   get isStarted(): boolean {
@@ -70,8 +76,8 @@ export class ReviewTab implements Tab {
 
   /** Merely looking at this tab starts neither a download nor calls to an endpoint that is not in use. */
   enter(): void {
-    this.polling ??= setInterval(() => this.app.attempt(() => this.poll()), POLL_MILLISECONDS).unref()
-    const { defaultModel, models } = this.app.workbench.config
+    this.polling ??= setInterval(() => this.shell.attempt(() => this.poll()), POLL_MILLISECONDS).unref()
+    const { defaultModel, models } = this.shell.workbench.config
     const source = models[defaultModel] ?? defaultModel
     const isOnDisk = typeof source === 'string' && (existsSync(source) || isCached(source))
     if (isOnDisk || this.used.has(defaultModel)) this.resume()
@@ -81,7 +87,7 @@ export class ReviewTab implements Tab {
   /** Calls to an endpoint may be paid for, so they wait until this tab has been opened. */
   sampleAheadIfUsing(model: string): void {
     this.used.add(model)
-    const isEndpoint = typeof this.app.workbench.config.models[model] === 'object'
+    const isEndpoint = typeof this.shell.workbench.config.models[model] === 'object'
     if (this.models.includes(model) && (this.queue || !isEndpoint)) this.resume()
   }
 
@@ -100,8 +106,8 @@ export class ReviewTab implements Tab {
       this.retry()
     }
     this.lastQuestion = text
-    this.app.mode = { kind: 'question', text, verb: 'pay for them', onYes }
-    this.app.host.changed()
+    this.shell.ask(text, 'pay for them', onYes)
+    this.shell.host.changed()
   }
 
   retry(): void {
@@ -111,21 +117,21 @@ export class ReviewTab implements Tab {
 
   compare(model: string, other: string, environment = this.queue?.subject.environment): void {
     this.start({ environment: environment ?? this.usual.environment, models: [model, other] })
-    this.app.show('review')
+    this.shell.show('review')
   }
 
   openForm(): void {
-    this.app.openForm(reviewForm(this.app.workbench, this.queue?.subject ?? {}, (subject) => this.start(subject)))
+    this.shell.openForm(reviewForm(this.shell.workbench, this.queue?.subject ?? {}, (subject) => this.start(subject)))
   }
 
   vote(verdict: Verdict, saying: string): void {
     this.queue?.vote(verdict, this.note)
-    this.app.say(`Your last vote is saved${this.note ? ' with its note' : ''}: ${saying}.`)
+    this.shell.say(`Your last vote is saved${this.note ? ' with its note' : ''}: ${saying}.`)
     this.rewind()
   }
 
   skip(): void {
-    if (this.note) this.app.say('Skipped. A note is kept only with a vote.')
+    if (this.note) this.shell.say('Skipped. A note is kept only with a vote.')
     this.queue?.skip()
     this.rewind()
   }
@@ -135,19 +141,19 @@ export class ReviewTab implements Tab {
     if (!lastVote || !this.queue?.undo()) return
     const undone = `Vote undone (${VERDICTS[lastVote.verdict]}).`
     if (this.queue.current === current) {
-      this.app.say(`${undone} Its pair is dropped, since the tally gave its sides away.`)
+      this.shell.say(`${undone} Its pair is dropped, since the tally gave its sides away.`)
       return
     }
     this.rewind()
     this.note = lastVote.note ?? ''
-    this.app.say(`${undone} This is its pair again.`)
+    this.shell.say(`${undone} This is its pair again.`)
   }
 
   async toggleDiff(): Promise<void> {
     this.showsDiff = this.view === 'agreement' || !this.showsDiff
     this.view = 'pair'
     this.diff ??= (await import('../text/diff.ts')).diffLines
-    this.app.host.changed()
+    this.shell.host.changed()
   }
 
   toggleAgreement(): void {
@@ -158,25 +164,25 @@ export class ReviewTab implements Tab {
     const onLastVote = !this.queue?.current || this.view !== 'pair'
     const editor = new Editor()
     editor.set(this.noteOn(onLastVote))
-    this.app.mode = { kind: 'note', editor, onLastVote }
+    this.shell.mode = { kind: 'note', editor, onLastVote }
   }
 
   /** Switches the note between the current pair and the last vote, keeping what has been typed. */
   moveNote(): void {
-    const { mode } = this.app
+    const { mode } = this.shell
     if (mode?.kind !== 'note') return
     if (mode.editor.text === this.noteOn(mode.onLastVote)) mode.editor.set(this.noteOn(!mode.onLastVote))
     mode.onLastVote = !mode.onLastVote
   }
 
   keepNote(): void {
-    const { mode } = this.app
+    const { mode } = this.shell
     if (mode?.kind !== 'note') return
     const text = mode.editor.text.trim()
     if (mode.onLastVote) this.queue?.noteLastVote(text)
     else this.note = text
-    this.app.mode = undefined
-    if (text) this.app.say(mode.onLastVote ? 'The note is saved on your last vote.' : 'Vote to save the note.')
+    this.shell.mode = undefined
+    if (text) this.shell.say(mode.onLastVote ? 'The note is saved on your last vote.' : 'Vote to save the note.')
   }
 
   /** There is no list here, so every move comes this way. */
@@ -193,7 +199,7 @@ export class ReviewTab implements Tab {
   }
 
   private get usual(): Subject {
-    return { environment: defaultEnvironment(this.app.workbench.plugins), models: this.models }
+    return { environment: defaultEnvironment(this.shell.workbench.plugins), models: this.models }
   }
 
   private start(subject: Subject, isPaused = false): void {
@@ -203,20 +209,20 @@ export class ReviewTab implements Tab {
     this.view = 'pair'
     this.rewind()
     queue.subscribe(() => {
-      if (queue.error) this.app.activity = undefined
+      if (queue.error) this.shell.activity = undefined
       this.scoring.follow()
-      this.app.host.changed()
+      this.shell.host.changed()
     })
     queue.orderBy(this.scoring.opinions)
   }
 
   private askIfNew(): void {
-    const { place, mode } = this.app
+    const { place, mode } = this.shell
     if (place === 'review' && !mode && this.consent.question !== this.lastQuestion) this.ask()
   }
 
   private poll(): void {
-    const { tabName, backlog, workbench, host } = this.app
+    const { tabName, backlog, workbench, host } = this.shell
     if (tabName !== 'review' || !backlog.hasStores) return
     this.askIfNew()
     this.queue?.refresh(true)

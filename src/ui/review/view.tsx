@@ -4,39 +4,41 @@ import { tallyIn } from '../../core/app/review/tally.ts'
 import { percent } from '../../core/base/figures.ts'
 import type { Answer } from '../../core/store/feedback.ts'
 import { costOf, money } from '../../core/store/spend.ts'
-import type { App } from '../app/app.ts'
-import type { ScreenProps } from '../kit/pane.tsx'
-import { inside, Lines, Pane } from '../kit/pane.tsx'
+import { type Area, inside, Lines, Pane } from '../kit/pane.tsx'
 import { agreementSummary, agreementText } from '../text/agreement.ts'
 import { amountOf } from '../text/cost.ts'
 import type { diffLines } from '../text/diff.ts'
 import { counted, shortName } from '../text/format.ts'
 import { advice, fit, keptLayout, oneLine, spread, wrap } from '../text/lines.ts'
+import { markdownLines } from '../text/markdown.ts'
 import { bad, bold, dim, keyName } from '../text/style.ts'
 import { messageLines } from '../text/transcript.ts'
+import type { ReviewTab } from './state.ts'
 
-export function ReviewScreen({ app, width, height }: ScreenProps) {
-  const summary = summaryLines(app, width - 2)
+type Props = Area & { tab: ReviewTab }
+
+export function ReviewScreen({ tab, width, height }: Props) {
+  const summary = summaryLines(tab, width - 2)
   return (
     <Box flexDirection="column">
       <Lines lines={summary.map((line) => ` ${line}`)} width={width} />
-      <Body app={app} width={width} height={height - summary.length} />
+      <Body tab={tab} width={width} height={height - summary.length} />
     </Box>
   )
 }
 
-function Body({ app, ...area }: ScreenProps) {
-  const { queue, view, agreementScroll } = app.review
+function Body({ tab, ...area }: Props) {
+  const { queue, view, agreementScroll } = tab
   const { width } = inside(area)
   if (view === 'agreement')
-    return <Pane title="Agreement" focused {...area} lines={agreementLines(app, width)} scroll={agreementScroll} />
-  if (queue?.current) return <Ballot app={app} pair={queue.current} {...area} />
-  return <Pane title="Review" {...area} lines={waitingLines(app, width)} />
+    return <Pane title="Agreement" focused {...area} lines={agreementLines(tab, width)} scroll={agreementScroll} />
+  if (queue?.current) return <Ballot tab={tab} pair={queue.current} {...area} />
+  return <Pane title="Review" {...area} lines={waitingLines(tab, width)} />
 }
 
-function agreementLines({ review, backlog }: App, width: number): string[] {
+function agreementLines({ scoring, shell: { backlog } }: ReviewTab, width: number): string[] {
   if (!backlog.hasStores) return []
-  const { agreement, scorers, opinions, error } = review.scoring
+  const { agreement, scorers, opinions, error } = scoring
   const pending = opinions?.pending ? ['', dim(`${opinions.pending} still to score…`)] : []
   return [
     ...wrap(agreementText(agreement, scorers), width),
@@ -45,7 +47,7 @@ function agreementLines({ review, backlog }: App, width: number): string[] {
   ]
 }
 
-function waitingLines({ review: { queue, isStarted, consent } }: App, width: number): string[] {
+function waitingLines({ queue, isStarted, consent }: ReviewTab, width: number): string[] {
   const retry = '\nPress `R` to try again, or `m` to choose other models or a dataset.'
   if (queue?.error && !consent.question) return ['', ...wrap(queue.error, width, bad), ...advice(retry, width)]
   const intro = '\nYou see a prompt and two answers, and say which is better. Your votes are what `t` trains on.\n\n'
@@ -57,7 +59,7 @@ function waitingLines({ review: { queue, isStarted, consent } }: App, width: num
   return advice(intro + next, width)
 }
 
-function Ballot({ app: { review }, pair, width, height }: ScreenProps & { pair: Pair }) {
+function Ballot({ tab: review, pair, width, height }: Props & { pair: Pair }) {
   const { promptScroll, answerScroll, focus, showsDiff, note } = review
   const room = inside({ width, height }).width
   const prompt =
@@ -114,14 +116,15 @@ function textOf({ text, toolCalls = [] }: Answer): string {
 /** The lines of A and of B. */
 function answerLines(pair: Pair, width: number, diff?: typeof diffLines): string[][] {
   const texts = pair.shown.map(textOf)
-  return (diff?.(texts, width) ?? texts.map((text) => wrap(text, width))).map((lines, side) => [
+  return (diff?.(texts, width) ?? texts.map((text) => markdownLines(text, width))).map((lines, side) => [
     ...(texts[side] ? lines : [dim('an empty reply')]),
     ...(pair.shown[side].finish === 'length' ? [dim('cut off')] : []),
   ])
 }
 
 /** It names what is reviewed and counts past votes. Nothing in it depends on the pair on show. */
-function summaryLines({ review, workbench, backlog }: App, width: number): string[] {
+function summaryLines(review: ReviewTab, width: number): string[] {
+  const { workbench, backlog } = review.shell
   if (!backlog.hasStores) return [dim('Counting your votes…')]
   const { queue, scoring, models } = review
   const { agreement, scorers, opinions, error } = scoring
@@ -145,7 +148,7 @@ function summaryLines({ review, workbench, backlog }: App, width: number): strin
   ].map((line) => fit(line, width))
 }
 
-function spendingLines({ consent: { meter, account, question } }: App['review']): string[] {
+function spendingLines({ consent: { meter, account, question } }: ReviewTab): string[] {
   const [now, ever] = [meter.spent, account.spent].map((spend) => costOf(spend))
   const cap = meter.cap === undefined ? '' : ` of ${money(meter.cap)}`
   const parts = [

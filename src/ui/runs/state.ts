@@ -1,13 +1,12 @@
 import type { Curve } from '../../core/app/runs/logs/curve.ts'
 import { type RunView, stateOf } from '../../core/app/runs/logs/watch.ts'
-import { countData } from '../../core/app/runs/planning/propose.ts'
 import { type Gpu, readGpus } from '../../core/compute/setup/gpus.ts'
-import type { RowCounts } from '../../core/contracts/index.ts'
-import type { App, Tab } from '../app/app.ts'
+import { FEEDBACK } from '../../core/data/names.ts'
 import { meanCurve } from '../charts/series.ts'
-import type { Form } from '../forms/form.ts'
+import type { Form, Values } from '../forms/form.ts'
 import { clamp, distanceOf, type Move, Scroll } from '../kit/scroll.ts'
 import { Selection } from '../kit/selection.ts'
+import type { Copied, Shell, Tab } from '../shell/shell.ts'
 import { differencesText } from '../text/settings.ts'
 import { ChartView } from './chart.ts'
 import { Overlay } from './overlay.ts'
@@ -26,7 +25,7 @@ export class RunsTab implements Tab {
   readonly overlay = new Overlay(this.list)
   readonly watchers: RunWatchers
   readonly chart = new ChartView()
-  readonly gpuWatch = new GpuWatch(() => this.app.host.changed())
+  readonly gpuWatch = new GpuWatch(() => this.shell.host.changed())
   readonly metricScroll = new Scroll()
   focus: Tab['focus'] = 'list'
   /** There while the heat map has the pane to itself. */
@@ -34,11 +33,10 @@ export class RunsTab implements Tab {
   private chosenMetric?: string
   /** Kept until its run starts, so that going off to cast more votes loses nothing. */
   private form?: Form
-  private feedbackCounts?: RowCounts
   private readonly timer = setInterval(() => this.poll(), POLL_MILLISECONDS)
 
-  constructor(private readonly app: App) {
-    this.watchers = new RunWatchers(app)
+  constructor(readonly shell: Shell) {
+    this.watchers = new RunWatchers(shell, this)
   }
 
   get metrics(): string[] {
@@ -69,9 +67,13 @@ export class RunsTab implements Tab {
     return this.list.items.filter(({ queued }) => queued).length
   }
 
+  get copied(): Copied {
+    return ["the run's name", this.list.selected?.name]
+  }
+
   /** What a run's name stands for once it has a checkpoint. */
   productOf({ spec }: RunView): 'reward' | 'model' | 'policy' | undefined {
-    const trainer = this.app.workbench.plugins.trainerOf(spec)
+    const trainer = this.shell.workbench.plugins.trainerOf(spec)
     if (trainer?.reward) return 'reward'
     if (spec.model) return 'model'
     return trainer?.policy && 'policy'
@@ -97,35 +99,37 @@ export class RunsTab implements Tab {
     this.chosenMetric = metrics[clamp(metrics.indexOf(metric) + by, 0, metrics.length - 1)]
   }
 
-  async openForm(): Promise<void> {
+  async openForm(given?: Values): Promise<void> {
     void this.gpuWatch.pollIfDue()
-    const { workbench } = this.app
-    const known = { gpus: () => this.gpuWatch.gpus, feedback: () => this.feedbackCounts }
-    this.form ??= this.app.openForm(trainForm(workbench, known, (name) => this.started(name)))
+    const { shell } = this
+    if (given || !this.form) {
+      const spec = trainForm(
+        shell,
+        () => this.gpuWatch.gpus,
+        (name) => this.started(name),
+      )
+      // The trainer that was last used may not suit the data that is given.
+      this.form = shell.openForm({ ...spec, remembers: !given?.data }, given)
+    }
     const { form } = this
-    // It reopens at its first field, which takes no text, in case the t that opened it was the start of a word.
+    // It reopens at its first field, where letters only filter, in case the t that opened it was the start of a word.
     form.step(-form.index)
-    this.app.mode = form
-    const proposing = this.propose(form)
-    // Feedback that cannot be read must not stop a run on other data.
-    form.pending = proposing.catch(() => {})
-    await proposing
-    if (!form.busy && workbench.workspace.feedback.size <= MOST_CHECKED_AHEAD) await form.check()
+    shell.mode = form
+    await form.look()
+    const isQuick =
+      shell.workbench.workspace.feedback.size <= MOST_CHECKED_AHEAD &&
+      [undefined, '', FEEDBACK].includes(form.values.data)
+    if (!form.busy && isQuick) await form.check()
   }
 
-  /** Counting much feedback takes a while. If the user has gone on to other fields by then, the trainer stays. */
-  private async propose(form: Form): Promise<void> {
-    await this.app.backlog.stores
-    const counts = await countData(this.app.workbench)
-    if (form.index > 0) return
-    this.feedbackCounts = counts
-    form.step(0)
-    this.app.host.changed()
+  /** The form lists what the config has, so it is made anew once that has changed. */
+  forgetForm(): void {
+    this.form = undefined
   }
 
   compareOptions(): void {
     const specs = this.overlay.runs.map(({ spec }) => spec)
-    this.app.showResults('Options that differ', (width) => differencesText(specs, width))
+    this.shell.showResults('Options that differ', (width) => differencesText(specs, width))
   }
 
   close(): void {
@@ -134,15 +138,15 @@ export class RunsTab implements Tab {
 
   private started(name: string): void {
     this.form = undefined
-    this.app.show('runs')
-    this.list.select(name)
-    this.app.say(`Started ${name}. It keeps going if you quit.`)
+    this.shell.show('runs')
+    this.list.select(this.list.items.find(({ spec }) => spec.group?.name === name)?.name ?? name)
+    this.shell.say(`Started ${name}. It keeps going if you quit.`)
   }
 
   private poll(): void {
-    if (this.app.tabName === 'runs') void this.gpuWatch.pollIfDue()
-    const { app } = this
-    app.attempt(() => (this.watchers.refresh() || !app.backlog.hasStores) && app.host.changed())
+    if (this.shell.tabName === 'runs') void this.gpuWatch.pollIfDue()
+    const { shell } = this
+    shell.attempt(() => (this.watchers.refresh() || !shell.backlog.hasStores) && shell.host.changed())
   }
 }
 

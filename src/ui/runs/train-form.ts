@@ -1,79 +1,115 @@
 import { hasPaidModel } from '../../core/app/cost/forecast.ts'
+import { defaultRole } from '../../core/app/names/environment.ts'
+import { startGroup } from '../../core/app/runs/group.ts'
 import { runNotice } from '../../core/app/runs/job/spending.ts'
 import { gpusIn, type PlacementRequest } from '../../core/app/runs/launching/placement.ts'
 import { startRun } from '../../core/app/runs/manage.ts'
 import { type Chosen, chooseTrainer } from '../../core/app/runs/planning/choose-trainer.ts'
 import { planRun, type RunRequest } from '../../core/app/runs/planning/plan.ts'
-import { type Proposal, proposals } from '../../core/app/runs/planning/propose.ts'
-import type { Workbench } from '../../core/app/workbench.ts'
+import { countData, type Proposal, proposals } from '../../core/app/runs/planning/propose.ts'
 import { UserError } from '../../core/base/errors.ts'
 import { describeOptions } from '../../core/base/options.ts'
 import type { Gpu } from '../../core/compute/setup/gpus.ts'
-import type { Input, RowCounts, Trainer } from '../../core/contracts/index.ts'
+import type { Environment, Input, Role, RowCounts, Trainer } from '../../core/contracts/index.ts'
 import { asData, FEEDBACK } from '../../core/data/names.ts'
+import { storedNames } from '../../core/data/stored.ts'
 import { TRAINED_SPLITS } from '../../core/store/runs/spec.ts'
-import { inputFields, listIn, SETTINGS_FIELD, settingsIn } from '../forms/fields.ts'
+import { seedsFrom, seedsIn } from '../cli/train.ts'
+import {
+  environmentField,
+  environmentsOf,
+  hasChatRole,
+  inputFields,
+  listIn,
+  optionField,
+  SETTINGS_FIELD,
+  settingsIn,
+} from '../forms/fields.ts'
 import type { Field, FormSpec, Values } from '../forms/form.ts'
+import { settingsOf } from '../shell/settings.ts'
+import type { Shell } from '../shell/shell.ts'
 
 const NO_BACKEND = 'none'
-
-/** What becomes known only after the form has opened. */
-interface Known {
-  gpus(): Gpu[]
-  feedback(): RowCounts | undefined
-}
+const LEADING = ['model', 'data', 'rewards'] as const
 
 /** The form for any trainer: it asks for what the trainer `uses`, and then for its options. */
-export function trainForm(workbench: Workbench, known: Known, onStarted: (name: string) => void): FormSpec {
+export function trainForm(shell: Shell, gpus: () => Gpu[], onStarted: (name: string) => void): FormSpec {
+  const { workbench } = shell
   const { plugins } = workbench
   const usual = plugins.trainers.find(({ uses }) => uses.includes('data')) ?? plugins.trainers[0]
   const inputs = inputFields(workbench)
-  let last: { counts?: RowCounts; model?: string; proposal?: Proposal } = {}
+  const environments = environmentsOf(plugins)
+  let proposal: (Proposal & { data: string }) | undefined
+  let counted: { data: string; version: number; counts: RowCounts } | undefined
+  const proposed = () => proposal?.trainer ?? usual.name
 
-  /** It is asked many times for each frame, and looks the model up on the disk. */
-  function proposalFor({ model }: Values): Proposal | undefined {
-    const counts = known.feedback()
-    if (counts && (counts !== last.counts || model !== last.model))
-      last = { counts, model, proposal: proposals(workbench, counts, { model: model?.trim() || undefined })[0] }
-    return last.proposal
+  /** A file is left unread until Enter, and with a reward the data holds only tasks. */
+  async function propose({ data: typed = FEEDBACK, model, rewards }: Values): Promise<void> {
+    const data = typed.trim()
+    if (rewards?.trim() || (data !== FEEDBACK && !storedNames(workbench.workspace).includes(data))) return
+    await shell.backlog.stores
+    const { version } = workbench.workspace.feedback
+    if (counted?.data !== data || counted.version !== version)
+      counted = { data, version, counts: await countData(workbench, data) }
+    const [best] = proposals(workbench, counted.counts, { model: model?.trim() || undefined, data })
+    if (best && (best.count > 0 || data === FEEDBACK)) proposal = { ...best, data }
   }
 
-  const proposed = (values: Values) => proposalFor(values)?.trainer ?? usual.name
+  function hasPlace(trainer: Trainer): boolean {
+    const needsOne = trainer.uses.includes('environment') && !trainer.defaultData
+    return !needsOne || environments.some((environment) => rolesFor(trainer, environment).length > 0)
+  }
 
   function backendsOf(trainer: string): string[] {
     return plugins.backendTrainers.flatMap(({ name, backend }) => (backend && name === trainer ? backend.name : []))
   }
 
   /** The backend, the environment and the role decide which trainer a name stands for, and its defaults. */
-  function chosen(values: Values): Chosen {
-    const { trainer = proposed(values), environment, role, backend } = values
-    const listed = plugins.environments.find(({ name }) => name === (environment ?? inputs.environment.initial))
-    const isRole = role !== undefined && Object.hasOwn(listed?.roles ?? {}, role)
-    return chooseTrainer(workbench, {
+  function chosen(values: Values): Chosen & { fitting: Environment[]; roles: string[]; role: string } {
+    const { trainer = proposed(), backend } = values
+    const named = plugins.trainer(trainer)
+    // A small policy starts where no language model has to play along.
+    const cost = (environment: Environment) => Number(!named.uses.includes('model') && hasChatRole(environment))
+    const fitting = environments
+      .filter((environment) => rolesFor(named, environment).length > 0)
+      .sort((a, b) => cost(a) - cost(b))
+    const environment = fitting.find(({ name }) => name === values.environment) ?? fitting[0]
+    const roles = environment ? rolesFor(named, environment) : []
+    const role = roles.find((name) => name === values.role) ?? roles[0]
+    const request = {
       trainer,
-      environment: listed?.name,
-      role: isRole ? role : undefined,
+      environment: environment?.name,
+      role,
       backend: backendsOf(trainer).find((name) => name === backend),
-    })
+    }
+    return { ...chooseTrainer(workbench, request), fitting, roles, role }
   }
 
   function request(values: Values): RunRequest & PlacementRequest {
-    const edited = optionFields(chosen(values)).filter(({ name, initial }) => ![initial, ''].includes(values[name]))
+    const choice = chosen(values)
+    const { environment, role } = choice
+    const rewards = listIn(values.rewards)
+    const edited = optionFields(choice).filter(({ name, initial }) => ![initial, ''].includes(values[name]))
     if (!/^([1-9]\d*)?$/.test(values.steps)) throw new UserError('Steps must be a whole number above 0, or empty.')
     return {
       trainer: values.trainer,
-      backend: chosen(values).trainer.backend?.name,
+      backend: choice.trainer.backend?.name,
       name: values.name || undefined,
       model: values.model || undefined,
       data: asData(values.data?.split(';').flatMap((name) => name.trim() || []) ?? []),
       split: TRAINED_SPLITS.find((split) => split === values.split),
       replay: values.replay !== 'false',
-      environment: values.environment || undefined,
-      rewards: listIn(values.rewards),
-      role: values.role || undefined,
+      environment: values.environment && environment?.name,
+      rewards,
+      role: values.environment
+        ? environment && role !== defaultRole(environment)
+          ? role
+          : undefined
+        : values.rowsOf || undefined,
       steps: values.steps ? Number(values.steps) : undefined,
       gpus: values.gpus ? gpusIn(values.gpus) : undefined,
       settings: {
+        ...settingsOf(shell, values.environment ? [values.environment, ...rewards] : []),
         ...settingsIn(values.settings),
         ...Object.fromEntries(edited.map(({ name }) => [name, values[name]])),
       },
@@ -95,36 +131,81 @@ export function trainForm(workbench: Workbench, known: Known, onStarted: (name: 
   return {
     title: 'Train',
     verb: 'train',
-    headline: (changed) => ((changed.data ?? FEEDBACK).trim() === FEEDBACK ? proposalFor(changed)?.line : undefined),
+    headline: ({ data = FEEDBACK, rewards, trainer = proposed() }) =>
+      data.trim() === proposal?.data &&
+      !rewards &&
+      plugins.trainers.some(
+        ({ name, uses, defaultData }) => name === trainer && (defaultData || !uses.includes('environment')),
+      )
+        ? proposal.line
+        : undefined,
+    look: (_, changed) => propose(changed),
     fields(changed) {
       const choice = chosen(changed)
-      const { trainer } = choice
-      const choices = plugins.trainers.map(({ name }) => name)
+      const { trainer, environment, fitting, roles } = choice
+      const choices = plugins.trainers.filter(hasPlace).map(({ name }) => name)
+      const describe = (name: string) => plugins.trainer(name).description
+      // A trainer with default data plays no environment until it is given a reward.
+      const plays = environment && fitting.length > 0 && (!trainer.defaultData || listIn(changed.rewards).length > 0)
+      const asked = LEADING.filter((input) => trainer.uses.includes(input))
+      const name = {
+        name: 'name',
+        help: 'What to call the run and the model that it makes.',
+        initial: '',
+        placeholder: 'automatic',
+        once: true,
+      }
       return [
-        { name: 'trainer', help: trainer.description ?? '', initial: proposed(changed), choices, closed: true },
-        ...trainer.uses.map((input) => inputField(inputs, input, trainer, changed)),
-        { name: 'role', help: 'Which role to train, where there are several.', initial: '', placeholder: 'the first' },
+        { name: 'trainer', help: trainer.description ?? '', initial: proposed(), choices, describe, closed: true },
+        ...asked.map((input) => inputField(inputs, input, trainer, changed)),
+        ...(plays ? [{ ...environmentField(fitting, environment.name), initial: fitting[0].name }] : []),
+        ...(plays && roles.length > 1
+          ? [{ name: 'role', help: 'Which role to train.', initial: roles[0], choices: roles, closed: true }]
+          : []),
         { name: 'steps', help: 'How many steps to train for.', initial: '', placeholder: 'automatic' },
-        ...(trainer.uses.includes('rewards') ? [SETTINGS_FIELD] : []),
+        name,
         {
-          name: 'name',
-          help: 'What to call the run and the model that it makes.',
+          name: 'seeds',
+          help: 'For a group of runs: how many seeds, or a list such as 1,2,5.',
           initial: '',
-          placeholder: 'automatic',
+          placeholder: 'one run',
+          once: true,
         },
+        ...(plays ? [SETTINGS_FIELD] : []),
         ...backendField(backendsOf(trainer.name)),
         ...optionFields(choice),
         ...rowFields(trainer),
+        ...(plays || !trainer.uses.includes('data')
+          ? []
+          : [
+              {
+                name: 'rowsOf',
+                label: 'role',
+                help: "Learn only from this role's rows.",
+                initial: '',
+                placeholder: 'any',
+              },
+            ]),
         // It comes last, since it appears only when nvidia-smi has answered.
-        ...gpusField(known.gpus()),
+        ...gpusField(gpus()),
       ]
     },
     check: async (values) => void (await planRun(workbench, request(values))),
     async submit(values) {
-      await tellCostOnce(request(values))
-      onStarted(await startRun(workbench, request(values)))
+      const asked = request(values)
+      const seeds = values.seeds ? seedsFrom(workbench.seed, seedsIn(values.seeds)) : undefined
+      await tellCostOnce(asked)
+      const start = () =>
+        seeds ? startGroup(workbench, { ...asked, trainers: [asked.trainer], seeds }) : startRun(workbench, asked)
+      onStarted(await shell.announce('Checking the data and the model', start))
     },
   }
+}
+
+function rolesFor({ uses, numeric, takesRole }: Trainer, { roles }: Environment): string[] {
+  const byKind = ({ kind }: Role) =>
+    kind === 'chat' ? uses.includes('model') : Boolean(numeric) || !uses.includes('model')
+  return Object.keys(roles).filter((name) => (takesRole ?? byKind)(roles[name]))
 }
 
 function rowFields({ uses, loop }: Trainer): Field[] {
@@ -177,17 +258,5 @@ function inputField(
 }
 
 function optionFields({ trainer, usual }: Chosen): Field[] {
-  return describeOptions(trainer.options).map((option) => {
-    const value = usual.options[option.name] ?? option.default ?? ''
-    const choices = option.type === 'boolean' ? ['true', 'false'] : option.choices
-    return {
-      name: `${trainer.name}.${option.name}`,
-      label: option.name,
-      help: option.description,
-      initial: String(value),
-      placeholder: option.automatic ? 'automatic' : 'unset',
-      choices,
-      closed: choices !== undefined,
-    }
-  })
+  return describeOptions(trainer.options).map((option) => optionField(trainer.name, option, usual.options[option.name]))
 }

@@ -7,9 +7,9 @@ import { dataText } from '../../core/data/names.ts'
 import type { Report } from '../../core/store/runs/report.ts'
 import { money } from '../../core/store/spend.ts'
 import { ListPane, listWidth, type Row } from '../kit/list-pane.tsx'
-import type { ScreenProps } from '../kit/pane.tsx'
 import { type Area, inside, Pane } from '../kit/pane.tsx'
 import { Detail } from '../kit/skim.tsx'
+import { activityLine } from '../text/activity.ts'
 import { costText } from '../text/cost.ts'
 import { changeLines } from '../text/diff.ts'
 import { duration, progressBar, shortName } from '../text/format.ts'
@@ -21,6 +21,8 @@ import { accent, bad, bold, dim, good, type Style, warning } from '../text/style
 import { chartLines, metricGrid } from './chart-lines.ts'
 import { overlayLines } from './overlay-lines.ts'
 import type { RunsTab } from './state.ts'
+
+type Props = Area & { tab: RunsTab }
 
 const EMPTY = '\nPress `t` to train a model on your feedback.\n\nA run goes on by itself: you can quit and come back.'
 const FINISHED = {
@@ -42,8 +44,8 @@ const STATUS_STYLES: Record<RunView['status'], Style> = {
   lost: bad,
 }
 
-export function RunsScreen({ app, width, height }: ScreenProps) {
-  const { list, overlay, gpuWatch } = app.runs
+export function RunsScreen({ tab, width, height }: Props) {
+  const { list, overlay, gpuWatch } = tab
   // The runs of a group have long names that differ only at the end.
   const longest = Math.max(0, ...list.items.map(({ name, spec }) => (spec.group ? widthOf(name) : 0)))
   const left = Math.max(listWidth(width), Math.min(longest + AROUND_NAME, Math.round(width * 0.3)))
@@ -61,12 +63,12 @@ export function RunsScreen({ app, width, height }: ScreenProps) {
   return (
     <Box>
       <Box flexDirection="column">
-        <ListPane title="Runs" tab={app.runs} row={row} width={left} height={height - gpuHeight} />
+        <ListPane title="Runs" tab={tab} row={row} width={left} height={height - gpuHeight} />
         {gpuHeight > 0 && <GpuPane gpus={gpuWatch.gpus} width={left} height={gpuHeight} />}
       </Box>
       {list.selected ? (
         <Detail>
-          <RunDetail app={app} run={list.selected} {...area} />
+          <RunDetail tab={tab} run={list.selected} {...area} />
         </Detail>
       ) : (
         <Pane title="Run" {...area} lines={advice(empty, inside(area).width)} />
@@ -75,7 +77,7 @@ export function RunsScreen({ app, width, height }: ScreenProps) {
   )
 }
 
-function RunDetail({ app: { runs, workbench }, run, ...area }: ScreenProps & { run: RunView }) {
+function RunDetail({ tab: runs, run, ...area }: Props & { run: RunView }) {
   const { width, height } = inside(area)
   const { metric, metrics, metricScroll, overlay, chart } = runs
   const curve = metric === undefined ? undefined : run.curves.get(metric)
@@ -84,14 +86,15 @@ function RunDetail({ app: { runs, workbench }, run, ...area }: ScreenProps & { r
   const gap = roomy ? [''] : []
   const lines = [
     progressLine(run, width),
+    ...(run.stage && run.status === 'running' ? [activityLine({ ...run.stage, since: run.stage.at }, width)] : []),
     ...diagnosisLines(run.diagnoses, width, roomy),
     ...(report ? finishedLines(run, report, width, roomy) : newsLines(runs, run, width, roomy ? 4 : 1)),
     ...gap,
   ]
 
   const learned = learnedLines(run, width)
-  // A heat map's column names stay in view.
-  const fixed = run.heatMap ? 2 : 1
+  // A heat map's legend and column names stay in view.
+  const fixed = run.heatMap ? 3 : 1
 
   const scrolled = runs.learnedScroll && learned.length > 0 ? runs.learnedScroll : undefined
   if (scrolled)
@@ -115,10 +118,13 @@ function RunDetail({ app: { runs, workbench }, run, ...area }: ScreenProps & { r
     const below = learned.length < spare ? learned : start
     const left = height - lines.length - below.length
     lines.push(...chartLines([{ curve, paint: accent }], curve, chart, width, left), ...below)
-  } else if (stateOf(run) === 'running') lines.push('', dim('Getting ready. Curves appear with the first step.'))
+  } else if (stateOf(run) === 'running') lines.push('', dim('Curves appear with the first step.'))
 
   const energy = energyOf(run)
-  const spent = [costText(run.spent, run.spec.maxCost ?? workbench.config.maxCost), energy && energyText(energy)]
+  const spent = [
+    costText(run.spent, run.spec.maxCost ?? runs.shell.workbench.config.maxCost),
+    energy && energyText(energy),
+  ]
   return (
     <Pane
       title={run.name}
@@ -145,11 +151,9 @@ function heading(text: string, width: number, aside = ''): string {
 /** The trainer, the model, the data and the engine. Where room is short, the model and the data are cut. */
 function setupText({ spec, allocation }: RunView, width: number): string {
   const joined = (...parts: (string | undefined)[]) => oneLine(parts.filter(Boolean).join(' · '))
-  const what = joined(
-    spec.trainer,
-    spec.model ? shortName(spec.model.name) : spec.environment,
-    dataText(spec.data, shortName),
-  )
+  const data = dataText(spec.data, shortName)
+  const subject = spec.model ? `of ${shortName(spec.model.name)}` : spec.environment && `in ${spec.environment}`
+  const what = oneLine([spec.trainer, subject, data && `on ${data}`].filter(Boolean).join(' '))
   const where = joined(spec.backend ?? spec.engine, allocation?.gpus && `GPU ${allocation.gpus.join(',')}`)
   return joined(clip(what, Math.max(spec.trainer.length + 1, width - widthOf(where) - 3)), where)
 }

@@ -1,6 +1,7 @@
 import { type RunView, RunWatcher } from '../../core/app/runs/logs/watch.ts'
 import { listRuns } from '../../core/store/runs/folder.ts'
-import type { App } from '../app/app.ts'
+import type { Shell } from '../shell/shell.ts'
+import type { RunsTab } from './state.ts'
 
 /** Keeps the list of runs up with their logs, and says when one ends. */
 export class RunWatchers {
@@ -8,11 +9,14 @@ export class RunWatchers {
   /** A damaged run is reported once, and the others are still shown. */
   private readonly unreadable = new Set<string>()
 
-  constructor(private readonly app: App) {}
+  constructor(
+    private readonly shell: Shell,
+    private readonly tab: Pick<RunsTab, 'list' | 'overlay'>,
+  ) {}
 
   /** Reads a little more of a long log, the selected run's first, and returns whether there was one. */
   readSlice(): boolean {
-    const { selected, items } = this.app.runs.list
+    const { selected, items } = this.tab.list
     const run = [selected, ...items].find((each) => each && this.isBehind(each.name))
     if (run) this.tryToFollow(run.name)
     return run !== undefined
@@ -20,15 +24,15 @@ export class RunWatchers {
 
   /** Reads what the runs have written since last time, and returns whether there was anything. */
   refresh(): boolean {
-    const { workspace } = this.app.workbench
-    const { list, overlay } = this.app.runs
+    const { workspace } = this.shell.workbench
+    const { list, overlay } = this.tab
     const names = listRuns(workspace)
     let changed = false
     for (const name of this.watchers.keys()) if (!names.includes(name)) changed = this.watchers.delete(name)
     for (const name of overlay.marked) if (!names.includes(name)) overlay.marked.delete(name)
     for (const name of names) if (this.isBehind(name) || this.tryToFollow(name)) changed = true
     list.items = names.flatMap((name) => this.watchers.get(name)?.view ?? [])
-    if (names.some((name) => this.isBehind(name))) this.app.attempt(() => this.app.backlog.work())
+    if (names.some((name) => this.isBehind(name))) this.shell.attempt(() => this.shell.backlog.work())
     return changed
   }
 
@@ -44,7 +48,7 @@ export class RunWatchers {
     } catch (error) {
       if (this.unreadable.has(name)) return false
       this.unreadable.add(name)
-      this.app.complain(error)
+      this.shell.complain(error)
       return true
     }
   }
@@ -52,7 +56,7 @@ export class RunWatchers {
   private follow(name: string): boolean {
     const watcher = this.watchers.get(name)
     if (!watcher) {
-      this.watchers.set(name, new RunWatcher(this.app.workbench.workspace, name, { light: true }))
+      this.watchers.set(name, new RunWatcher(this.shell.workbench.workspace, name, { light: true }))
       return true
     }
     const wasRunning = watcher.view.status === 'running' && watcher.view.reading === undefined
@@ -61,9 +65,18 @@ export class RunWatchers {
     return changed
   }
 
-  private announce({ name, status }: RunView): void {
-    if (this.app.tabName === 'models') this.app.models.enter()
-    const where = this.app.tabName === 'runs' ? '' : ' Press 3 to see it.'
-    this.app.say(`The run ${name} has ended: ${status}.${where}`)
+  private announce({ name, status, step }: RunView): void {
+    const { shell } = this
+    const news = `${name} ${status === 'stopped' ? `stopped at step ${step}` : ENDINGS[status]}.`
+    if (shell.tabName === 'models') shell.tab.enter?.()
+    shell.say(shell.tabName === 'runs' ? news : `${news} Press 3 to see it.`)
+    if (status !== 'stopped') shell.host.notify(news)
   }
+}
+
+const ENDINGS = {
+  done: 'has finished training',
+  failed: 'has failed',
+  lost: 'has lost its process',
+  running: 'is training',
 }

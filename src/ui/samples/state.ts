@@ -7,10 +7,10 @@ import type { Rating, Scale } from '../../core/store/feedback.ts'
 import { RunFolder } from '../../core/store/runs/folder.ts'
 import type { RunSpec } from '../../core/store/runs/spec.ts'
 import type { SessionRecord } from '../../core/store/sessions.ts'
-import type { App, Tab } from '../app/app.ts'
 import type { Move } from '../kit/scroll.ts'
 import { Selection } from '../kit/selection.ts'
 import { TranscriptCursor } from '../kit/transcript-cursor.ts'
+import type { Copied, Page, Shell, Tab } from '../shell/shell.ts'
 import { noSamplesText } from '../text/runs.ts'
 import { ratingName } from '../text/transcript.ts'
 
@@ -21,7 +21,7 @@ export interface ShownSample {
 }
 
 /** One step's samples, to read and to rate. */
-export class SamplesPage implements Tab {
+export class SamplesPage implements Page {
   readonly place = 'samples'
   readonly list = new Selection<ShownSample>(
     ({ record }) => record.id,
@@ -31,13 +31,15 @@ export class SamplesPage implements Tab {
   step = 0
 
   constructor(
-    private readonly app: App,
+    readonly shell: Shell,
     readonly spec: RunSpec,
+    /** The chart's cursor follows the step that is shown. */
+    private readonly chart: { cursor?: number },
     wanted = Infinity,
   ) {
     this.load(wanted)
     if (Number.isFinite(wanted) && wanted !== this.step)
-      app.say(`Step ${wanted} has no samples. These are of step ${this.step}.`)
+      shell.say(`Step ${wanted} has no samples. These are of step ${this.step}.`)
   }
 
   get reply(): Turn | undefined {
@@ -45,14 +47,14 @@ export class SamplesPage implements Tab {
     return selected?.cursor.replyIn(selected.record)
   }
 
-  get copied(): [string, string | undefined] {
+  get copied(): Copied {
     return ['the reply', this.reply?.message.content]
   }
 
   /** The rating on a sample's selected reply. */
   ratingOf(shown = this.list.selected): Rating | undefined {
     const reply = shown?.cursor.replyIn(shown.record)
-    return shown && reply && this.app.backlog.ratingsIn(shown.record)?.(reply.id)
+    return shown && reply && this.shell.backlog.ratingsIn(shown.record)?.(reply.id)
   }
 
   moveInDetail(move: Move): void {
@@ -62,25 +64,25 @@ export class SamplesPage implements Tab {
   /** Goes to the next step that has samples, and takes the chart's cursor along. The run may have added some. */
   turn(direction: 1 | -1): void {
     const step = samplesNear(this.folder, this.step)?.[direction > 0 ? 'next' : 'previous']
-    if (step === undefined) this.app.say(`No ${direction > 0 ? 'later' : 'earlier'} step has samples.`)
-    else this.app.runs.chart.cursor = this.load(step)
+    if (step === undefined) this.shell.say(`No ${direction > 0 ? 'later' : 'earlier'} step has samples.`)
+    else this.chart.cursor = this.load(step)
   }
 
   rate(scale: Scale, value: number): void {
-    const { reply, list, app } = this
-    if (reply && list.selected) rateTurn(app.workbench.workspace, list.selected.record, reply, scale, value)
+    const { reply, list, shell } = this
+    if (reply && list.selected) rateTurn(shell.workbench.workspace, list.selected.record, reply, scale, value)
   }
 
   undo(): void {
-    const { list, app } = this
+    const { list, shell } = this
     const rating = this.ratingOf()
     if (!rating) return
-    app.workbench.workspace.feedback.undo(rating.id)
-    app.say(`Your ${ratingName(rating)} of sample ${list.index + 1} is undone.`)
+    shell.workbench.workspace.feedback.undo(rating.id)
+    shell.say(`Your ${ratingName(rating)} of sample ${list.index + 1} is undone.`)
   }
 
   private get folder(): RunFolder {
-    return new RunFolder(this.app.workbench.workspace, this.spec.name)
+    return new RunFolder(this.shell.workbench.workspace, this.spec.name)
   }
 
   /** Lists the samples of the step nearest to `wanted`, and returns that step. */

@@ -1,7 +1,5 @@
 import { turnsOf } from '../../core/contracts/journal.ts'
-import type { App } from '../app/app.ts'
 import { ListAndDetail, type Row } from '../kit/list-pane.tsx'
-import type { ScreenProps } from '../kit/pane.tsx'
 import { type Area, inside, Pane } from '../kit/pane.tsx'
 import { oneLine, wrap } from '../text/lines.ts'
 import { partsText, rewardText } from '../text/runs.ts'
@@ -11,7 +9,7 @@ import type { SamplesPage, ShownSample } from './state.ts'
 
 const LIST = { share: 0.34, widest: 60 }
 
-export function SamplesScreen({ app, page, width, height }: ScreenProps & { page: SamplesPage }) {
+export function SamplesScreen({ page, width, height }: Area & { page: SamplesPage }) {
   const { list, focus, spec, step } = page
   const left = Math.min(LIST.widest, Math.round(width * LIST.share))
   const area = { width: width - left, height }
@@ -25,7 +23,7 @@ export function SamplesScreen({ app, page, width, height }: ScreenProps & { page
     return [oneLine(mark + (text ?? '(empty)')), rewardText(shown.sample.reward)]
   }
 
-  const lines = selected ? sampleLines(app, page, selected, inside(area)) : []
+  const lines = selected ? sampleLines(page, selected, inside(area)) : []
   const footer = selected?.cursor.scroll.more
   return (
     <ListAndDetail title={`Step ${step}`} tab={page} row={row} width={left} height={height}>
@@ -35,7 +33,7 @@ export function SamplesScreen({ app, page, width, height }: ScreenProps & { page
 }
 
 /** The reward stays in view while the episode scrolls under it. */
-function sampleLines(app: App, page: SamplesPage, shown: ShownSample, { width, height }: Area): string[] {
+function sampleLines(page: SamplesPage, shown: ShownSample, { width, height }: Area): string[] {
   const { sample, record, cursor } = shown
   const turns = turnsOf(record)
   const credit = turns.length > 1 && page.reply && sample.turns[page.reply.id]
@@ -43,7 +41,7 @@ function sampleLines(app: App, page: SamplesPage, shown: ShownSample, { width, h
   const text = `${total} = ${partsText(sample, page.spec)}${credit ? `, of which ${rewardText(credit)} for this reply` : ''}`
   const [first, ...rest] = wrap(text, width).slice(0, Math.floor(height / 3))
   const head = [first.replace(total, bold), ...rest, dim('─'.repeat(width))]
-  const ratingOf = app.backlog.ratingsIn(record)
+  const ratingOf = page.shell.backlog.ratingsIn(record)
   const layout = layOutTranscript({ record, selected: page.reply?.id, typing: false, ratingOf }, width)
   return [...head, ...cursor.window(layout, height - head.length)]
 }

@@ -1,8 +1,14 @@
 import { isDeepStrictEqual } from 'node:util'
 import { baselinesFor, defaultPolicy } from '../../core/app/names/cast.ts'
-import { CAST, configureEnvironment, defaultRole, sessionDataOption } from '../../core/app/names/environment.ts'
+import {
+  CAST,
+  configureEnvironment,
+  DECODING_OPTIONS,
+  defaultRole,
+  sessionDataOption,
+} from '../../core/app/names/environment.ts'
 import type { Resolver } from '../../core/app/names/resolver.ts'
-import { refuseStraySettings, type Settings, settingsFor } from '../../core/base/options.ts'
+import { describeOptions, refuseStraySettings, type Settings, settingsFor } from '../../core/base/options.ts'
 import type { Role } from '../../core/contracts/index.ts'
 import { storedNames } from '../../core/data/stored.ts'
 import { PERSON } from '../../core/store/feedback.ts'
@@ -17,6 +23,9 @@ import {
   settingsIn,
 } from '../forms/fields.ts'
 import type { Field, FormSpec } from '../forms/form.ts'
+
+/** The option in which an environment takes the user's system prompt. */
+export const SYSTEM = 'system'
 
 /** Asks for the environment, and for who fills each of its roles. */
 export function sessionForm(
@@ -40,7 +49,11 @@ export function sessionForm(
     const configured = configureEnvironment(resolver, name)
     const roles = Object.entries(configured.environment.roles)
     return roles.map(([role, { kind }], index) => {
-      const names = { name: `${name}.${role}`, label: roles.length > 1 || kind !== 'chat' ? role : 'model' }
+      // The main model keeps its field, and so its value, from one environment to another.
+      const names = {
+        name: index === 0 && kind === 'chat' ? 'model' : `${name}.${role}`,
+        label: roles.length > 1 || kind !== 'chat' ? role : 'model',
+      }
       if (kind === 'chat') return { ...model, ...names, initial: defaultPolicy(resolver.config, configured, role) }
       const choices = [
         ...baselinesFor(configured.environment, role),
@@ -56,27 +69,29 @@ export function sessionForm(
     })
   }
 
-  /** What the session is about, where the environment lets the user bring that. */
+  /** The system prompt, and what the session is about, where the environment lets the user bring them. */
   function dataFields(name: string): Field[] {
     const configured = configureEnvironment(resolver, name)
     const option = sessionDataOption(configured.environment)
-    if (!option) return []
-    return [
-      {
-        name: `${name}.${option.name}`,
-        label: option.title ?? option.name,
-        help: option.description,
-        initial: String((configured.options as Settings)[option.name] ?? ''),
-        placeholder: option.placeholder ?? 'none',
-        choices: option.names === 'dataset' ? ['', ...storedNames(resolver.workspace)] : undefined,
-      },
-      { ...SETTINGS_FIELD, help: `Options of ${name}, as key=value with semicolons between. Plugins lists them.` },
-    ]
+    const system = describeOptions(configured.environment.options).find((each) => each.name === SYSTEM)
+    return [system ?? [], option ?? []].flat().map((option) => ({
+      name: `${name}.${option.name}`,
+      label: option.title ?? option.name,
+      help: option.description,
+      initial: String((configured.options as Settings)[option.name] ?? ''),
+      placeholder: option.placeholder ?? (option === system ? "the model's own" : 'none'),
+      multiline: option === system,
+      // It is part of a session's text, which deleting the session erases.
+      once: option === system,
+      isPath: option !== system,
+      choices: option.names === 'dataset' ? ['', ...storedNames(resolver.workspace)] : undefined,
+    }))
   }
 
   return {
     title: 'New session',
     verb: 'start',
+    remembers: true,
     fields({ environment = usual }) {
       const [main, ...others] = roleFields(environment)
       return [
@@ -84,6 +99,12 @@ export function sessionForm(
         { ...environmentField(environments, environment), initial: usual },
         ...others,
         ...dataFields(environment),
+        {
+          ...SETTINGS_FIELD,
+          name: `${environment}.settings`,
+          label: 'settings',
+          help: `Options of ${environment}, or temperature, topP and maxTokens, as key=value with semicolons between.`,
+        },
       ]
     },
     submit(values) {
@@ -92,13 +113,18 @@ export function sessionForm(
         `${CAST}.${label}`,
         required(values[name], `a policy for the ${label}`),
       ])
-      const [data] = dataFields(values.environment)
-      const options = Object.entries(settingsFor(values.environment, settingsIn(values.settings), true))
-      refuseStraySettings(settingsIn(values.settings), [values.environment])
+      const given = dataFields(values.environment).filter(
+        ({ name, initial, multiline }) => !multiline || values[name] !== initial,
+      )
+      const typed = settingsIn(values[`${values.environment}.settings`])
+      const options = Object.entries(settingsFor(values.environment, typed, true))
+      const own = describeOptions(resolver.plugins.environment(values.environment).options).map(({ name }) => name)
+      const isDecoding = (name: string) => name in DECODING_OPTIONS.shape && !own.includes(name)
+      refuseStraySettings(typed, [values.environment])
       const settings = [
         ...cast,
-        ...(data ? [[data.name, values[data.name]]] : []),
-        ...options.map(([name, value]) => [`${values.environment}.${name}`, value]),
+        ...given.map(({ name }) => [name, values[name]]),
+        ...options.map(([name, value]) => [isDecoding(name) ? name : `${values.environment}.${name}`, value]),
       ]
       start(
         required(values[main.name], 'a model'),

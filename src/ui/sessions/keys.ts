@@ -1,22 +1,30 @@
 import { forkOf } from '../../core/app/sessions/fork.ts'
-import type { App } from '../app/app.ts'
-import { cancelReply, ratingKeys } from '../app/modes.ts'
 import { ForkMode } from '../fork/state.ts'
-import { type Command, unless } from '../kit/command.ts'
-import { CHAT, VOTE } from '../runs/keys.ts'
+import { openCommandForm } from '../jobs/form.ts'
+import { traceReply } from '../lineage/keys.ts'
+import { CANCEL, type Command, unless } from '../shell/command.ts'
+import { DELETE, EXPORT, ratingKeys } from '../shell/keys.ts'
+import type { SessionsTab } from './state.ts'
 
-const needsOpenSession = ({ sessions }: App) =>
-  unless(sessions.current, 'Press n to start a session first.') ??
-  unless(sessions.canContinue, 'This session has ended. Press n for a new one.')
+const needsSession = ({ current }: SessionsTab) => unless(current, 'Press n to start a session first.')
+const needsOpenSession = (tab: SessionsTab) =>
+  needsSession(tab) ?? unless(tab.canContinue, 'This session has ended. Press n for a new one.')
+const needsStored = (tab: SessionsTab) =>
+  needsSession(tab) ?? unless(tab.current?.record.journal.length, 'Nothing has been said in this session yet.')
 
-const needsReply = ({ sessions }: App) =>
-  unless(sessions.reply, 'There is no reply to rate yet.') ??
-  unless(
-    !sessions.isReplying || sessions.current?.cursor.reply,
-    'Wait for the reply to end, or press Esc to cancel it.',
-  )
+export const needsReply = ({ reply, isReplying, current }: SessionsTab) =>
+  unless(reply, 'There is no reply to rate yet.') ??
+  unless(!isReplying || current?.cursor.reply, 'Wait for the reply to end, or press Esc to cancel it.')
 
-export const sessions: Command[] = [
+export const cancelReply: Command<SessionsTab> = {
+  keys: CANCEL,
+  hint: 'cancel reply',
+  help: 'Cancel the reply that is arriving',
+  when: ({ isReplying }) => isReplying,
+  run: ({ current }) => current?.live?.cancelReply(),
+}
+
+export const sessions: Command<SessionsTab>[] = [
   cancelReply,
   {
     keys: ['R'],
@@ -24,112 +32,144 @@ export const sessions: Command[] = [
     help: 'Try again after an error',
     waits: true,
     spends: true,
-    when: ({ sessions }) => Boolean(sessions.current?.live?.error),
-    run: ({ sessions }) => sessions.current?.live?.retry(),
+    when: ({ current }) => Boolean(current?.live?.error),
+    run: ({ current }) => current?.live?.retry(),
   },
   {
     keys: ['c'],
     hint: 'choose',
     help: 'Choose the next action, in a role that you fill yourself: then press its number',
-    when: ({ sessions }) => Boolean(sessions.current?.live?.choice),
-    run: (app) => (app.mode = { kind: 'choice' }),
+    when: ({ current }) => Boolean(current?.live?.choice),
+    run: ({ shell }) => (shell.mode = { kind: 'choice' }),
   },
-  { keys: ['n'], hint: 'new', help: 'Start a session', run: ({ sessions }) => sessions.openForm() },
+  {
+    keys: ['n'],
+    hint: 'new',
+    help: 'Start a new session, to chat or to play an environment, with its settings such as temperature',
+    run: (tab) => tab.openForm(),
+  },
   {
     keys: ['i'],
     hint: 'go on',
     help: 'Play on an episode that stopped part of the way',
-    when: ({ sessions }) => sessions.isPaused,
+    when: ({ isPaused }) => isPaused,
     waits: true,
-    run: ({ sessions }) => sessions.type(),
+    run: (tab) => tab.type(),
   },
   {
     keys: ['i', 'paste'],
     label: 'i',
     hint: 'type',
     help: 'Type a message. A paste goes there too',
-    when: ({ sessions }) => !sessions.isPaused,
+    cli: ['sessions resume'],
+    when: ({ isPaused }) => !isPaused,
     opensBox: true,
     blocked: needsOpenSession,
-    run: ({ sessions }, { name, text }) => sessions.type(name === 'paste' ? text : ''),
+    run: (tab, { name, text }) => tab.type(name === 'paste' ? text : ''),
   },
-  ...ratingKeys(needsReply),
+  ...ratingKeys(({ ratings }: SessionsTab) => ratings, needsReply),
   {
     keys: ['f'],
     hint: 'fork',
-    help: 'Fork it: sample an alternative, and vote on the two',
+    help: 'Fork the reply: regenerate it, and vote on the two',
+    cli: ['sessions fork'],
     blocked: needsReply,
     waits: true,
     spends: true,
-    run(app) {
-      const { current, reply } = app.sessions
-      if (current && reply) app.mode = new ForkMode(app, current.record, reply)
+    run(tab) {
+      const { current, reply, shell } = tab
+      if (current && reply) shell.mode = new ForkMode(shell, tab.forked, current.record, reply)
     },
   },
   {
     keys: ['e'],
     hint: 'correct',
-    help: 'Correct it in $EDITOR, tool calls too. The two become a pair, and a branch goes on from yours',
+    help: 'Correct the reply in $EDITOR, tool calls too. The two become a pair, and a branch goes on from yours',
     blocked: needsReply,
     waits: true,
-    run: ({ sessions }) => sessions.ratings.correct(),
+    run: ({ ratings }) => ratings.correct(),
   },
   {
     keys: ['N'],
     help: 'Write a note on your rating, correction or vote',
     waits: true,
-    blocked: ({ sessions }) =>
-      unless(sessions.ratings.undoable, 'Rate or correct a reply first. The note goes with that.'),
-    run: ({ sessions }) => sessions.ratings.writeNote(),
+    blocked: ({ ratings }) => unless(ratings.undoable, 'Rate or correct a reply first. The note goes with that.'),
+    run: ({ ratings }) => ratings.writeNote(),
   },
   {
     keys: ['z'],
     hint: 'undo',
     help: 'Undo your rating, correction or vote on the selected reply, or else your last in this session',
     waits: true,
-    blocked: ({ sessions }) => unless(sessions.ratings.undoable, 'There is no rating to undo in this session.'),
-    run: ({ sessions }) => sessions.ratings.undo(),
+    blocked: ({ ratings }) => unless(ratings.undoable, 'There is no rating to undo in this session.'),
+    run: ({ ratings }) => ratings.undo(),
   },
   {
     keys: ['enter'],
     help: 'Open the session, where j and k select a reply; there, type',
-    blocked: (app) => (app.sessions.focus === 'list' && app.sessions.current ? undefined : needsOpenSession(app)),
-    run: ({ sessions }) => (sessions.focus === 'list' ? sessions.open() : sessions.type()),
+    blocked: (tab) => (tab.focus === 'list' && tab.current ? undefined : needsOpenSession(tab)),
+    run: (tab) => (tab.focus === 'list' ? tab.open() : tab.type()),
   },
   {
     keys: ['left', 'right', 'h', 'l'],
     label: '← →',
     help: 'Go to another branch of a session that was forked or corrected (also h and l)',
-    blocked: ({ sessions }) =>
-      unless(sessions.list.hasBranches, 'This session has no branches. Press f to fork a reply.'),
-    run: ({ sessions }, { name }) => sessions.list.stepBranch(name === 'left' || name === 'h' ? -1 : 1),
+    blocked: ({ list }) => unless(list.hasBranches, 'This session has no branches. Press f to fork a reply.'),
+    run: ({ list }, { name }) => list.stepBranch(name === 'left' || name === 'h' ? -1 : 1),
   },
   {
     keys: ['B'],
     help: "Vote on a branch's reply against the one that it replaced, or change your vote",
-    blocked: ({ sessions }) => unless(sessions.current?.record.forkOf, 'This session is not a branch.'),
-    run(app) {
-      const { current } = app.sessions
-      const stored = current && forkOf(app.workbench.workspace, current.record)
-      if (stored) app.mode = new ForkMode(app, stored.parent, stored.original, stored)
+    cli: ['sessions vote'],
+    blocked: ({ current }) => unless(current?.record.forkOf, 'This session is not a branch.'),
+    run({ current, shell, forked }) {
+      const stored = current && forkOf(shell.workbench.workspace, current.record)
+      if (stored) shell.mode = new ForkMode(shell, forked, stored.parent, stored.original, stored)
     },
   },
-]
-
-const needsModel = ({ models }: App) => unless(models.list.selected, 'No model is selected.')
-
-export const models: Command[] = [
   {
-    ...CHAT,
-    keys: ['n', 'enter'],
-    blocked: needsModel,
-    run: ({ sessions, models: { list } }) => list.selected && sessions.start(list.selected.name),
+    keys: ['Z'],
+    help: 'Unfold long reasoning and tool output, or fold them again',
+    blocked: needsSession,
+    run: ({ look }) => (look.isFolded = !look.isFolded),
   },
   {
-    ...VOTE,
-    help: 'Vote on it blind against its base, or else against the default model',
-    blocked: (app) =>
-      needsModel(app) ?? unless(app.models.rival, 'This is the default model. Select another to set against it.'),
-    run: ({ review, models: { list, rival } }) => list.selected && rival && review.compare(list.selected.name, rival),
+    keys: ['M'],
+    help: 'Show the Markdown as it was written, or draw it again',
+    blocked: needsSession,
+    run: ({ look }) => (look.isRaw = !look.isRaw),
   },
+  {
+    keys: ['I'],
+    help: 'Set the system prompt, in a new session with the same model',
+    blocked: (tab) => needsSession(tab) ?? unless(tab.takesSystem, 'This environment writes its own prompts.'),
+    run: (tab) => tab.openSystem(),
+  },
+  {
+    keys: ['ctrl+r'],
+    hint: 'rename',
+    help: 'Rename the session',
+    cli: ['sessions rename'],
+    blocked: needsStored,
+    run: (tab) => tab.openRename(),
+  },
+  {
+    ...EXPORT,
+    help: 'Export the session',
+    cli: ['sessions export'],
+    blocked: needsStored,
+    run({ shell, list }) {
+      const id = list.selected?.id ?? ''
+      const form = { command: 'sessions export', title: 'Export the session', verb: 'export' }
+      return openCommandForm(shell, { ...form, fixed: { id }, initial: { out: `session-${id}.txt` } })
+    },
+  },
+  {
+    ...DELETE,
+    help: 'Delete the session. It asks first',
+    cli: ['sessions delete'],
+    blocked: needsSession,
+    run: (tab) => tab.askToDelete(),
+  },
+  traceReply(({ current, reply }: SessionsTab) => ({ record: current?.record, reply })),
 ]

@@ -1,8 +1,8 @@
 import { familyOf } from '../../core/app/sessions/fork.ts'
 import { matcherFor, parseQuery, ratedSessions, titleOf } from '../../core/app/sessions/search.ts'
 import type { SessionRecord } from '../../core/store/sessions.ts'
-import type { App } from '../app/app.ts'
 import { Selection } from '../kit/selection.ts'
+import type { Shell } from '../shell/shell.ts'
 
 const SLICE_MILLISECONDS = 4
 
@@ -35,13 +35,13 @@ function place(record: SessionRecord, records: SessionRecord[]): void {
 export class SessionList extends Selection<SessionRecord> {
   private search?: Search
   /** Read once each time that the filter is opened for typing, and not again at each key. */
-  private rated?: { mode: App['mode']; ids: Set<string> }
+  private rated?: { mode: Shell['mode']; ids: Set<string> }
   private nextSlice?: NodeJS.Immediate
   /** Merely looking at each of many sessions takes longer than a frame may, so these are kept from key to key. */
   private stored: SessionRecord[] = []
   private sorted: SessionRecord[] = []
 
-  constructor(private readonly app: App) {
+  constructor(private readonly shell: Shell) {
     super(({ id }) => id, titleOf)
   }
 
@@ -51,7 +51,7 @@ export class SessionList extends Selection<SessionRecord> {
       this.search = undefined
       return items
     }
-    const { hasStores } = this.app.backlog
+    const { hasStores } = this.shell.backlog
     if (this.search?.text !== filter.text || this.search.hadStores !== hasStores) this.search = this.begin(filter.text)
     const { search } = this
     if (search.pass?.items === items) return search.pass.visible
@@ -72,7 +72,7 @@ export class SessionList extends Selection<SessionRecord> {
 
   /** Lists what is stored, with the `live` records in place of their stored ones. */
   refresh(live: SessionRecord[]): void {
-    const { backlog, workbench } = this.app
+    const { backlog, workbench } = this.shell
     const stored = backlog.hasStores ? workbench.workspace.sessions.list() : workbench.workspace.sessions.newest()
     const added = stored.length - this.stored.length
     if (this.stored.length === 0 || stored[added] !== this.stored[0] || stored.at(-1) !== this.stored.at(-1))
@@ -83,13 +83,18 @@ export class SessionList extends Selection<SessionRecord> {
     for (const record of live) place(record, this.items)
   }
 
+  /** After one has been deleted, the next refresh lists them anew. */
+  forget(): void {
+    this.stored = []
+  }
+
   /** Goes round the sessions that share the selected one's start, oldest first. */
   stepBranch(by: number): void {
     const id = this.selected?.id ?? ''
     const family = familyOf(this.items, id).reverse()
     const next = (family.findIndex((each) => each.id === id) + by + family.length) % family.length
     this.select(family[next].id)
-    this.app.say(`Branch ${next + 1} of ${family.length}${family[next].forkOf ? '' : ': the original'}.`)
+    this.shell.say(`Branch ${next + 1} of ${family.length}${family[next].forkOf ? '' : ': the original'}.`)
   }
 
   close(): void {
@@ -97,7 +102,7 @@ export class SessionList extends Selection<SessionRecord> {
   }
 
   private begin(text: string): Search {
-    const { backlog } = this.app
+    const { backlog } = this.shell
     const query = parseQuery(text)
     const canTell = query.rated === undefined || backlog.hasStores
     const matches = canTell ? matcherFor(query, () => this.ratedIds()) : () => false
@@ -105,7 +110,7 @@ export class SessionList extends Selection<SessionRecord> {
   }
 
   private ratedIds(): Set<string> {
-    const { mode, workbench } = this.app
+    const { mode, workbench } = this.shell
     if (!this.rated || !mode || this.rated.mode !== mode) this.rated = { mode, ids: ratedSessions(workbench.workspace) }
     return this.rated.ids
   }
@@ -127,7 +132,7 @@ export class SessionList extends Selection<SessionRecord> {
     if (!this.isSearching) return
     this.nextSlice = setImmediate(() => {
       this.readSlice()
-      this.app.host.changed()
+      this.shell.host.changed()
     })
   }
 }

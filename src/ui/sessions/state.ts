@@ -2,27 +2,36 @@ import { defaultPolicy } from '../../core/app/names/cast.ts'
 import { CAST, configureEnvironment, defaultRole, sessionDataOption } from '../../core/app/names/environment.ts'
 import type { Fork } from '../../core/app/sessions/fork.ts'
 import { LiveSession } from '../../core/app/sessions/live.ts'
-import type { Settings } from '../../core/base/options.ts'
+import { titleOf } from '../../core/app/sessions/search.ts'
+import { describeOptions, type Settings } from '../../core/base/options.ts'
 import type { Environment, Turn } from '../../core/contracts/index.ts'
 import { namesIn } from '../../core/data/names.ts'
 import type { Vote } from '../../core/store/feedback.ts'
 import type { RunSpec } from '../../core/store/runs/spec.ts'
 import type { SessionRecord } from '../../core/store/sessions.ts'
-import type { App, Tab } from '../app/app.ts'
 import { defaultEnvironment } from '../forms/fields.ts'
+import type { Form, Values } from '../forms/form.ts'
 import { Editor } from '../kit/editor.ts'
 import type { Move } from '../kit/scroll.ts'
 import { TranscriptCursor } from '../kit/transcript-cursor.ts'
-import { sessionForm } from './form.ts'
+import { decodingIn, settingsOf } from '../shell/settings.ts'
+import type { Copied, Shell, Tab } from '../shell/shell.ts'
+import { clip, oneLine } from '../text/lines.ts'
+import type { Look } from '../text/transcript.ts'
+import { SYSTEM, sessionForm } from './form.ts'
+import { History } from './history.ts'
 import { SessionList } from './list.ts'
 import { SessionRatings } from './ratings.ts'
+
+const TITLE_SHOWN = 30
 
 /** What this window knows about a session that the store does not. */
 interface Opened {
   live?: LiveSession
-  /** A message has been sent to it from this window. */
-  wasSent?: boolean
+  /** When a message was last sent to it from this window. */
+  sentAt?: number
   draft: Editor
+  history: History
   cursor: TranscriptCursor
 }
 
@@ -30,11 +39,16 @@ export class SessionsTab implements Tab {
   readonly list: SessionList
   readonly ratings: SessionRatings
   focus: Tab['focus'] = 'list'
+  readonly look: Look = { isFolded: true }
   private readonly opened = new Map<string, Opened>()
 
-  constructor(private readonly app: App) {
-    this.list = new SessionList(app)
-    this.ratings = new SessionRatings(app)
+  /** `onReply` hears of each model that has replied. */
+  constructor(
+    readonly shell: Shell,
+    private readonly onReply: (model: string) => void,
+  ) {
+    this.list = new SessionList(shell)
+    this.ratings = new SessionRatings(shell, this)
   }
 
   get current(): (Opened & { record: SessionRecord }) | undefined {
@@ -51,7 +65,7 @@ export class SessionsTab implements Tab {
   /** The selected session's environment, if its plugin is loaded. */
   get environment(): Environment | undefined {
     const wanted = this.list.selected?.environment
-    return this.app.workbench.plugins.environments.find(({ name }) => name === wanted)
+    return this.shell.workbench.plugins.environments.find(({ name }) => name === wanted)
   }
 
   /** It stopped part of the way through an episode that takes no messages, and can be played on. */
@@ -66,7 +80,7 @@ export class SessionsTab implements Tab {
 
   /** It is working on a message, and not merely starting or replaying its journal. */
   get isAnswering(): boolean {
-    return this.isReplying && Boolean(this.current?.wasSent || this.current?.live?.partial)
+    return this.isReplying && Boolean(this.current?.sentAt || this.current?.live?.partial)
   }
 
   /** An environment that a person talks to goes on after any ending. */
@@ -74,6 +88,22 @@ export class SessionsTab implements Tab {
     const { record, live } = this.current ?? {}
     if (live) return live.state !== 'ended' || live.error !== undefined
     return Boolean(record && (!record.ending || this.environment?.interactive))
+  }
+
+  get takesSystem(): boolean {
+    return describeOptions(this.environment?.options).some(({ name }) => name === SYSTEM)
+  }
+
+  /** The selected session's system prompt, where its environment takes one. */
+  get system(): string {
+    const { environment = '', settings } = this.list.selected ?? {}
+    return String(
+      settings?.[`${environment}.${SYSTEM}`] ?? this.shell.workbench.config.options[environment]?.[SYSTEM] ?? '',
+    )
+  }
+
+  get copied(): Copied {
+    return ['the reply', this.reply?.message.content]
   }
 
   enter(): void {
@@ -84,13 +114,67 @@ export class SessionsTab implements Tab {
     this.current?.cursor.move(move)
   }
 
-  openForm(): void {
-    this.app.openForm(sessionForm(this.app.workbench, (...start) => this.start(...start)))
+  /** An arrow in the message box. */
+  moveInBox(move: 'up' | 'down', isWheel = false): void {
+    const { current } = this
+    if (!current) return
+    const { draft, history, cursor, record } = current
+    if (isWheel) cursor.roll(move === 'up' ? -1 : 1)
+    else if (move === 'up' && draft.lineStart > 0) draft.moveTo(draft.above)
+    else if (move === 'down' && draft.lineEnd < draft.text.length) draft.moveTo(draft.below)
+    else if (move === 'up') history.older(() => [record, ...this.list.items])
+    else history.newer()
+  }
+
+  openForm(given?: Values): Form {
+    return this.shell.openForm(
+      sessionForm(this.shell.workbench, (...start) => this.start(...start)),
+      given,
+    )
+  }
+
+  /** What was said was said under the old prompt, so a new one needs a new session. */
+  openSystem(): void {
+    const { environment = '', policy: model = '' } = this.list.selected ?? {}
+    const name = `${environment}.${SYSTEM}`
+    this.openForm({ model, environment, [name]: this.system }).focus(name)
+  }
+
+  openRename(): void {
+    const { selected } = this.list
+    if (!selected) return
+    const field = {
+      name: 'title',
+      help: 'Left empty, it is named after its first message.',
+      initial: selected.title ?? '',
+    }
+    const submit = ({ title }: Values) => {
+      this.shell.workbench.workspace.sessions.rename(selected.id, title)
+      selected.title = title
+      this.enter()
+    }
+    this.shell.openForm({ title: 'Rename the session', verb: 'rename', fields: () => [field], submit })
+  }
+
+  askToDelete(): void {
+    const { shell, list } = this
+    const { sessions } = shell.workbench.workspace
+    const id = list.selected?.id ?? ''
+    const title = clip(oneLine((list.selected && titleOf(list.selected)) || 'New session'), TITLE_SHOWN)
+    const next = list.visible[list.index + 1] ?? list.visible[list.index - 1]
+    shell.ask(`Delete "${title}" for good? Its ratings and votes stay, with what they are about.`, 'delete', () => {
+      this.opened.get(id)?.live?.close()
+      this.opened.delete(id)
+      if (sessions.find(id)) sessions.delete(id)
+      list.forget()
+      this.enter()
+      if (next) list.select(next.id)
+    })
   }
 
   /** Puts a run's policy in the role that it was trained for, with the data that it had. */
   startWith(run: string, spec: RunSpec): void {
-    const { workbench } = this.app
+    const { workbench } = this.shell
     const { environment = defaultEnvironment(workbench.plugins), role, data, settings } = spec
     const configured = configureEnvironment(workbench, environment)
     const main = defaultRole(configured.environment)
@@ -103,12 +187,13 @@ export class SessionsTab implements Tab {
       this.start(defaultPolicy(workbench.config, configured, main), environment, { ...own, [`${CAST}.${role}`]: run })
   }
 
-  start(policy: string, environment = defaultEnvironment(this.app.workbench.plugins), settings?: Settings): void {
-    const live = this.watch(LiveSession.start(this.app.workbench, { environment, policy, settings }))
-    this.app.show('sessions')
+  start(policy: string, environment = defaultEnvironment(this.shell.workbench.plugins), settings?: Settings): void {
+    const all = { ...decodingIn(this.shell.settings), ...settingsOf(this.shell, [environment]), ...settings }
+    const live = this.watch(LiveSession.start(this.shell.workbench, { environment, policy, settings: all }))
+    this.shell.show('sessions')
     this.list.select(live.record.id)
     this.focus = 'detail'
-    if (this.app.workbench.plugins.environment(environment).interactive) this.type()
+    if (this.shell.workbench.plugins.environment(environment).interactive) this.type()
   }
 
   /** Moves to the transcript. What an environment shows is not stored, so a finished episode is replayed for it. */
@@ -123,7 +208,7 @@ export class SessionsTab implements Tab {
     current.draft.insert(pasted)
     this.resume()
     this.focus = 'detail'
-    if (!isPaused) this.app.mode = { kind: 'message', editor: current.draft }
+    if (!isPaused) this.shell.mode = { kind: 'message', editor: current.draft }
   }
 
   /** The box keeps the keys, whatever becomes of the reply or the session, so that what is typed next is no command. */
@@ -131,13 +216,13 @@ export class SessionsTab implements Tab {
     const { current } = this
     if (!current?.live) return
     current.live.send(current.draft.text)
-    this.openedAs(current.record.id).wasSent = true
-    current.draft.set('')
+    this.openedAs(current.record.id).sentAt = Date.now()
+    current.history.finish()
     current.cursor.follow()
   }
 
   /** Shows one side of a fork. A branch that is shown goes on, so that a tool that its reply calls is run. */
-  forked(fork: Fork, vote?: Vote, toBranch = false): void {
+  readonly forked = (fork: Fork, vote?: Vote, toBranch = false): void => {
     const { parent, branch } = fork
     if (vote) this.ratings.remember(fork, vote)
     this.enter()
@@ -153,23 +238,23 @@ export class SessionsTab implements Tab {
 
   private resume(): void {
     const { current } = this
-    if (current && !current.live) this.watch(LiveSession.resume(this.app.workbench, current.record.id))
+    if (current && !current.live) this.watch(LiveSession.resume(this.shell.workbench, current.record.id))
   }
 
   private watch(live: LiveSession): LiveSession {
     this.openedAs(live.record.id).live = live
     let { record, choice } = live
     live.subscribe(() => {
-      if (live.error) this.app.activity = undefined
+      if (live.error) this.shell.activity = undefined
       if (live.record !== record) {
         record = live.record
-        this.app.attempt(() => this.advanced(record))
+        this.shell.attempt(() => this.advanced(record))
       }
       if (live.choice !== choice) {
         choice = live.choice
         if (choice) this.keepChoosing(live)
       }
-      this.app.host.changed()
+      this.shell.host.changed()
     })
     return live
   }
@@ -177,18 +262,19 @@ export class SessionsTab implements Tab {
   /** Where one choice follows another with nothing to rate between, the person need not ask for each. */
   private keepChoosing(live: LiveSession): void {
     const last = live.record.journal.findLast(({ kind }) => kind !== 'reward')
-    const isInView = this.app.tab === this && this.current?.live === live
-    if (last?.kind === 'action' && isInView) this.app.mode ??= { kind: 'choice' }
+    const isInView = this.shell.tab === this && this.current?.live === live
+    if (last?.kind === 'action' && isInView) this.shell.mode ??= { kind: 'choice' }
   }
 
   private advanced({ journal, policy }: SessionRecord): void {
     this.enter()
     const last = journal.at(-1)
-    if (last?.kind === 'turn' && last.finish !== 'cancelled') this.app.review.sampleAheadIfUsing(policy)
+    if (last?.kind === 'turn' && last.finish !== 'cancelled') this.onReply(policy)
   }
 
   private openedAs(id: string): Opened {
-    const opened = this.opened.get(id) ?? { draft: new Editor(true), cursor: new TranscriptCursor() }
+    const draft = new Editor(true)
+    const opened = this.opened.get(id) ?? { draft, history: new History(draft), cursor: new TranscriptCursor() }
     this.opened.set(id, opened)
     return opened
   }

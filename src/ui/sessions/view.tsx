@@ -2,16 +2,18 @@ import { Box } from 'ink'
 import type { Choice } from '../../core/app/sessions/policies.ts'
 import { titleOf } from '../../core/app/sessions/search.ts'
 import type { SessionRecord } from '../../core/store/sessions.ts'
-import type { Mode } from '../app/app.ts'
 import { editorLines } from '../kit/editor-lines.ts'
 import { ListAndDetail, listWidth, type Row } from '../kit/list-pane.tsx'
-import type { ScreenProps } from '../kit/pane.tsx'
-import { inside, Pane } from '../kit/pane.tsx'
+import { type Area, inside, Pane } from '../kit/pane.tsx'
+import type { Mode } from '../shell/shell.ts'
 import { costText } from '../text/cost.ts'
 import { timeOrDate } from '../text/format.ts'
 import { advice, oneLine } from '../text/lines.ts'
 import { dim } from '../text/style.ts'
 import { layOutTranscript } from '../text/transcript.ts'
+import type { SessionsTab } from './state.ts'
+
+type Props = Area & { tab: SessionsTab }
 
 const WELCOME = `
 Press \`n\` to start a session with a model.
@@ -21,7 +23,12 @@ Then teach it:
   \`+\` \`-\`  rate its replies
   \`2\`    vote on pairs of answers, blind
   \`t\`    train on what you chose
-  \`3\`    watch the curves, and try the result`
+  \`3\`    watch the curves, and try the result
+
+Or bring your own:
+
+  \`6\`    data, from a file
+  \`4\`    a model, local or behind an API`
 
 /** Far more than a row shows, so that an API key in a title is not cut before it can be recognised and hidden. */
 const TITLE_READ = 1000
@@ -35,43 +42,46 @@ It takes words or "a phrase" from anywhere in a session, and:
   \`rated:\`yes or no
   \`status:\`open, done, truncated, cancelled or failed`
 
-export function SessionsScreen({ app, width, height }: ScreenProps) {
+export function SessionsScreen({ tab, width, height }: Props) {
   const left = listWidth(width)
-  const empty = app.sessions.list.isSearching ? 'Searching…' : undefined
+  const empty = tab.list.isSearching ? 'Searching…' : undefined
   const row = (record: SessionRecord): Row => [
     oneLine(`${record.forkOf ? '└ ' : ''}${titleOf(record).slice(0, TITLE_READ) || 'New session'}`),
     left > 24 ? timeOrDate(record.createdAt) : '',
   ]
   return (
-    <ListAndDetail title="Sessions" tab={app.sessions} empty={empty} row={row} width={left} height={height}>
-      <Conversation app={app} width={width - left} height={height} />
+    <ListAndDetail title="Sessions" tab={tab} empty={empty} row={row} width={left} height={height}>
+      <Conversation tab={tab} width={width - left} height={height} />
     </ListAndDetail>
   )
 }
 
-function Conversation({ app, width, height }: ScreenProps) {
-  const { sessions, mode, workbench } = app
-  const { current } = sessions
+function Conversation({ tab, width, height }: Props) {
+  const { mode, workbench, backlog } = tab.shell
+  const { current } = tab
   const room = inside({ width, height })
   if (!current) {
-    const empty = app.backlog.hasStores ? WELCOME : ''
-    const none = sessions.list.isSearching ? '' : NO_MATCH
-    const text = sessions.list.items.length > 0 ? none : empty
+    const empty = backlog.hasStores ? WELCOME : ''
+    const none = tab.list.isSearching ? '' : NO_MATCH
+    const text = tab.list.items.length > 0 ? none : empty
     return <Pane title="Reins" width={width} height={height} lines={advice(text, room.width)} />
   }
 
-  const { record, live, draft, cursor } = current
+  const { record, live, draft, cursor, sentAt } = current
   const typing = mode?.kind === 'message'
-  const invitation = sessions.isPaused ? 'Press `i` to go on from here.' : 'Press `i` to type.'
-  const idle = sessions.canContinue ? invitation : 'This session has ended. Press `n` for a new one.'
+  const invitation = tab.isPaused ? 'Press `i` to go on from here.' : 'Press `i` to type.'
+  const idle = tab.canContinue ? invitation : 'This session has ended. Press `n` for a new one.'
   const offer = live?.choice ? advice(offerOf(live.choice, mode?.kind), room.width) : []
   const text = typing || draft.text ? editorLines(draft, room.width, Math.floor(height / 3), typing) : []
   const box = offer.length + text.length > 0 ? [...offer, ...text] : advice(idle, room.width)
   const boxHeight = box.length + 2
-  const roles = sessions.environment?.roles
-  const selected = sessions.isReplying && !cursor.reply ? undefined : sessions.reply?.id
-  const ratingOf = app.backlog.ratingsIn(record)
-  const layout = layOutTranscript({ record, live, typing, roles, selected, ratingOf }, room.width)
+  const roles = tab.environment?.roles
+  const selected = tab.isReplying && !cursor.reply ? undefined : tab.reply?.id
+  const ratingOf = backlog.ratingsIn(record)
+  const layout = layOutTranscript(
+    { record, live, typing, roles, selected, ratingOf, look: tab.look, system: tab.system, askedAt: sentAt },
+    room.width,
+  )
   const cost = costText(live?.spent ?? record.spent, workbench.meter.cap)
   const lines = cursor.window(layout, room.height - boxHeight)
   return (
@@ -80,7 +90,7 @@ function Conversation({ app, width, height }: ScreenProps) {
         title={record.policy}
         corner={dim(oneLine(record.environment))}
         footer={[cost, cursor.scroll.more].filter(Boolean).join(' · ')}
-        focused={sessions.focus === 'detail' && !typing}
+        focused={tab.focus === 'detail' && !typing}
         width={width}
         height={height - boxHeight}
         lines={lines.length > 0 ? lines : [dim('Say something, and the reply appears here.')]}

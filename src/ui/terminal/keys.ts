@@ -7,6 +7,14 @@ export interface Key {
   text?: string
   /** It came so long after its first byte that the byte was already given as Esc. */
   isLate?: boolean
+  /** It is an arrow that most likely came from the mouse's wheel. */
+  isWheel?: boolean
+}
+
+/** A terminal sends a notch of the wheel as the same arrow several times at once. */
+export function withWheel(keys: Key[]): Key[] {
+  const isWheel = keys.length > 1 && /^(up|down)$/.test(keys[0].name) && keys.every(({ name }) => name === keys[0].name)
+  return isWheel ? keys.map((key) => ({ ...key, isWheel })) : keys
 }
 
 const ESCAPE = '\x1b'

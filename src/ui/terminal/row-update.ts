@@ -9,7 +9,7 @@ const BLANK: Cell = [' ', '']
 const JUMP_CELLS = 4
 const ERASE_CELLS = 8
 /** Underline, inverse and backgrounds. In any other style a space is just blank. */
-const SHOWS_ON_A_SPACE = /(^|;)(4|7|4\d|10\d)(;|$)/
+const SHOWS_ON_A_SPACE = /(^|;)(?<!38;5;)(4|7|4\d|10\d)(;|$)/
 /** The SGR parameters that end others. */
 const ENDS: Record<string, RegExp> = {
   0: /./,

@@ -1,11 +1,15 @@
 import { execFile } from 'node:child_process'
+import { oneLine } from '../text/lines.ts'
 import { forLocale } from './ascii.ts'
 import { FrameStream, type Size } from './frames.ts'
 import { type Key, KeyDecoder } from './keys.ts'
 import { writeAsIs } from './output.ts'
 
-/** The alternate screen, no cursor, no wrapping at the margin, bracketed paste. */
-const ENTER = '\x1b[?1049h\x1b[?25l\x1b[?7l\x1b[?2004h'
+/**
+ * The alternate screen, no cursor, no wrapping at the margin, bracketed paste, and the wheel as arrows. Taking the
+ * mouse itself would stop the user from selecting text. Most terminals have the last on anyway, so it is left on.
+ */
+const ENTER = '\x1b[?1049h\x1b[?25l\x1b[?7l\x1b[?2004h\x1b[?1007h'
 const LEAVE = '\x1b[0m\x1b[?2004l\x1b[?7h\x1b[?25h\x1b[?1049l'
 const SUSPEND = 'ctrl+z'
 const MAX_STRAY_OUTPUT = 20_000
@@ -22,6 +26,8 @@ export interface TerminalEvents {
 export interface Terminal {
   frames: FrameStream
   copy(text: string): void
+  /** Rings, and shows a desktop notification in terminals that have them. Both reach the user over SSH. */
+  notify(text: string): void
   /** Hands the terminal to another program for as long as `use` takes. */
   lend<T>(use: () => T): T
   /** Gives the terminal back as it was. It also happens by itself on an exit. */
@@ -78,6 +84,10 @@ export function openTerminal({ onKeys, onResize, onHangUp }: TerminalEvents): Te
     onResize()
   }
 
+  function notify(text: string): void {
+    send(`\x07${passedOn(`${ESCAPE}]9;Reins: ${oneLine(text)}\x07`)}`)
+  }
+
   function deliver(keys: Key[]): void {
     onKeys(keys.filter(({ name }) => name !== SUSPEND))
     if (undo.length > 0 && keys.some(({ name }) => name === SUSPEND)) suspend()
@@ -117,7 +127,7 @@ export function openTerminal({ onKeys, onResize, onHangUp }: TerminalEvents): Te
     listen(process, signal, () => Date.now() - takenBackAt > LATE_SIGNAL_MS && onHangUp())
   listen(process, 'SIGTSTP', suspend)
   listen(process, 'exit', restore)
-  return { frames, lend, restore, copy: (text) => copy(text, send) }
+  return { frames, lend, restore, copy: (text) => copy(text, send), notify }
 }
 
 /** Keeps what plugins and libraries print off the screen. The function that it returns prints it after all. */
@@ -143,8 +153,12 @@ const END_STRING = `${ESCAPE}\\`
 const SCREEN_PIECE = /.{1,76}/gs
 const TMUX_PATIENCE_MS = 2000
 
-function clipboardSequence(text: string, { TERM = '', TMUX, STY } = process.env): string {
-  const sequence = `${ESCAPE}]52;c;${Buffer.from(text).toString('base64')}\x07`
+function clipboardSequence(text: string): string {
+  return passedOn(`${ESCAPE}]52;c;${Buffer.from(text).toString('base64')}\x07`)
+}
+
+/** A sequence for the user's own terminal, through tmux or screen if there is one. */
+function passedOn(sequence: string, { TERM = '', TMUX, STY } = process.env): string {
   // tmux takes the one under `set-clipboard on`, and the other under `allow-passthrough on`.
   if (TMUX || TERM.startsWith('tmux')) return `${sequence}${ESCAPE}Ptmux;${ESCAPE}${sequence}${END_STRING}`
   if (STY || TERM.startsWith('screen')) return sequence.replace(SCREEN_PIECE, `${ESCAPE}P$&${END_STRING}`)

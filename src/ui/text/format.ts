@@ -29,3 +29,7 @@ export function timeOrDate(timestamp: string | number): string {
 export function shortName(model: string): string {
   return model.split('/').findLast((part) => part !== '') ?? model
 }
+
+export function gigabytes(bytes: number): string {
+  return `${Number((bytes / 1e9).toPrecision(2))} GB`
+}

@@ -9,7 +9,7 @@ const SHADES = [...'·░▒▓█']
 const VALUE_WIDTH = 8
 const WIDEST_CELL = 11
 
-/** The best of each row has a star. */
+/** Its legend and its columns' names come first. */
 export function heatMapLines(map: HeatMap, width: number): string[] {
   const labels = map.rows.map(({ label }) => oneLine(label))
   const labelWidth = Math.min(Math.floor(width / 3), Math.max(0, ...labels.map(widthOf)))
@@ -27,8 +27,14 @@ export function heatMapLines(map: HeatMap, width: number): string[] {
       )
     }),
   )
+  const all = map.rows.flatMap(({ values }) => values.filter((value) => value !== null)).sort((a, b) => a - b)
   const header = map.columns.map((column) => fit(oneLine(column), cellWidth))
   return [
+    ...(all.length > 0
+      ? [
+          `${dim(shortNumber(all[0]))} ${accent(SHADES.join(''))} ${dim(`${shortNumber(all[all.length - 1])}   * the best in its row`)}`,
+        ]
+      : []),
     dim(`${' '.repeat(labelWidth)} ${header.join('')}`),
     ...rows.map((cells, row) => `${fit(labels[row], labelWidth)} ${cells.join('')}`),
   ]

@@ -1,7 +1,7 @@
 import { createEmphasize } from 'emphasize'
 import javascript from 'highlight.js/lib/languages/javascript'
 import python from 'highlight.js/lib/languages/python'
-import { breakLine, wrap } from './lines.ts'
+import { breakLine } from './lines.ts'
 import { printable } from './printable.ts'
 import { accent, dim, good, plain, type Style, speaker, warning } from './style.ts'
 
@@ -20,7 +20,6 @@ const STYLES: Record<string, Style> = {
 const LONGEST = 50_000
 const LONG_LINE = /^.{1000}/m
 const MASKS_KEPT = 200
-const FENCED = /^([ \t]*```([\w+-]*)(?![\w+-]).*)\n([\s\S]*?)(?:\n([ \t]*```.*)|(?![\s\S]))/gm
 
 /**
  * Styles go on after the lines are broken, so that none runs past a line's end. So emphasize paints a mask: the
@@ -48,21 +47,6 @@ export function highlight(code: string, language: string, width = Number.POSITIV
       return paint(shown, maskLines[row].slice(start, start + shown.length))
     })
   })
-}
-
-/** A message's lines, with the code in its fences highlighted, also while a fence is still open. */
-export function highlightFences(message: string, width: number): string[] {
-  const text = printable(message)
-  const fence = (line?: string) => (line ? wrap(line, width, dim) : [])
-  const parts: string[][] = []
-  let from = 0
-  for (const { 0: whole, 1: opening, 2: language, 3: code, 4: closing, index } of text.matchAll(FENCED)) {
-    if (index > from) parts.push(wrap(text.slice(from, index - 1), width))
-    parts.push(fence(opening), highlight(code, language, width), fence(closing))
-    from = index + whole.length + 1
-  }
-  if (from <= text.length) parts.push(wrap(text.slice(from), width))
-  return parts.flat()
 }
 
 /** Every frame draws the same code again, so masks are kept. */

@@ -1,4 +1,5 @@
 import stringWidth from 'string-width'
+import { keyLabel } from './key-names.ts'
 import { printable } from './printable.ts'
 import { keyName, plain, type Style } from './style.ts'
 
@@ -82,6 +83,19 @@ export function wrap(text: string, width: number, style: Style = plain): string[
     .flatMap((line) => breakLine(line, width).map((part) => style(part.trimEnd())))
 }
 
+/** For what a command printed: a line that is too long goes on under its last column. */
+export function wrapColumns(text: string, width: number, style: Style = plain): string[] {
+  return printable(text)
+    .split('\n')
+    .flatMap((line) => {
+      const [lead = ''] = /^.* {2}/.exec(line.slice(0, width / 2)) ?? []
+      const indent = widthOf(lead)
+      return breakLine(line.slice(lead.length), width - indent).map((part, row) =>
+        style(((row ? ' '.repeat(indent) : lead) + part).trimEnd()),
+      )
+    })
+}
+
 /** Breaks after spaces where it can. Joined, the parts are the line again, so a part may end in one space too many. */
 export function breakLine(line: string, width: number): string[] {
   if (NARROW.test(line)) return breakNarrowLine(line, Math.max(1, width))
@@ -116,7 +130,7 @@ function breakNarrowLine(line: string, width: number): string[] {
 
 /** Advice in the app's own words, in which a key is written `n`. */
 export function advice(text: string, width: number): string[] {
-  return wrap(text, width).map((line) => line.replace(/`([^`]+)`/g, (_, key) => keyName(key)))
+  return wrap(text, width).map((line) => line.replace(/`([^`]+)`/g, (_, key) => keyName(keyLabel(key))))
 }
 
 const layouts = new WeakMap<object, { how: string; layout: unknown }>()

@@ -4,7 +4,7 @@ import { SEAL } from './style.ts'
 
 /** C0 and C1 but for the newline, and the characters that turn the direction of text around. */
 const CONTROLS = /[^\P{Cc}\n]|[\u202a-\u202e\u2066-\u2069]/gu
-const OWN_STYLE = new RegExp(`\x1b\\[${SEAL};(\\d+m)`)
+const OWN_STYLE = new RegExp(`\x1b\\[${SEAL};((?:38;5;)?\\d+m)`)
 
 /** Text from a model, a file or a tool, with no key left in it and nothing that a terminal would obey. */
 export function printable(text: string): string {

@@ -7,13 +7,33 @@ import type { Rating } from '../../core/store/feedback.ts'
 import type { SessionRecord } from '../../core/store/sessions.ts'
 import { shortNumber } from '../charts/series.ts'
 import type { Layout } from '../kit/transcript-cursor.ts'
-import { shortName } from './format.ts'
+import { counted, duration, shortName } from './format.ts'
 import { heatMapLines } from './heat-map.ts'
-import { highlight, highlightFences } from './highlight.ts'
+import { highlight } from './highlight.ts'
+import { keyLabel } from './key-names.ts'
 import { advice, fit, keptLayout, oneLine, widthOf, wrap } from './lines.ts'
+import { markdownLines } from './markdown.ts'
 import { accent, bad, bold, dim, good, keyName, plain, speaker, warning } from './style.ts'
 
+const ENDINGS = {
+  done: 'The episode ended.',
+  truncated: 'The episode ended at its limit of steps.',
+  cancelled: 'The episode ended early.',
+}
+
+export interface Look {
+  /** Long reasoning and tool output show only a few lines. */
+  isFolded?: boolean
+  /** Markdown is left as it was written. */
+  isRaw?: boolean
+}
+
 export interface Transcript {
+  look?: Look
+  /** The system prompt that the first message will have. */
+  system?: string
+  /** When the reply that is awaited was asked for. */
+  askedAt?: number
   record: SessionRecord
   live?: Pick<LiveSession, 'state' | 'partial' | 'blocks' | 'error'>
   /** For the names of actions. */
@@ -27,10 +47,11 @@ export interface Transcript {
 
 const FINISHES = { stop: '', length: 'cut off', cancelled: 'cancelled' }
 const GUTTER = 2
+const FOLDED_LINES = 4
 /** Of a longer message, only this much of the two ends is shown. Replies are shown whole. */
 const MOST_SHOWN = 100_000
 
-function abridged(whole: string): string {
+export function abridged(whole: string): string {
   if (whole.length <= MOST_SHOWN) return whole
   // API keys are hidden first, since one that was cut in two would not be recognised.
   const text = withoutSecrets(whole)
@@ -39,7 +60,7 @@ function abridged(whole: string): string {
 }
 
 export function layOutTranscript(
-  { record, live, roles, selected, typing, ratingOf }: Transcript,
+  { record, live, roles, selected, typing, ratingOf, look = {}, system, askedAt }: Transcript,
   fullWidth: number,
 ): Layout {
   const width = fullWidth - GUTTER
@@ -52,6 +73,8 @@ export function layOutTranscript(
   }
 
   let typed: string | undefined
+  if (system && !record.journal.some(({ kind }) => kind === 'turn'))
+    add(messageLines({ role: 'system', content: system }, width))
   if (record.task.prompt && !record.journal.some(({ kind }) => kind === 'turn')) {
     add(messageLines({ role: 'user', content: record.task.prompt }, width))
   }
@@ -75,7 +98,7 @@ export function layOutTranscript(
     addSteps()
     if (entry.kind === 'input') typed = entry.text
     if (entry.kind !== 'turn') {
-      add(keptLayout(entry, `${width}`, () => entryLines(entry, width)))
+      add(keptLayout(entry, `${width} ${look.isFolded}`, () => entryLines(entry, width, look)))
       continue
     }
     // What was typed, and what tools returned, have entries of their own.
@@ -83,7 +106,7 @@ export function layOutTranscript(
     if (record.journal[index - 1]?.kind !== 'note') for (const message of unseen) add(messageLines(message, width))
     // The last line is always there, so that selecting and rating move nothing.
     const reply = [
-      ...replyLines(entry, width),
+      ...replyLines(entry, width, look),
       ...(entry.id === record.forkOf?.turn ? [dim('└ this branch starts here')] : []),
       ratingOf ? ratingLine(ratingOf(entry.id), entry.id === selected, typing) : dim('…'),
     ]
@@ -93,13 +116,13 @@ export function layOutTranscript(
   addSteps()
 
   if (live?.state === 'working') {
-    const { role, ...partial } = live.partial ?? { content: '' }
+    const { role, ...partial } = live.partial ?? { content: '', reasoning: '' }
     const [main] = Object.keys(roles ?? {})
     const isSpeaking = role !== undefined || roles?.[main]?.kind !== 'numeric'
     add([
       ...(isSpeaking ? [heading(role ?? shortName(record.policy), role && role === main ? record.policy : '')] : []),
-      ...bodyLines(partial, width),
-      dim('…'),
+      ...bodyLines(partial, width, look, true),
+      dim(partial.content || partial.reasoning ? '…' : waitText(askedAt)),
     ])
   }
   for (const block of live?.blocks ?? []) add(blockLines(block, width))
@@ -107,8 +130,20 @@ export function layOutTranscript(
   const remedy = `Press ${typing ? '`Esc`, then ' : ''}\`R\` to try again, or \`n\` for another model.`
   if (live?.error) add([...wrap(live.error, width, bad), ...advice(remedy, width)])
   else if (ending?.status === 'failed') add(wrap(ending.error, width, bad))
-  else if (ending && live?.state !== 'waiting') add([dim(`The episode ended: ${ending.status}.`)])
+  else if (ending && live?.state !== 'waiting') add([dim(ENDINGS[ending.status])])
   return layout
+}
+
+function waitText(askedAt = Infinity): string {
+  const seconds = (Date.now() - askedAt) / 1000
+  return seconds >= 1 ? `Waiting for the first word… ${duration(seconds)}` : '…'
+}
+
+/** While it is still arriving, its end is what is shown. */
+function folded(lines: string[], { isFolded }: Look, isArriving = false): string[] {
+  if (!isFolded || lines.length <= FOLDED_LINES + 1) return lines
+  const rest = `${dim(`… ${counted(lines.length - FOLDED_LINES, 'more line')}:`)} ${keyName(keyLabel('Z'))} ${dim('unfolds')}`
+  return isArriving ? [rest, ...lines.slice(-FOLDED_LINES)] : [...lines.slice(0, FOLDED_LINES), rest]
 }
 
 function heading(role: string, model = ''): string {
@@ -119,22 +154,29 @@ function heading(role: string, model = ''): string {
 export function messageLines(message: Message, width: number, name: string = message.role): string[] {
   return keptLayout(message, `${width}`, () => {
     if (message.role === 'system') return [dim('system'), ...wrap(abridged(message.content), width, dim)]
-    if (message.role === 'user') return [bold('user'), ...bodyLines({ content: abridged(message.content) }, width)]
+    if (message.role === 'user')
+      return [bold('user'), ...bodyLines({ content: abridged(message.content) }, width, { isRaw: true })]
     return [heading(name), ...bodyLines(message, width)]
   })
 }
 
-function bodyLines({ content, reasoning, toolCalls = [] }: Omit<Message, 'role'>, width: number): string[] {
+function bodyLines(
+  { content, reasoning, toolCalls = [] }: Omit<Message, 'role'>,
+  width: number,
+  look: Look = {},
+  isArriving = false,
+): string[] {
+  const thought = wrap(reasoning?.trim() ?? '', width - 2, (line) => dim(`┊ ${line}`))
   return [
-    ...(reasoning ? [...wrap(reasoning.trim(), width - 2, (line) => dim(`┊ ${line}`)), ''] : []),
-    ...(content.trim() ? highlightFences(content.replace(/^\n+/, '').trimEnd(), width) : []),
+    ...(reasoning ? [...folded(thought, look, isArriving && !content), ''] : []),
+    ...(content.trim() ? markdownLines(content.replace(/^\n+/, '').trimEnd(), width, look.isRaw) : []),
     ...toolCalls.flatMap((call) => wrap(`→ ${call.name} ${call.arguments}`, width, warning)),
   ]
 }
 
-export function replyLines(turn: Turn, width: number): string[] {
-  return keptLayout(turn, `${width}`, () => {
-    const body = bodyLines(turn.message, width)
+export function replyLines(turn: Turn, width: number, look: Look = {}): string[] {
+  return keptLayout(turn, `${width} ${look.isFolded} ${look.isRaw}`, () => {
+    const body = bodyLines(turn.message, width, look)
     const remark = FINISHES[turn.finish] || (body.length === 0 ? 'an empty reply' : '')
     return [heading(turn.role, turn.model), ...body, ...(remark ? [dim(remark)] : [])]
   })
@@ -143,8 +185,10 @@ export function replyLines(turn: Turn, width: number): string[] {
 function ratingLine(rating: Rating | undefined, selected: boolean, typing: boolean): string {
   if (rating) return ratingLabel(rating)
   if (!selected) return dim('not rated')
-  const first = typing ? `${keyName('Esc')}, then ` : ''
-  return `${dim('Rate it:')} ${first}${keyName('+')} good  ${keyName('-')} bad  ${keyName('r')} score`
+  const keys = typing ? { 'ctrl+y': 'good', 'ctrl+n': 'bad' } : { '+': 'good', '-': 'bad', r: 'score' }
+  return `${dim('Rate it:')} ${Object.entries(keys)
+    .map(([key, word]) => `${keyName(keyLabel(key))} ${word}`)
+    .join('  ')}`
 }
 
 /** A rating as a sentence names it. */
@@ -157,10 +201,10 @@ function ratingLabel({ scale, value }: Rating): string {
   return warning(`${'●'.repeat(value)}${'○'.repeat(5 - value)} ${value} of 5`)
 }
 
-function entryLines(entry: Extract<Entry, { kind: 'input' | 'tool' }>, width: number): string[] {
+function entryLines(entry: Extract<Entry, { kind: 'input' | 'tool' }>, width: number, look: Look): string[] {
   if (entry.kind === 'input') return [bold('you'), ...wrap(abridged(entry.text), width)]
   const result = typeof entry.result === 'string' ? entry.result : JSON.stringify(entry.result)
-  return wrap(`← ${entry.call.name} ${result}`, width, dim)
+  return folded(wrap(`← ${entry.call.name} ${result}`, width, dim), look)
 }
 
 function blockLines(block: Block, width: number): string[] {

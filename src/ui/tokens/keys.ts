@@ -1,20 +1,17 @@
-import type { App } from '../app/app.ts'
-import { scroll, showHelp } from '../app/everywhere.ts'
-import { type Command, unless } from '../kit/command.ts'
+import { type Command, unless } from '../shell/command.ts'
+import { scroll, showHelp } from '../shell/keys.ts'
 import type { TokensMode } from './state.ts'
 
-/** These commands are looked up only while the token view is open. */
-const viewOf = (app: App) => app.mode as TokensMode
-const needsExamples = (app: App) => unless(viewOf(app).reader.size, 'There is no example to show yet.')
+const needsExamples = (mode: TokensMode) => unless(mode.reader.size, 'There is no example to show yet.')
 
-export const tokens: Command[] = [
+export const tokens: Command<TokensMode>[] = [
   {
     keys: ['left', 'right', 'h', 'l'],
     label: '← →',
     hint: 'example',
     help: 'Go to the previous or the next example (also h and l)',
     blocked: needsExamples,
-    run: (app, { name }) => viewOf(app).step(name === 'left' || name === 'h' ? -1 : 1),
+    run: (mode, { name }) => mode.step(name === 'left' || name === 'h' ? -1 : 1),
   },
   {
     keys: ['<', '>'],
@@ -22,15 +19,15 @@ export const tokens: Command[] = [
     hint: 'left out',
     help: 'Go to the previous or the next that was left out',
     blocked: needsExamples,
-    run: (app, { name }) => viewOf(app).jump(name === '<' ? -1 : 1),
+    run: (mode, { name }) => mode.jump(name === '<' ? -1 : 1),
   },
   {
     keys: ['#'],
     hint: 'ids',
     help: "Show or hide each token's id",
-    run: (app) => (viewOf(app).withIds = !viewOf(app).withIds),
+    run: (mode) => (mode.withIds = !mode.withIds),
   },
   scroll,
-  { keys: ['escape', 'q', 'T', 'ctrl+c'], hint: 'close', help: 'Close it', run: (app) => viewOf(app).close() },
+  { keys: ['escape', 'q', 'T', 'ctrl+c'], hint: 'close', help: 'Close it', run: (mode) => mode.close() },
   showHelp,
 ]

@@ -1,6 +1,6 @@
 import { TokenReader } from '../../core/app/tokens/reader.ts'
-import type { App } from '../app/app.ts'
 import { clamp, Scroll } from '../kit/scroll.ts'
+import type { Shell } from '../shell/shell.ts'
 
 /** A run's training examples, one at a time. */
 export class TokensMode {
@@ -10,11 +10,11 @@ export class TokensMode {
   withIds = false
 
   constructor(
-    private readonly app: App,
+    readonly shell: Shell,
     readonly run: string,
   ) {
-    this.reader = new TokenReader(app.workbench, run)
-    this.reader.subscribe(() => app.host.changed())
+    this.reader = new TokenReader(shell.workbench, run)
+    this.reader.subscribe(() => shell.host.changed())
   }
 
   step(by: number): void {
@@ -28,13 +28,13 @@ export class TokensMode {
     const nearest = by > 0 ? leftOut.find((each) => each > wanted) : leftOut.findLast((each) => each < wanted)
     const isKnown = surveyed >= (by > 0 ? (size?.total ?? Infinity) : wanted)
     if (nearest !== undefined) this.show(nearest)
-    else if (isKnown) this.app.say(`No ${by > 0 ? 'later' : 'earlier'} example was left out.`)
-    else this.app.say(`None so far, with ${surveyed} of the examples read.`)
+    else if (isKnown) this.shell.say(`No ${by > 0 ? 'later' : 'earlier'} example was left out.`)
+    else this.shell.say(`None so far, with ${surveyed} of the examples read.`)
   }
 
   close(): void {
     this.reader.close()
-    this.app.mode = undefined
+    this.shell.mode = undefined
   }
 
   private show(number: number): void {

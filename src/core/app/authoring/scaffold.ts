@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { UserError } from '../../base/errors.ts'
 import { writeWhole } from '../../base/files.ts'
 import { packagePath } from '../../base/package.ts'
-import { enablePlugin } from '../config/edit.ts'
+import { ensureConfig, switchPlugin } from '../config/edit.ts'
 import { configFolder } from '../config/load.ts'
 import type { Project } from '../names/resolver.ts'
 import { KINDS, type Kind, namesIn } from '../registry/registry.ts'
@@ -32,11 +32,11 @@ export async function createPlugin({ config, plugins }: Project, kindName: strin
   if (owner) throw new UserError(`${owner.source} already uses the name "${name}". Choose another.`)
 
   writeWhole(file, template(kind).replaceAll(`my-${kind}`, name))
-  const configFile = config.file ?? join(configFolder(config), 'plugins.config.ts')
-  if (!existsSync(configFile)) writeWhole(configFile, template('config'))
-  return { kind, name, file, config: configFile, source, enabled: await enablePlugin(configFile, source) }
+  const configFile = ensureConfig(config)
+  const enabled = await switchPlugin(configFile, source, true).then(Boolean, () => false)
+  return { kind, name, file, config: configFile, source, enabled }
 }
 
-function template(name: Kind | 'config'): string {
+function template(name: Kind): string {
   return readFileSync(packagePath('data', 'templates', `${name}.ts`), 'utf8')
 }

@@ -7,6 +7,8 @@ import type { Rates } from '../../store/runs/events.ts'
 export interface UserConfig {
   /** Built-ins (`reins/chat`, or `reins/*` for all), files (`./plugins/mine.ts`), npm packages or plugin objects. */
   plugins?: (string | Plugin)[]
+  /** Those of `plugins` that are switched off, such as `reins/coding`. */
+  disabled?: string[]
   /** Names for models: a Hugging Face id, a folder or an OpenAI-compatible endpoint. */
   models?: Record<string, string | EndpointConfig>
   /** Options of local models, by the name that each is used by. A run keeps those that it was trained with. */
@@ -21,6 +23,8 @@ export interface UserConfig {
   maxCost?: number
   /** With false, runs end without measuring whether they worked. */
   report?: boolean
+  /** Rebinds the TUI's keys: for a usual key, such as `+` or `ctrl+p`, the one that you want. */
+  keys?: Record<string, string>
   /** What a run's energy and CO2 are worked out from. */
   energy?: Partial<Rates>
 }

@@ -1,105 +1,93 @@
-import { readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs'
-import { dirname, extname, join } from 'node:path'
+/** A config is a program, so each edit is tried on a copy, and is made only if that means the old one plus the change. */
+import { existsSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs'
+import { basename, dirname, extname, join } from 'node:path'
+import { isDeepStrictEqual } from 'node:util'
+import { messageOf, UserError } from '../../base/errors.ts'
 import { writeWhole } from '../../base/files.ts'
 import { withLock } from '../../base/lock.ts'
-import { ALL_BUILT_INS, type Config, loadConfig } from './load.ts'
+import { refuseKeys } from '../../base/options.ts'
+import { packagePath } from '../../base/package.ts'
+import type { UserConfig } from './define.ts'
+import type { Path } from './edit-text.ts'
+import { ALL_BUILT_INS, type Config, configFolder, loadConfig, readConfig } from './load.ts'
 
-/**
- * Adds `source` to the config's plugins, leaving the rest of the file as it is. A config is a program, so the edit
- * is tried on a copy first, and is made only if that loads as the old config plus the one entry.
- */
-export async function enablePlugin(file: string, source: string): Promise<boolean> {
-  try {
-    return await withLock(realpathSync(file), () => edit(file, source))
-  } catch {
-    return false
-  }
+/** With no value, the one that is there is removed. */
+export type Change = [path: Path, value: unknown]
+
+export interface ConfigEdit {
+  file: string
+  before: string
+  after: string
 }
 
-async function edit(file: string, source: string): Promise<boolean> {
-  const copy = join(dirname(file), `.plugins.config.${process.pid}${extname(file)}`)
-  try {
-    const before = await loadConfig(file)
-    if (before.plugins.includes(source)) return true
-    const edited = withPlugin(readFileSync(file, 'utf8'), extname(file), source)
-    if (edited === undefined) return false
-    writeFileSync(copy, edited, { mode: 0o600 })
-    if (meaning(await loadConfig(copy)) !== meaning({ ...before, plugins: [...before.plugins, source] })) return false
+/** The config's file, which is made if there is none. */
+export function ensureConfig(config: Pick<Config, 'file'>): string {
+  const file = config.file ?? join(configFolder(config), 'plugins.config.ts')
+  if (!existsSync(file)) writeWhole(file, readFileSync(packagePath('data', 'templates', 'config.ts')))
+  return file
+}
+
+/** `changesTo` is given the config as it is written, while nobody else can edit it. */
+export function editConfig(file: string, changesTo: (written: UserConfig) => Change[]): Promise<ConfigEdit> {
+  return withLock(realpathSync(file), async () => {
+    const { withValue } = await import('./edit-text.ts')
+    const copy = join(dirname(file), `.plugins.config.${process.pid}${extname(file)}`)
+    const before = readFileSync(file, 'utf8')
+    const wanted = await meaningOf(file)
+    let after = before
+    try {
+      for (const [path, value] of changesTo(wanted)) {
+        refuseKeys({ [path.join('.')]: value })
+        if (!set(wanted, path, value)) continue
+        const edited = withValue(after, extname(file), path, value)
+        if (edited !== undefined) writeFileSync(copy, edited, { mode: 0o600 })
+        const meaning = edited !== undefined && (await meaningOf(copy).catch(() => undefined))
+        if (edited === undefined || !isDeepStrictEqual(meaning, wanted)) throw uneditable(file, path, value)
+        after = edited
+      }
+      if (after === before) return { file, before, after }
+      await loadConfig(copy).catch((error) => {
+        throw new UserError(messageOf(error).replace(`In ${copy}, `, 'It was not saved: '))
+      })
+    } finally {
+      rmSync(copy, { force: true })
+    }
     // As bytes, so that nothing in the user's own text is masked as a key.
-    writeWhole(file, Buffer.from(edited))
-    return true
-  } finally {
-    rmSync(copy, { force: true })
+    writeWhole(file, Buffer.from(after))
+    return { file, before, after }
+  })
+}
+
+/** A plugin that is off stays listed, under `disabled`. */
+export function switchPlugin(file: string, source: string, isOn: boolean): Promise<ConfigEdit> {
+  return editConfig(file, ({ plugins, disabled = [] }) => {
+    const off = [...disabled.filter((each) => each !== source), ...(isOn ? [] : [source])]
+    const listed = plugins ?? [ALL_BUILT_INS]
+    const isListed = listed.includes(source) || (source.startsWith('reins/') && listed.includes(ALL_BUILT_INS))
+    const listing: Change = plugins ? [['plugins', plugins.length], source] : [['plugins'], [...listed, source]]
+    return [...(isOn && !isListed ? [listing] : []), [['disabled'], off.length > 0 ? off : undefined]]
+  })
+}
+
+async function meaningOf(file: string): Promise<UserConfig> {
+  return JSON.parse(JSON.stringify((await readConfig(file)) ?? {}))
+}
+
+/** Returns whether that changed anything. */
+function set(target: object, [key, ...rest]: Path, value: unknown): boolean {
+  const now: unknown = Object.hasOwn(target, key) ? Reflect.get(target, key) : undefined
+  if (value === undefined && now === undefined) return false
+  if (rest.length > 0) {
+    if (now === undefined) Reflect.set(target, key, {})
+    return set(Reflect.get(target, key), rest, value)
   }
+  if (isDeepStrictEqual(now, value)) return false
+  return value === undefined ? Reflect.deleteProperty(target, key) : Reflect.set(target, key, value)
 }
 
-function meaning({ file, ...config }: Config): string {
-  return JSON.stringify(config)
-}
-
-const SCRIPT_TOKENS = /\/\/.*|\/\*[\s\S]*?\*\/|(['"`])(?:\\.|(?!\1)[^\\])*\1/g
-const YAML_TOKENS = /(?<!\S)#.*|(['"])(?:\\.|(?!\1)[^\\\n])*\1/g
-
-/** A config's text with `source` last in its plugins, or nothing if there is no evident place. It is only a guess. */
-export function withPlugin(text: string, extension: string, source: string): string | undefined {
-  const isYaml = /^\.ya?ml$/.test(extension)
-  const unix = text.replaceAll('\r\n', '\n')
-  const code = mask(unix, isYaml ? YAML_TOKENS : SCRIPT_TOKENS)
-  const quote = extension === '.json' ? '"' : (code.match(/['"]/)?.[0] ?? "'")
-  const quoted = (entry: string) => quote + entry + quote
-
-  const list = /\bplugins['"]?\s*:\s*\[/.exec(code)
-  let edited: string | undefined
-  if (list) edited = appendToList(unix, code, list.index + list[0].length, quoted(source))
-  else if (isYaml) edited = appendToYaml(unix, code, source)
-  else {
-    const key = extension === '.json' ? '"plugins"' : 'plugins'
-    edited = addProperty(unix, code, `${key}: [${quoted(ALL_BUILT_INS)}, ${quoted(source)}]`)
-  }
-  return text.includes('\r\n') ? edited?.replaceAll('\n', '\r\n') : edited
-}
-
-/** Blanks out comments and the brackets in strings, keeping every position. */
-function mask(text: string, tokens: RegExp): string {
-  return text.replace(tokens, (token, quote) => token.replace(quote ? /[[\]{}]/g : /[^\n]/g, ' '))
-}
-
-function insert(text: string, at: number, addition: string): string {
-  return text.slice(0, at) + addition + text.slice(at)
-}
-
-function appendToList(text: string, code: string, start: number, entry: string): string | undefined {
-  let close = start
-  for (let depth = 1; ; close++) {
-    if (close === code.length) return undefined
-    if (code[close] === '[') depth++
-    if (code[close] === ']' && --depth === 0) break
-  }
-  const items = code.slice(start, close).trimEnd()
-  const end = start + items.length
-  const trailingComma = items.endsWith(',') ? ',' : ''
-  const separator = items && !trailingComma ? ',' : ''
-  const lineEnd = code.indexOf('\n', end)
-  if (lineEnd < 0 || lineEnd > close || !items.includes('\n'))
-    return insert(text, end, items ? `${separator} ${entry}` : entry)
-  // The entry gets a line of its own, below any comment on the last one.
-  const indent = items.match(/\n([ \t]*).*$/)?.[1]
-  return insert(insert(text, lineEnd, `\n${indent}${entry}${trailingComma}`), end, separator)
-}
-
-function appendToYaml(text: string, code: string, source: string): string {
-  const block = /^plugins: *\n(?: *\n)*( *)- .*(?:(?:\n *)*\n\1- .*)*/m.exec(code)
-  if (block) return insert(text, block.index + block[0].length, `\n${block[1]}- ${source}`)
-  return `${text.replace(/(?<=[^\n])$/, '\n')}plugins:\n  - ${ALL_BUILT_INS}\n  - ${source}\n`
-}
-
-function addProperty(text: string, code: string, property: string): string | undefined {
-  const object = /(?:^\s*|(?:export\s+default|module\.exports\s*=)\s*(?:defineConfig\(\s*)?)\{/.exec(code)
-  if (!object) return undefined
-  const start = object.index + object[0].length
-  const rest = code.slice(start)
-  if (/^\s*\}/.test(rest)) return insert(text, start, ` ${property} `)
-  const [, lineEnd, indent] = rest.match(/^( *)\n\s*?([ \t]*)\S/) ?? []
-  if (lineEnd === undefined) return insert(text, start, ` ${property},`)
-  return insert(text, start + lineEnd.length, `\n${indent}${property},`)
+function uneditable(file: string, path: Path, value: unknown): UserError {
+  const place = path.filter((step) => typeof step === 'string').join('.')
+  const json = JSON.stringify(value)
+  const what = typeof path.at(-1) === 'number' ? `Add ${json} to ${place}` : `Set ${place} to ${json}`
+  return new UserError(`${basename(file)} cannot be edited safely. ${json ? what : `Remove ${place}`} in it yourself.`)
 }

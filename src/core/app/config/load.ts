@@ -30,6 +30,7 @@ const rate = z.number().nonnegative().optional()
 const configSchema = z.strictObject({
   // The registry checks each plugin, so that a bad one does not take the others with it.
   plugins: z.array(z.custom<string | Plugin>()).default([ALL_BUILT_INS]),
+  disabled: z.array(z.string()).optional(),
   models: z.record(z.string(), z.unknown()).default({}),
   modelOptions: z
     .record(
@@ -47,6 +48,7 @@ const configSchema = z.strictObject({
   recipes: (recipesSchema as z.ZodType<UserConfig['recipes']>).optional(),
   maxCost: rate,
   report: z.boolean().optional(),
+  keys: z.record(z.string(), z.string()).optional(),
   energy: z.strictObject({ gramsPerKwh: rate, wattsPerCore: rate, wattsPerGpu: rate }).optional(),
 })
 
@@ -56,7 +58,7 @@ export async function loadConfig(named?: string, from = process.cwd()): Promise<
   const file = named === undefined ? findConfig(resolve(from)) : resolvePath(named, from)
   if (!file) return { ...configSchema.parse({}), models: {} }
 
-  const config = check(configSchema, (await read(file)) ?? {}, file)
+  const config = check(configSchema, (await readConfig(file)) ?? {}, file)
   const locate = (model: string) => locateModel(model, dirname(file))
   const models = Object.entries(config.models).map(([name, model]) => [
     name,
@@ -83,7 +85,8 @@ export function configFolder({ file }: Pick<Config, 'file'>): string {
   return file ? dirname(file) : process.cwd()
 }
 
-async function read(file: string): Promise<unknown> {
+/** What the file holds, unchecked. */
+export async function readConfig(file: string): Promise<unknown> {
   if (!existsSync(file) || !statSync(file).isFile())
     throw new UserError(`There is no config file at ${file}. Check the path after --config.`)
   if (!CONFIG_EXTENSIONS.includes(extname(file)))

@@ -10,6 +10,7 @@ import { embedAt } from '../../models/endpoint/embedder.ts'
 import { endpointPolicy } from '../../models/endpoint/policy.ts'
 import { FORMAT_VERSION } from '../../store/migrations.ts'
 import type { Workspace } from '../../store/workspace.ts'
+import { configuredModel } from '../names/policies.ts'
 import type { Project } from '../names/resolver.ts'
 import type { Registry } from '../registry/registry.ts'
 import type { Workbench } from '../workbench.ts'
@@ -35,6 +36,7 @@ export async function diagnose(open: () => Promise<Workbench>): Promise<Diagnosi
     return [node, { name: 'setup', status: 'broken', detail: summaryOf(error) }]
   }
   const { config, workspace } = workbench
+  const models = [...new Set([config.defaultModel, ...Object.keys(config.models)])]
   return [
     node,
     { name: 'config', status: 'ok', detail: config.file ?? 'none found, so every built-in is on' },
@@ -42,7 +44,7 @@ export async function diagnose(open: () => Promise<Workbench>): Promise<Diagnosi
     await examine('workspace', () => checkWorkspace(workspace)),
     ...(await checkEngines(workbench)),
     await checkSandbox(),
-    ...(await checkModels(workbench)),
+    ...(await Promise.all(models.map((name) => checkModel(workbench, name)))),
   ]
 }
 
@@ -96,14 +98,13 @@ async function checkSandbox(): Promise<Diagnosis> {
   return { name: 'sandbox', status: available ? 'ok' : 'warning', detail: reason }
 }
 
-function checkModels({ config: { models, defaultModel }, workspace }: Project): Promise<Diagnosis[]> {
-  const checks = Object.entries({ [defaultModel]: defaultModel, ...models }).map(([name, model]) =>
-    examine(`model ${name}`, () => {
-      if (typeof model !== 'string') return checkEndpoint(name, model)
-      return !isAbsolute(model) && existsSync(workspace.path('runs', model)) ? 'a run' : checkCheckpoint(model)
-    }),
-  )
-  return Promise.all(checks)
+/** An endpoint gets one small call. */
+export function checkModel({ config, workspace }: Project, name: string): Promise<Diagnosis> {
+  const model = configuredModel(config, name) ?? name
+  return examine(`model ${name}`, () => {
+    if (typeof model !== 'string') return checkEndpoint(name, model)
+    return !isAbsolute(model) && existsSync(workspace.path('runs', model)) ? 'a run' : checkCheckpoint(model)
+  })
 }
 
 async function checkCheckpoint(model: string): Promise<string> {

@@ -9,7 +9,7 @@ import type { Config } from '../config/load.ts'
 import { CAST } from '../names/environment.ts'
 
 /** Options such as `allowUnsandboxed` are never inherited, since the run may be somebody else's. */
-export const PERMISSION = /(^|\.)allow[A-Z]/
+export const PERMISSION = /\ballow[A-Z]/
 
 /** What the config gives the environment, for a run to keep, since the config may change. A key stays in the config. */
 export function configuredSettings({ options }: Config, environment: Environment): Settings {

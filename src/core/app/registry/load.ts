@@ -20,12 +20,13 @@ const SCRIPT = /\.[cm]?[jt]s$/
 
 /** Loads the config's plugins in order. It never throws: a plugin that cannot be used is recorded with the reason. */
 export async function loadPlugins(
-  config: Pick<Config, 'file' | 'plugins'>,
+  config: Pick<Config, 'file' | 'plugins' | 'disabled'>,
   builtIns: BuiltIns['plugins'],
 ): Promise<Registry> {
-  const entries = config.plugins.flatMap<string | Plugin>((entry) =>
-    entry === ALL_BUILT_INS ? Object.keys(builtIns).map((name) => BUILT_IN + name) : [entry],
-  )
+  const all = Object.keys(builtIns).map((name) => BUILT_IN + name)
+  const listed = config.plugins.flatMap<string | Plugin>((entry) => (entry === ALL_BUILT_INS ? all : [entry]))
+  const entries = listed.filter((entry) => typeof entry !== 'string' || !config.disabled?.includes(entry))
+  const off = [...new Set([...listed, ...all])].filter((entry) => !entries.includes(entry)).map(String)
   const loaded: Loaded[] = []
   for (const entry of new Set(entries)) {
     const source = typeof entry === 'string' ? entry : `plugins[${config.plugins.indexOf(entry)}]`
@@ -37,7 +38,7 @@ export async function loadPlugins(
       loaded.push({ source, error: summaryOf(error) || 'It threw an error with no message.' })
     }
   }
-  return new Registry(loaded, Object.values(builtIns))
+  return new Registry(loaded, Object.values(builtIns), off)
 }
 
 async function importPlugin(source: string, folder: string, builtIns: BuiltIns['plugins']): Promise<unknown> {

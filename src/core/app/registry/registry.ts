@@ -41,6 +41,8 @@ export class Registry {
   constructor(
     readonly loaded: Loaded[],
     builtIns: Plugin[] = [],
+    /** The sources that are switched off, and the built-ins that are not listed. */
+    readonly off: string[] = [],
   ) {
     this.environments = loaded.flatMap(({ plugin }) => plugin?.environments ?? [])
     this.rewards = loaded.flatMap(({ plugin }) => plugin?.rewards ?? [])

@@ -18,7 +18,7 @@ const UNFINISHED = 'Measuring was cut short. The run itself is complete.'
 
 /** Each report can stand as the last, in case the process ends there. The first takes no time. */
 export async function* reportsOn(given: Workbench, folder: RunFolder): AsyncIterable<Report> {
-  const workbench: Workbench = { ...given, onActivity() {} }
+  const workbench: Workbench = { ...given, onActivity: (activity) => activity.total && given.onActivity(activity) }
   const { view } = new RunWatcher(workbench.workspace, folder.name)
   const { name, spec } = view
   const result = folder.result()

@@ -10,7 +10,7 @@ import type { Config } from '../config/load.ts'
 import { defaultPolicy, makeCast } from '../names/cast.ts'
 import { configureEnvironment, defaultRole } from '../names/environment.ts'
 import type { Workbench } from '../workbench.ts'
-import { SESSION_DECODING, sessionMeter } from './live.ts'
+import { decodingOf, SESSION_DECODING, sessionMeter } from './live.ts'
 
 /** After the session's own. A reply that comes out the same is no alternative, so each further try is hotter. */
 const HOTTER = [1, 1.2]
@@ -39,8 +39,9 @@ export async function sampleAlternative(
 
   const messages = contextOf(record, turn)
   const allowedPrefixes = await prefixesAt(configured, record, turn, cast.isNamed)
-  for (const temperature of [SESSION_DECODING.temperature, ...HOTTER]) {
-    const decoding = { ...SESSION_DECODING, temperature }
+  const usual = decodingOf(record)
+  for (const temperature of [usual.temperature, ...HOTTER]) {
+    const decoding = { ...usual, temperature }
     const request = { messages, tools: messages[0]?.tools, allowedPrefixes, decoding, seed: randomInt(2 ** 31) }
     const reply = await policy.reply({ ...request, signal, onText })
     signal?.throwIfAborted()

@@ -1,15 +1,16 @@
 import { randomInt } from 'node:crypto'
 import { Failure, messageOf, UserError } from '../../base/errors.ts'
+import { parseOptions } from '../../base/options.ts'
 import { withoutSecrets } from '../../base/secrets.ts'
 import { Watched } from '../../base/watched.ts'
-import type { ActRequest, Block, Ending, Entry, Task } from '../../contracts/index.ts'
+import type { ActRequest, Block, Decoding, Ending, Entry, Task } from '../../contracts/index.ts'
 import { type ConfiguredEnvironment, type Play, playEpisode } from '../../episodes/play.ts'
 import { PERSON } from '../../store/feedback.ts'
 import { type Ledger, ledgerFrom, Meter } from '../../store/meter.ts'
 import { newSession, type SessionRecord } from '../../store/sessions.ts'
 import { costOf, type Spend } from '../../store/spend.ts'
 import { defaultPolicy, makeCast } from '../names/cast.ts'
-import { configureEnvironment, DEFAULT_DECODING, defaultRole } from '../names/environment.ts'
+import { configureEnvironment, DECODING_OPTIONS, DEFAULT_DECODING, defaultRole } from '../names/environment.ts'
 import type { Resolver } from '../names/resolver.ts'
 import { withTrainedSettings } from '../playing/inherit.ts'
 import { listTasks } from '../playing/tasks.ts'
@@ -17,6 +18,13 @@ import type { Workbench } from '../workbench.ts'
 import { type Choice, cancellable, choiceFor, sinceLastInput } from './policies.ts'
 
 export const SESSION_DECODING = { ...DEFAULT_DECODING, maxTokens: 512 }
+
+/** A session's settings may have its own temperature, top-p and longest reply. */
+export function decodingOf({ settings = {} }: Pick<SessionRecord, 'settings'>): Decoding {
+  const own = Object.entries(settings).filter(([key]) => key in SESSION_DECODING)
+  return parseOptions('decoding', DECODING_OPTIONS, { ...SESSION_DECODING, ...Object.fromEntries(own) })
+}
+
 const TASKS_TO_DRAW_FROM = 1000
 const NO_TASK: Task = { id: 'session', prompt: '' }
 
@@ -39,10 +47,12 @@ export class LiveSession extends Watched {
   /** What was typed and is not in the journal yet. */
   private readonly typed: string[] = []
   private onTyped?: () => void
+  private wasStored = false
 
   static start(workbench: Workbench, start: Pick<SessionRecord, 'environment' | 'policy' | 'settings'>): LiveSession {
     const environment = workbench.plugins.environment(start.environment)
     const all = withTrainedSettings(workbench.workspace, environment, [start.policy], start.settings)
+    decodingOf(start)
     const settings = Object.keys(all).length > 0 ? all : undefined
     return new LiveSession(workbench, newSession({ ...start, settings, task: NO_TASK, seed: randomInt(2 ** 32) }))
   }
@@ -107,7 +117,7 @@ export class LiveSession extends Watched {
       seed,
       journal,
       signal,
-      decoding: SESSION_DECODING,
+      decoding: decodingOf(this.record),
       cast: this.startCasting(signal),
       ask: () => this.ask(signal),
       onEntry: (entry) => {
@@ -179,13 +189,16 @@ export class LiveSession extends Watched {
   private keep(entry: Entry): void {
     const { sessions } = this.resolver.workspace
     const stored = this.stored()
+    if (!stored && this.wasStored) throw new Failure('This session has been deleted. Start a new one.')
     if (stored && stored.journal.length !== this.record.journal.length) {
       throw new Failure('This session has gone on in another window. Retry to catch up with it.')
     }
     const record = { ...this.record, journal: [...this.record.journal, entry], ending: undefined }
     if (stored) sessions.append(record.id, entry)
-    else if (entry.kind === 'input' || !this.configured.environment.interactive)
+    else if (entry.kind === 'input' || !this.configured.environment.interactive) {
       sessions.create({ ...record, spent: costOf(this.spent) && this.spent })
+      this.wasStored = true
+    }
     if (entry.kind === 'input') this.typed.shift()
     this.record = record
     this.enter('working')
@@ -201,7 +214,9 @@ export class LiveSession extends Watched {
   }
 
   private stored(): SessionRecord | undefined {
-    return this.resolver.workspace.sessions.find(this.record.id)
+    const stored = this.resolver.workspace.sessions.find(this.record.id)
+    this.wasStored ||= stored !== undefined
+    return stored
   }
 
   private enter(state: LiveSession['state'], error?: string): void {
@@ -238,5 +253,5 @@ export function sessionMeter({ workspace: { sessions }, meter, maxCost }: Workbe
     add: (spend) => (sessions.find(id) ? sessions.addSpend(id, spend) : unstored.add(spend)),
   }
   // The config's cap is for each session, and the flag's for all that the command spends.
-  return new Meter(meter.cap, ledger, maxCost === undefined ? undefined : meter)
+  return new Meter(() => meter.cap, ledger, maxCost === undefined ? undefined : meter)
 }

@@ -33,8 +33,8 @@ export function parseQuery(text: string): Query {
   return query
 }
 
-export function titleOf({ task, journal }: SessionRecord): string {
-  return task.prompt || (journal.find((entry) => entry.kind === 'input')?.text ?? '')
+export function titleOf({ title, task, journal }: SessionRecord): string {
+  return title || task.prompt || (journal.find((entry) => entry.kind === 'input')?.text ?? '')
 }
 
 export function statusOf({ ending }: SessionRecord): (typeof STATUSES)[number] {
@@ -62,13 +62,13 @@ export function matcherFor(query: Query, rated: () => Set<string>): (record: Ses
   const ratedIds = query.rated === undefined ? undefined : rated()
 
   return (record) => {
-    const { id, environment, policy, task, journal } = record
+    const { id, title = '', environment, policy, task, journal } = record
     if (!environment.toLowerCase().startsWith(env.toLowerCase()) || !statusOf(record).startsWith(status)) return false
     if (ratedIds && ratedIds.has(id) !== query.rated) return false
     const spoke = (name: RegExp) =>
       name.test(policy) || journal.some((entry) => entry.kind === 'turn' && name.test(entry.model))
     if (speaker && !spoke(speaker)) return false
-    const headings = [task.prompt, policy, environment]
+    const headings = [title, task.prompt, policy, environment]
     return words.every((word) => headings.some((text) => word.test(text)) || journal.some((entry) => says(entry, word)))
   }
 }

@@ -42,8 +42,8 @@ export async function readFolder(
   questionFiles: string[],
   encoding?: string,
 ): Promise<Folder & { leftOut: string[] }> {
-  const { default: MarkdownIt } = await import('markdown-it')
-  const markdown = new MarkdownIt({ html: true })
+  const { default: markdownIt } = await import('markdown-it')
+  const markdown = markdownIt({ html: true })
   const found: Folder & { leftOut: string[] } = { documents: [], paths: [], leftOut: [] }
   const isOne = !isFolder(folder)
   for (const file of isOne ? [folder] : filesUnder(folder)) {

@@ -12,6 +12,8 @@ const PROVIDERS = {
   'llama.cpp': { baseURL: 'http://localhost:8080/v1', apiKeyEnv: undefined },
 }
 
+export const PROVIDER_NAMES = Object.keys(PROVIDERS) as (keyof typeof PROVIDERS)[]
+
 /** llama.cpp has given notice that it moves to this port. Other programs often have its old one. */
 const NEWER_LLAMA_CPP = 'http://localhost:9931/v1'
 
@@ -30,7 +32,7 @@ export const endpointSchema = z
     /** The model's name at the endpoint. */
     model: z.string().min(1),
     /** Fills in `baseURL` and `apiKeyEnv`. With neither this nor `baseURL`, it is `openai`. */
-    provider: z.enum(Object.keys(PROVIDERS) as (keyof typeof PROVIDERS)[]).optional(),
+    provider: z.enum(PROVIDER_NAMES).optional(),
     baseURL: baseURL.optional(),
     /** The name of the environment variable that holds the key. */
     apiKeyEnv: z

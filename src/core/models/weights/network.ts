@@ -89,7 +89,8 @@ function tie(weights: Weights, embeddings: string): void {
   if (Buffer.compare(bytesOf(head.data), bytesOf(weights[embeddings].data)) === 0) delete weights[LM_HEAD]
 }
 
-async function weightFiles(repository: Repository): Promise<string[]> {
+/** They are downloaded if need be. */
+export async function weightFiles(repository: Repository): Promise<string[]> {
   const whole = await repository.optionalFile('model.safetensors')
   if (whole) return [whole]
   const index = await repository.optionalFile('model.safetensors.index.json')

@@ -1,4 +1,5 @@
 /** The lines of a run's event log. */
+import type { Activity } from '../../base/activity.ts'
 import { type Spend, spendSchema } from '../spend.ts'
 
 export type RunEvent =
@@ -9,6 +10,8 @@ export type RunEvent =
   | { type: 'spent'; spend: Spend }
   | { type: 'capped'; cap: number }
   | { type: 'note'; text: string }
+  /** What it is doing before its first step, or after its last. */
+  | ({ type: 'stage' } & Activity)
   | { type: 'diagnoses'; step: number; diagnoses: Diagnosis[] }
   | { type: 'checkpoint'; step: number }
   /** The report has been written, or added to. */
@@ -33,6 +36,7 @@ export function isEvent(line: object): boolean {
     case 'spent':
       return spendSchema.safeParse(event.spend).success
     case 'note':
+    case 'stage':
       return typeof event.text === 'string'
     case 'diagnoses':
       return Array.isArray(event.diagnoses)

@@ -40,6 +40,7 @@ const STEPS = 20_000
 /** The members of a trainer besides its name, its options and `train`. */
 export function offPolicyTrainer(bestActions: BestActions): Omit<Trainer<Options>, 'name' | 'options' | 'train'> {
   return {
+    takesRole: (role) => role.kind === 'numeric' && (role.action.kind !== 'discrete' || role.continuous !== undefined),
     uses: ['environment', 'rewards', 'data'],
     result: 'best',
     traits: () => ({ dryRun: { validations: 1 } }),

@@ -83,6 +83,8 @@ export const languagePpo = rolloutTrainer({
   name: 'ppo',
   description: 'Reinforce the tokens that did better than a learned critic expected',
   options,
+  // Its advantages are noisier than those within a group, so at the usual rate it moves much more slowly.
+  defaults: { learningRate: ({ learningRate }) => 2 * learningRate },
   traits: ({ klTarget }) => ({ klTarget }),
   reference: true,
   valueHead: true,

@@ -75,6 +75,8 @@ const qLearning: Trainer<Options> = {
   description: 'Learn a table of the worth of each action in each state',
   options,
   uses: ['environment', 'rewards'],
+  takesRole: (role) =>
+    role.kind === 'numeric' && role.observation.kind === 'discrete' && role.action.kind === 'discrete',
   check: (job) => void spacesOf(job),
   plays({ steps = EPISODES }) {
     const { period, count } = new ValidationSchedule(steps, REPORTS)

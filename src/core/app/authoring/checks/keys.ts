@@ -5,7 +5,7 @@ const OPTIONAL = {
   environment: `options description interactive rewards baselines suits metrics objective measures turnsToImitate simulator exports dataOption replies`,
   reward: 'options description pairwise calls aggregate explain',
   trainer:
-    'options description backend numeric defaultData fits result check traits plays examples reward policy anyModel',
+    'options description backend numeric defaultData fits takesRole result check traits plays examples reward policy anyModel',
   step: 'selectionScore samples trainedOn measuredOn show',
   play: 'samples decoding onReward',
 }

@@ -29,7 +29,7 @@ export function makeJob(
   trainer: Trainer,
   spec: RunSpec,
   rows: Row[] | RowFile | undefined,
-  extras: Pick<Job, 'note' | 'resumed' | 'starting'> & Pick<LoopExtras, 'best'>,
+  extras: Pick<Job, 'note' | 'resumed' | 'starting'> & Pick<LoopExtras, 'best' | 'onActivity'>,
   scoring = scoringSetupOf(resolver, spec),
 ): Job & LoopExtras {
   const { settings } = spec

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs'
 import { hostname, uptime } from 'node:os'
+import type { Activity } from '../../../base/activity.ts'
 import { isDiskFull, readObject } from '../../../base/files.ts'
 import { LineTail, SLICE_BYTES } from '../../../base/json-lines.ts'
 import type { Diff, HeatMap } from '../../../contracts/index.ts'
@@ -40,6 +41,8 @@ export interface RunView {
   heatMap?: HeatMap
   diff?: Diff
   secondsLeft?: number
+  /** What it is doing while no step is under way, and since when. */
+  stage?: Activity & { at: number }
   notes: string[]
   /** What is wrong with it now, or was when it ended. */
   diagnoses: Diagnosis[]
@@ -136,7 +139,7 @@ export class RunWatcher {
     const { view } = this
     const before = JSON.stringify(view.diagnoses)
     const owner = stateOf(view) === 'running' && !this.isBehind && !view.report ? view.owner : undefined
-    const silence = owner && silenceOf(this.pace, view.step, owner.at, Date.now())
+    const silence = owner && silenceOf(view.stage ? [] : this.pace, view.step, view.stage?.at ?? owner.at, Date.now())
     view.diagnoses = [...(silence ? [silence] : []), ...(this.found.at(-1)?.diagnoses ?? [])]
     return JSON.stringify(view.diagnoses) !== before
   }
@@ -176,7 +179,9 @@ export class RunWatcher {
 
   private apply(event: Logged): void {
     const { view } = this
-    if (event.type === 'queued') this.begin(event, { queued: { since: event.since }, allocation: undefined })
+    if (['start', 'progress', 'end'].includes(event.type)) view.stage = undefined
+    if (event.type === 'stage') view.stage = event
+    else if (event.type === 'queued') this.begin(event, { queued: { since: event.since }, allocation: undefined })
     else if (event.type === 'start') {
       this.begin(event, { queued: undefined, allocation: { threads: event.threads, gpus: event.gpus } })
       this.rewindTo(event.step)

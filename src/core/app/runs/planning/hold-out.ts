@@ -10,7 +10,7 @@ import { isOfRole } from '../job/rows.ts'
 import { datasetOf, type Part } from './sources.ts'
 
 /** With fewer rows, each one teaches something, and a tenth of them would measure nothing. */
-const FEW_ROWS = 100
+export const FEW_ROWS = 100
 
 /** `held` rows were set aside by their source, and the `free` ones were not, though the hash would take `hashed`. */
 type Counts = { name: string; free: number; held: number; hashed: number }

@@ -3,6 +3,7 @@
 import { existsSync, rmSync } from 'node:fs'
 import { dirname } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
+import type { Activity } from '../../../base/activity.ts'
 import { Failure, messageOf, UserError } from '../../../base/errors.ts'
 import { writeWhole } from '../../../base/files.ts'
 import { Callee, CLEAN_UP_MS, CutShort, refuseEnded } from '../../../base/plugin-calls.ts'
@@ -38,6 +39,7 @@ import { Stopping } from './stopping.ts'
 import { OwnFolder } from './watchdog.ts'
 
 const CHECKPOINT_EVERY_MS = 30_000
+const STAGE_EVERY_MS = 1000
 
 /** Gives ever fuller reports on a run that has finished training. */
 type Reporter = (workbench: Workbench, folder: OwnFolder) => AsyncIterable<Report>
@@ -84,10 +86,13 @@ async function train(
   const workspace = dirname(dirname(folder.root))
   const spec = folder.spec()
   const note = (text: string) => folder.record({ type: 'note', text })
+  const stages = new Stages(folder)
+  const { onActivity } = stages
+  onActivity({ text: 'Loading the plugins' })
   const workbench = await openWorkbench(
     { workspace, config: trustedConfig(spec), engine: spec.engine, seed: spec.seed },
     builtIns,
-    { onActivity: ({ text, isNote }) => isNote && note(text) },
+    { onActivity: (activity) => (activity.isNote ? note(activity.text) : onActivity(activity)) },
   )
   // It may have waited in the queue.
   refuseChangedInputs(workbench, spec)
@@ -99,6 +104,7 @@ async function train(
   const last = earlier.at(-1)
   const model = folder.startingModel()
   const callbacks = new StepCallbacks(resolver, folder, last?.step)
+  if (spec.data) onActivity({ text: 'Reading the data' })
   const opened = await openRowsOfRun(workbench.workspace, folder, { onNote: note, signal: stopping.starting }).catch(
     (error) => {
       if (error === stopping.starting.reason) return 'stopped' as const
@@ -111,7 +117,13 @@ async function train(
     const saved = bestOf(listCheckpoints(folder.checkpoints))
     return saved && readCheckpoint(saved.folder, true)
   }
-  const extras = { note, best, starting: stopping.starting, resumed: last && readCheckpoint(last.folder, true) }
+  const extras = {
+    note,
+    best,
+    onActivity,
+    starting: stopping.starting,
+    resumed: last && readCheckpoint(last.folder, true),
+  }
   const job = makeJob(resolver, trainer, { ...spec, model }, rows, extras, callbacks.scoring)
 
   refuseIfOver()
@@ -145,7 +157,9 @@ async function train(
     unsaved = undefined
   }
 
+  onActivity({ text: 'Taking the first step' })
   for await (const progress of stopping.watch(budget.guard(trainer.train(job)))) {
+    stages.isBetweenSteps = false
     refuseIfOver()
     if (!existsSync(folder.root)) return 'stopped'
     const { step, total, selectionScore, samples = [] } = progress
@@ -178,9 +192,31 @@ async function train(
   if (budget.isUsedUp) return 'stopped'
   if (unsaved) await save(unsaved)
   if (nextCheckpointAt === 0 && stopping.starting.aborted) return 'stopped'
+  stages.isBetweenSteps = true
   if (reporter && wantsReport(workbench.config, spec))
     await keepReports(reporter({ ...workbench, meter: budget.meter }, folder), folder, stopping)
   return 'done'
+}
+
+/** Logs what a run is doing while it has no steps to show. */
+class Stages {
+  /** Steps show progress by themselves. */
+  isBetweenSteps = true
+  private readonly named = new Set<string>()
+  private quietUntil = 0
+
+  constructor(private readonly folder: OwnFolder) {}
+
+  readonly onActivity = (activity: Activity): void => {
+    const { text, done = 0, total } = activity
+    const isDue = total
+      ? this.isBetweenSteps && (done >= total || Date.now() >= this.quietUntil)
+      : !this.named.has(text)
+    if (!isDue) return
+    this.named.add(text)
+    this.quietUntil = Date.now() + STAGE_EVERY_MS
+    this.folder.record({ type: 'stage', ...activity })
+  }
 }
 
 /** The run is done, so nothing that goes wrong here may fail it. */

@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import type { Rating } from '../../core/store/feedback.ts'
-import type { App } from '../app/app.ts'
 import { counted } from '../text/format.ts'
+import type { Shell } from './shell.ts'
 
 /** Reads a large workspace and long logs a slice at a time between keys, first what the tab in view needs. */
 export class Backlog {
@@ -15,7 +15,11 @@ export class Backlog {
   private isWorking = false
   private isClosed = false
 
-  constructor(private readonly app: App) {}
+  /** `readLogs` reads a slice of them, and returns whether there was one. */
+  constructor(
+    private readonly shell: Shell,
+    private readonly features: { readLogs(): boolean; onStores(): void },
+  ) {}
 
   /** Until then, drawing must not ask the stores anything, since they would read all the rest to answer. */
   get hasStores(): boolean {
@@ -24,7 +28,7 @@ export class Backlog {
 
   /** Finds the ratings of a session's turns by their ids, once the feedback has been read. */
   ratingsIn({ id }: { id: string }): ((turn: string) => Rating | undefined) | undefined {
-    return this.hasStores ? this.app.workbench.workspace.feedback.ratingsIn(id) : undefined
+    return this.hasStores ? this.shell.workbench.workspace.feedback.ratingsIn(id) : undefined
   }
 
   /** The first slice is read at once, which is the whole of a small workspace. */
@@ -44,19 +48,19 @@ export class Backlog {
 
   /** Returns whether there was anything to read. */
   private readSlice(): boolean {
-    const readLogs = () => this.app.runs.watchers.readSlice()
-    return this.app.tabName === 'runs' ? readLogs() || this.readStores() : this.readStores() || readLogs()
+    const { readLogs } = this.features
+    return this.shell.tabName === 'runs' ? readLogs() || this.readStores() : this.readStores() || readLogs()
   }
 
   private readStores(): boolean {
     if (this.hasStores) return false
-    const { workbench, sessions, host } = this.app
+    const { workbench, host } = this.shell
     // A store that cannot be read is not tried again here.
     this.share = 1
     this.share = workbench.workspace.readSlice()
     if (this.hasStores) {
       this.onStores?.()
-      sessions.enter()
+      this.features.onStores()
       this.reportDamage()
       host.changed()
     }
@@ -64,9 +68,9 @@ export class Backlog {
   }
 
   private reportDamage(): void {
-    const [first, ...others] = this.app.workbench.workspace.problems()
+    const [first, ...others] = this.shell.workbench.workspace.problems()
     if (!first) return
     const rest = others.length > 0 ? ` Besides it, ${counted(others.length, 'line')} could not be read.` : ''
-    this.app.complain(first + rest)
+    this.shell.complain(first + rest)
   }
 }
