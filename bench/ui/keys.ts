@@ -12,7 +12,8 @@ const IDLE_SECONDS = 2.1
 export const TOUR: Press[] = [
   ['2', /─ (Review|Prompt) ─/],
   ['3', /─ Runs ─/],
-  ['4', /│ Model +│/],
+  ['4', /─ Models ─/],
+  ['6', /─ Datasets ─/],
   ['5', /─ Plugins ─/],
   ['?', /─ Keys ─/],
   ['?', /─ Plugins ─/],
@@ -70,8 +71,17 @@ const SCREENS: Screen[] = [
     open: [['3j', READY.bigRun]],
     leaps: [...downAndUp(/─ big ─/, /─ live ─/, ['k', 'j']), ...downAndUp(/── loss ─/, /── reward ─/, ['l', 'h'])],
   },
-  { name: 'Models', open: [['4', /│ Model +│/]], moves: downAndUp(place(1), place(2)) },
-  { name: 'Plugins', open: [['5', /─ Plugins ─/]], leaps: downAndUp(place(1), place(2)), skim: 20 },
+  { name: 'Models', open: [['4', /─ Models ─/]], leaps: downAndUp(place(1), place(2)) },
+  {
+    name: 'Data, the rows of the feedback',
+    open: [
+      ['6', /─ Row 1 ─/],
+      [KEYS.enter, /D drop/],
+    ],
+    leaps: downAndUp(/─ Row 1 ─/, /─ Row 2 ─/),
+  },
+  { name: 'The palette', open: [['\x10', /─ Actions ─/]], leaps: downAndUp(place(1), place(2), [KEYS.down, KEYS.up]) },
+  { name: 'Plugins', open: [[`${KEYS.ctrlC}5`, /─ Plugins ─/]], leaps: downAndUp(place(1), place(2)), skim: 20 },
   {
     name: 'The training form',
     open: [['t', /› trainer/]],

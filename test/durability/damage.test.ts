@@ -12,7 +12,7 @@ import {
 } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test, vi } from 'vitest'
-import { enablePlugin } from '../../src/core/app/config/edit.ts'
+import { switchPlugin } from '../../src/core/app/config/edit.ts'
 import { latestEvaluation } from '../../src/core/app/evaluation/saved.ts'
 import { FORMAT_VERSION } from '../../src/core/store/migrations.ts'
 import { listCheckpoints, readCheckpoint, writeCheckpoint } from '../../src/core/store/runs/checkpoints.ts'
@@ -129,7 +129,7 @@ test('a config that is edited keeps its permissions, and stays the link that it 
   const [real, link] = [join(folder, 'shared.json'), join(folder, 'plugins.config.json')]
   chmodSync(real, 0o600)
   symlinkSync(real, link)
-  expect(await enablePlugin(link, './mine.ts')).toBe(true)
+  await switchPlugin(link, './mine.ts', true)
   expect([lstatSync(link).isSymbolicLink(), statSync(real).mode & 0o777]).toEqual([true, 0o600])
   expect(readFileSync(real, 'utf8')).toContain('./mine.ts')
 })

@@ -134,7 +134,7 @@ test("the cursor goes to a spike, and its samples' ratings are rows to train on"
   expect(screen('3')).toContain('grpo · onnx-cpu')
   expect(screen('..')).toContain('step 2: 0.0100')
   expect(screen('>')).toContain('step 5: 0.0400')
-  expect(screen('}')).toMatch(/step 41: 9[\s\S]* 9 ┤ +●/)
+  expect(screen('}')).toMatch(/step 41: 9[\s\S]* 10 ┤.*\n.*│ +●.*\n.* 8 ┤/)
   expect(screen('}')).toContain('no spike after the cursor')
   expect(screen(`.${KEYS.enter}`)).toMatch(/reward 9 = taste 8.500 \+ brevity 1 × 0.5[\s\S]*Step 42 has no samples/)
   expect(screen('+jr2')).toMatch(/✓ First of 41[\s\S]*2\/5 Second of 41/)

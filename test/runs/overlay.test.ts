@@ -34,7 +34,7 @@ test('twelve runs of one command share a chart at 80x24, told apart by letters; 
   const shown = screen('3')
   expect(shown).toMatch(/ppo +A s0 -100 +B s1 -110 +C s2 -120[\s\S]*sac +J s0 -190 +K s1 -200 +L s2 -210/)
   expect(rowOf(shown, 'A')).toContain('-100 ┤')
-  expect(rowOf(shown, 'L')).toContain('-210 ┤')
+  expect(rowOf(shown, 'K')).toContain('-200 ┤')
   expect(shown).toContain('2 Wh, 1 g CO2, measured')
   expect(screen('o')).toMatch(/means of 12 runs[\s\S]*A ppo \(3\) +-110/)
   expect(screen('o')).not.toContain('12 runs')
@@ -65,14 +65,11 @@ test("Runs shows each GPU's load and memory once nvidia-smi answers", async () =
 
 test('the training form offers the GPUs that are there, and refuses others', async () => {
   fakeGpus(BUSY_GPU, IDLE_GPU)
-  const { app, screen, see } = openApp(await scriptedWorkbench(() => said('')))
+  const { app, screen, see, fill } = openApp(await scriptedWorkbench(() => said('')))
   screen('t')
   await vi.waitUntil(() => app.runs.gpuWatch.gpus.length > 0, 30_000)
-  const pick = (wanted: RegExp) =>
-    vi.waitFor(() => expect(screen(KEYS.right)).toMatch(wanted), { timeout: 30_000, interval: 1 })
-  await pick(/trainer +q-learning/)
-  screen(KEYS.down)
-  await pick(/environment +coding-sim/)
-  expect(screen(`${KEYS.up}${KEYS.up}${KEYS.right}`)).toMatch(/› gpus +free/)
+  expect(fill({ trainer: 'q-learning' })).toMatch(/environment +coding-sim/)
+  fill({ gpus: '' })
+  expect(screen(KEYS.right)).toMatch(/› gpus +free/)
   await see('There is no GPU 7. Choose from: 0, 1.', `7${KEYS.enter}`)
 })

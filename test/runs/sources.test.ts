@@ -149,7 +149,11 @@ describe('several sources', () => {
   test('the Train form takes them, and the other commands refuse a second', async () => {
     const { workbench, file } = await classroom()
     const [a, b] = [file('a b.jsonl', pairs(2)), file('b.jsonl', facts(2))]
-    const form = trainForm(workbench, { gpus: () => [], feedback: () => undefined }, () => {})
+    const form = trainForm(
+      { workbench, settings: {} },
+      () => [],
+      () => {},
+    )
     const values = Object.fromEntries(form.fields({ trainer: 'dpo' }).map(({ name, initial }) => [name, initial]))
     await expect(form.check({ ...values, trainer: 'dpo', data: `${a}; ${b}` })).rejects.toThrow(`nothing of ${b}`)
     const { stderr } = await reins(['eval', 'sft', '--data', a, '--data', b], { cwd: dirname(a) })

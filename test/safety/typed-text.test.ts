@@ -5,7 +5,7 @@ import { defaultLoaders } from 'cosmiconfig'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { z } from 'zod'
-import { withPlugin } from '../../src/core/app/config/edit.ts'
+import { withValue } from '../../src/core/app/config/edit-text.ts'
 import { matcherFor, parseQuery } from '../../src/core/app/sessions/search.ts'
 import { BadRow, UserError } from '../../src/core/base/errors.ts'
 import { numbersIn, parseOptions, parseSetting, settingsFor } from '../../src/core/base/options.ts'
@@ -136,7 +136,10 @@ test('a config that is edited means what it did, with one more plugin', () => {
   fc.assert(
     fc.property(config, fc.constantFrom(...Object.keys(forms)), fc.nat(2), (before, extension, indent) => {
       const [write, read] = forms[extension]
-      const edited = withPlugin(write(JSON.stringify(before, null, indent), before), extension, './new.ts')
+      const change = before.plugins
+        ? [['plugins', before.plugins.length], './new.ts']
+        : [['plugins'], ['reins/*', './new.ts']]
+      const edited = withValue(write(JSON.stringify(before, null, indent), before), extension, ...change)
       expect(read(edited ?? '')).toEqual({ ...before, plugins: [...(before.plugins ?? ['reins/*']), './new.ts'] })
     }),
     SEEDED,

@@ -4,7 +4,7 @@ import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, utimesSync, 
 import { tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
 import { expect, test, vi } from 'vitest'
-import { enablePlugin } from '../../src/core/app/config/edit.ts'
+import { switchPlugin } from '../../src/core/app/config/edit.ts'
 import { installEngine } from '../../src/core/app/machine/engines.ts'
 import { isLocked, tryLock, withLock } from '../../src/core/base/lock.ts'
 
@@ -52,7 +52,7 @@ test('work may delete the folder of its own lock', async () => {
 test('two edits of a config at once are both kept', async () => {
   const file = `${fresh()}.json`
   writeFileSync(file, '{"plugins": []}')
-  await Promise.all(['./a.ts', './b.ts'].map((source) => enablePlugin(file, source)))
+  await Promise.all(['./a.ts', './b.ts'].map((source) => switchPlugin(file, source, true)))
   expect(JSON.parse(readFileSync(file, 'utf8')).plugins).toEqual(['./a.ts', './b.ts'])
 })
 

@@ -29,9 +29,13 @@ export async function scriptedWorkbench(
 }
 
 /** The whole interface at 80x24, in this process. */
-export function openApp(workbench: Workbench, edit = (text: string) => text) {
-  const copied: string[] = []
-  const app = new App(workbench, { changed() {}, quit() {}, edit, copy: (text) => copied.push(text) })
+export function openApp(workbench: Workbench, edit = (text: string) => text, settings = {}) {
+  const [copied, notified]: string[][] = [[], []]
+  const app = new App(
+    workbench,
+    { changed() {}, quit() {}, edit, copy: (text) => copied.push(text), notify: (text) => notified.push(text) },
+    settings,
+  )
   follow(workbench, (activity) => app.report(activity))
   const keyboard = new Keyboard(app)
   const view = () => <Root app={app} width={80} height={24} />
@@ -64,5 +68,18 @@ export function openApp(workbench: Workbench, edit = (text: string) => text) {
     return screen()
   }
 
-  return { app, keyboard, screen, styled, see, copied }
+  /** Goes down the open form to each of these fields, under "more" if need be, and types its value. */
+  function fill(values: Record<string, string>): string {
+    for (const [label, value] of Object.entries(values)) {
+      for (let left = 200; !new RegExp(`│ › ${label} `).test(screen()); left--) {
+        if (left === 0) throw new Error(`There is no field ${label}:\n${screen()}`)
+        screen(/│ › more /.test(screen()) ? '\r' : '\x1b[B')
+      }
+      if (/Enter choose/.test(screen(value))) screen('\r')
+      else if (/Esc close list/.test(screen())) screen('\x1b')
+    }
+    return screen()
+  }
+
+  return { app, keyboard, screen, styled, see, fill, copied, notified }
 }

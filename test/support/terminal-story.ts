@@ -62,7 +62,9 @@ export async function playWholeLoop({ model, leaveBy, ...launch }: Story): Promi
   // 4. The run outlives the window that started it.
   onTestFinished(async () => void (await reins(['runs', 'stop', 'mine'], { cwd })))
   await terminal.see('Enter train', 't')
-  await terminal.see(/name +mine/, `${KEYS.down.repeat(6)}${STEPS}${KEYS.down.repeat(2)}mine`)
+  await terminal.see('› more', `${KEYS.down.repeat(4)}${STEPS}${KEYS.down}`)
+  await terminal.see('› name', KEYS.enter)
+  await terminal.see(/name +mine/, 'mine')
   await terminal.see('Started mine', KEYS.enter)
   if (leaveBy === 'quitting') terminal.press('q')
   await (leaveBy === 'quitting' ? terminal.exited : terminal.kill('SIGHUP'))

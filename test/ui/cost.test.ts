@@ -1,7 +1,6 @@
 import { expect, test } from 'vitest'
 import { Meter } from '../../src/core/store/meter.ts'
 import { listRuns } from '../../src/core/store/runs/folder.ts'
-import { trainForm } from '../../src/ui/runs/train-form.ts'
 import { obliging, projectWith } from '../endpoints/paid-endpoint.ts'
 import { KEYS } from '../support/terminal.ts'
 import { openApp } from '../support/terminal-app.tsx'
@@ -11,8 +10,7 @@ test('the training form says what a run will cost before it starts one', async (
   const { place } = await projectWith(obliging(), { options: { judge: { model: 'paid' } } })
   const workbench = await tinyWorkbench({}, place)
   const { app, see } = openApp(workbench)
-  const form = app.openForm(trainForm(workbench, { gpus: () => [], feedback: () => undefined }, () => {}))
-  Object.assign(form.changed, { trainer: 'grpo', rewards: 'judge' })
+  await app.train({ trainer: 'grpo', rewards: 'judge' })
   await see(/The run will make about 720 calls to paid[\s\S]*again/, KEYS.enter)
   expect(listRuns(workbench.workspace)).toEqual([])
 })

@@ -11,20 +11,20 @@ import { plain } from '../../src/ui/text/style.ts'
 
 const curveOf = (values: number[]) => ({ steps: values.map((_, index) => index + 1), values })
 
-test('a sparkline shows the shape of tiny values, and of a whole long run', () => {
+test('a sparkline shows the shape of tiny values, and of a whole long run, and never reaches the line above', () => {
   expect(
     sparkline(
-      [0, 1, 2, 3, 4, 5, 6, 7].map((value) => value * 1e-6),
+      [0, 1, 2, 3, 4, 5].map((value) => value * 1e-6),
       20,
     ),
-  ).toBe('▁▂▃▄▅▆▇█')
-  expect(sparkline([...new Array(50_000).fill(1), ...new Array(50_000).fill(0)], 4)).toBe('██▁▁')
+  ).toBe('▁▂▃▄▅▆')
+  expect(sparkline([...new Array(50_000).fill(1), ...new Array(50_000).fill(0)], 4)).toBe('▆▆▁▁')
 })
 
 test('a chart of a falling learning rate goes from top left to bottom right, with labels that are not 0', () => {
-  const lines = lineChart([{ curve: curveOf([5e-5, 4e-5, 3e-5, 2e-5, 1e-5]), paint: plain }], 40, 6)
-  expect(lines[0]).toMatch(/^ 5\.0e-5 ┤[⠁-⣿]+ +$/)
-  expect(lines[4]).toMatch(/^ 1\.0e-5 ┤ +[⠁-⣿]+$/)
+  const lines = lineChart([{ curve: curveOf([6e-5, 5e-5, 4e-5, 3e-5, 2e-5]), paint: plain }], 40, 6)
+  expect(lines[0]).toMatch(/^ 6\.0e-5 ┤[⠁-⣿]+ +$/)
+  expect(lines[4]).toMatch(/^ 2\.0e-5 ┤ +[⠁-⣿]+$/)
   expect(lines[5]).toMatch(/step 1 ─+ 5$/)
 })
 

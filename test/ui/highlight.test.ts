@@ -1,8 +1,9 @@
 import { stripVTControlCharacters as bare } from 'node:util'
 import fc from 'fast-check'
 import { afterEach, beforeEach, expect, test, vi } from 'vitest'
-import { highlight, highlightFences } from '../../src/ui/text/highlight.ts'
+import { highlight } from '../../src/ui/text/highlight.ts'
 import { wrap } from '../../src/ui/text/lines.ts'
+import { markdownLines } from '../../src/ui/text/markdown.ts'
 import { dim, good, speaker, warning } from '../../src/ui/text/style.ts'
 
 beforeEach(() => void vi.stubEnv('NO_COLOR', ''))
@@ -24,7 +25,7 @@ test('NO_COLOR takes the colours away, and escapes in the code never reach the t
 })
 
 test('in a reply only fenced code is coloured, even before its fence is closed', () => {
-  expect(highlightFences('return\n```py\nreturn\n```\nreturn\n```js\nreturn', 40)).toEqual([
+  expect(markdownLines('return\n```py\nreturn\n```\nreturn\n```js\nreturn', 40)).toEqual([
     'return',
     dim('```py'),
     speaker('return'),
@@ -54,7 +55,7 @@ test('highlighting changes no text and moves no line', () => {
   )
   fc.assert(
     fc.property(fc.array(piece, { maxLength: 30, size: 'max' }), (pieces) => {
-      expect(highlightFences(pieces.join(''), 12).map(bare)).toEqual(wrap(pieces.join(''), 12))
+      expect(markdownLines(pieces.join(''), 12, true).map(bare)).toEqual(wrap(pieces.join(''), 12))
     }),
   )
 })

@@ -107,7 +107,7 @@ test('Esc is a key of its own when nothing follows it, or another Esc, or a past
 })
 
 test('no command hides another by always taking its key', () => {
-  for (const place of ['sessions', 'review', 'runs', 'models', 'plugins'] as const) {
+  for (const place of ['sessions', 'review', 'runs', 'models', 'plugins', 'data'] as const) {
     const commands = [...COMMANDS[place].commands, ...COMMANDS.everywhere.commands]
     const keys = commands.filter(({ when }) => !when).flatMap((command) => command.keys)
     expect(keys).toEqual([...new Set(keys)])

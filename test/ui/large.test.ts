@@ -69,7 +69,7 @@ test("a screen's curve stops growing, and keeps its ends, its shape and a spike 
   expect([thinned.steps[0], thinned.steps.at(-1), thinned.values.at(-1)]).toEqual([1, 30_000, whole.values.at(-1)])
   const [ours, exact] = [resample(thinned, 50), resample(whole, 50)]
   expect(mean(ours.map((value, dot) => Math.abs(value - exact[dot])))).toBeLessThan(0.01)
-  expect(lineChart([{ curve: thinned, paint: plain }], 40, 8)[0]).toMatch(new RegExp(`^ +${SPIKE} ┤ +[⠁-⣿]+ +$`))
+  expect(lineChart([{ curve: thinned, paint: plain }], 40, 8)[0]).toMatch(new RegExp(`^ +${SPIKE + 1} ┤ +[⠁-⣿]+ +$`))
 })
 
 test('a dip survives too, but a rare reward is drawn as its rate', () => {

@@ -13,9 +13,9 @@ import { tinyProject, tinyWorkbench } from '../support/workbench.ts'
 
 const { enter, down, escape: esc } = KEYS
 
-test('a key that cannot work stays on the last row, and says why when pressed and in the help', async () => {
+test('a key that cannot work leaves the last row, and says why when pressed and in the help', async () => {
   const { screen } = openApp(await scriptedWorkbench(() => said('')))
-  expect(screen('+')).toMatch(/There is no reply to rate yet\.\n.*\+ good/)
+  expect(screen('+')).toMatch(/There is no reply to rate yet\.\n n new {2}t train +Ctrl\+P more/)
   expect(screen('?')).toMatch(/Thumbs down\. Not now: There is no reply to rate yet/)
 })
 
@@ -67,7 +67,7 @@ test('fifteen metrics each get a sparkline and a value at 80x24, over a chart of
   ]
   const shown = screen('ll')
   for (let index = 0; index < 15; index++) expect(shown).toMatch(new RegExp(`metric_${index} +[▁-█]{5,} +${index}\\.5`))
-  expect(shown).toMatch(/step 3\/12 · 1m 35s left[\s\S]*── completions\/metric_2 ─[\s\S]*2\.500 ┤.*[⠁-⣿]/)
+  expect(shown).toMatch(/step 3\/12 · 1m 35s left[\s\S]*── completions\/metric_2 ─[\s\S]*[23] ┤[\s\S]*[⠁-⣿]/)
   expect(screen('s')).toMatch(/Stop wide\?.*\n y yes, stop +n no/)
   expect(screen('nB')).toContain('wide has no checkpoint yet.')
   Object.assign(app.runs.list.items[0], { status: 'done', hasCheckpoint: true })
@@ -87,17 +87,18 @@ test("the training form is built from a plugin's trainer, and a refusal loses no
     async *train() {},
   }
   const workbench = await scriptedWorkbench(() => said(''), { picky: () => ({ name: 'picky', trainers: [picky] }) })
-  const { see, screen } = openApp(workbench)
+  const { see, screen, fill } = openApp(workbench)
   expect(await see(/more\s+votes/, 't')).toMatch(/data +feedback/)
-  expect(screen('\x1b[D')).toMatch(/trainer +picky.*\n.*environment.*\n.*rewards.*\n.*role[\s\S]*name.*\n.*pace +3/)
-  await see('Not at pace 7.5 in a wild style.', `${down.repeat(7)}7${down}${KEYS.right}${enter}`)
+  expect(screen('\x1b[D')).toMatch(/trainer +picky.*\n.*rewards.*\n.*environment[\s\S]*more .*pace, style/)
+  fill({ pace: '7', style: 'w' })
+  await see('Not at pace 7.5 in a wild style.', enter)
   expect(screen(`${esc}t`)).toMatch(/pace +7.*\n.*style +wild/)
 })
 
 test('the form says what DPO learns from, with a reward and without', async () => {
   const { see, screen } = openApp(await scriptedWorkbench(() => said('')))
   expect(await see(/more\s+votes/, 't')).toMatch(/data +feedback[\s\S]*rewards +none: learn from the data/)
-  expect(screen(`${down.repeat(4)}brevity`)).toMatch(/data +the environment's own[\s\S]*rewards +brevity/)
+  expect(screen(`${down.repeat(3)}brevity`)).toMatch(/data +the environment's own[\s\S]*rewards +brevity/)
 })
 
 test('damaged lines in the workspace are reported on the first screen', async () => {
@@ -110,22 +111,21 @@ test('damaged lines in the workspace are reported on the first screen', async ()
 test('v evaluates a run against its start, and V shows that again', async () => {
   const workbench = await scriptedWorkbench(() => said(''))
   await startRun(workbench, { trainer: 'grpo', steps: 1, settings: { maxTokens: 2, prompts: 1 } })
-  const { see, screen } = openApp(workbench)
+  const { see, screen, fill } = openApp(workbench)
   await see('Finished.', '3')
   await see('grpo has not been evaluated', 'V')
   await see('Evaluate grpo', 'v')
-  await see(
-    /2 of 43 tasks from the test split[\s\S]*grpo \(2 episodes\)/,
-    `${down.repeat(5)}2${down.repeat(2)}maxTokens=2${enter}`,
-  )
-  expect(screen()).not.toMatch(/Evaluating|Computing on/)
+  fill({ tasks: '2', settings: 'maxTokens=2' })
+  await see(/2 of 43 tasks from the test split[\s\S]*grpo \(2 episodes\)/, enter)
+  expect(screen()).not.toMatch(/Evaluate grpo|Computing on/)
   expect(screen(esc)).not.toContain('2 tasks')
   await see('2 of 43 tasks from the test split', 'V')
 })
 
 test('slow work shows its progress, and between its parts that it goes on', async () => {
   const { app, screen } = openApp(await scriptedWorkbench(() => said('')))
-  await app.announce('Evaluating it', async ({ onActivity }) => {
+  await app.announce('Evaluating it', async () => {
+    const { onActivity } = app.workbench
     expect(screen()).toContain('Evaluating it…')
     onActivity({ text: 'Playing it', done: 1, total: 4 })
     expect(screen()).toMatch(/Playing it ━+─+ 25%/)

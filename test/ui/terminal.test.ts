@@ -46,10 +46,10 @@ test('looking around writes nothing, NO_COLOR is honoured even in CI, and SIGTER
   const cwd = temporaryFolder()
   const terminal = await open({ cwd, env: { NO_COLOR: '1', CI: 'true', HF_HUB_CACHE: join(cwd, 'cache') } })
   await terminal.see('Press Enter to start', '2')
-  await terminal.see('local, default', '4')
+  await terminal.see('the default', '4')
   await terminal.kill('SIGTERM')
   expectRestored(terminal)
-  expect(terminal.output).not.toMatch(/\[3\dm/)
+  expect(terminal.output).not.toMatch(/38;5;|\[3\dm/)
   expect(existsSync(join(cwd, '.reins'))).toBe(false)
 })
 

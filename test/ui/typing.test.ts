@@ -62,6 +62,7 @@ async function afterReply(how = 'ends', environment = 'chat') {
       keyboard.pause()
     },
     expectNothingDone(): void {
+      expect([workbench.config.disabled, app.jobs.all]).toEqual([undefined, []])
       expect([feedback.ratings(), feedback.votes(), listRuns(workbench.workspace)]).toEqual([[], [], []])
       expect(sessions.list()).toHaveLength(1)
       expect([submit, edit, quit].map(({ mock }) => mock.calls.length)).toEqual([0, 0, 0])
@@ -72,7 +73,7 @@ async function afterReply(how = 'ends', environment = 'chat') {
 
 test('"thanks" after a reply is the next message', async () => {
   const { see, asked, expectNothingDone } = await afterReply()
-  expect(await see(/Reply 2[\s\S]*Rate it: Esc, then \+/, `thanks${enter}`)).toContain('keys type here')
+  expect(await see(/Reply 2[\s\S]*Rate it: Ctrl\+Y good/, `thanks${enter}`)).toContain('keys type here')
   expect(asked).toEqual(['Hello', 'thanks'])
   expectNothingDone()
 })
@@ -109,6 +110,8 @@ test.each([
   ['Review', '2'],
   ['Runs', '3'],
   ['Models', '4'],
+  ['Plugins', '5'],
+  ['Data', '6'],
   ['the training form', 't'],
 ])('outside the box, in %s, a sentence does nothing, key by key or in one piece', async (_, keys) => {
   const { app, screen, type, asked, expectNothingDone } = await afterReply()
