@@ -30,7 +30,8 @@ export function actionsIn(app: App, table: Table): Action[] {
 
     return commands.map((command) => {
       const { help, cli = [] } = command
-      return { section, help, cli, key: labelOf(command, 1), blocked: whyNot(command), run: () => run(command) }
+      const hint = typeof command.hint === 'string' ? command.hint : undefined
+      return { section, help, hint, cli, key: labelOf(command, 1), blocked: whyNot(command), run: () => run(command) }
     })
   })
 }

@@ -6,6 +6,8 @@ export interface Action {
   /** Where it is done, such as Runs. */
   section: string
   help: string
+  /** Its short name on the last row, by which it is found too. */
+  hint?: string
   key: string
   /** The commands of the command line that it stands for, by which it is found too. */
   cli: string[]
@@ -48,7 +50,7 @@ export class Palette {
   private matching(query: string): Action[] {
     if (!query) return this.actions.toSorted((a, b) => Number(Boolean(a.blocked)) - Number(Boolean(b.blocked)))
     const results = fuzzysort.go(query, this.actions, {
-      keys: ['help', 'section', ({ cli }) => cli.join(' ')],
+      keys: ['help', 'hint', 'section', ({ cli }) => cli.join(' ')],
       limit: 0,
       threshold: 0,
       scoreFn: ({ score, obj }) =>
