@@ -18,7 +18,7 @@ export const READY = {
   sessions: /✓ good[\s\S]* 1 of \d+ ─/,
   review: new RegExp(`${SIZES.votes} votes`),
   liveRun: /─ live ─.*\n.*running .* step \d/,
-  bigRun: new RegExp(`─ big ─.*\\n.*done .* ${SIZES.steps}/[\\s\\S]* ${SPIKE + 1} ┤`),
+  bigRun: new RegExp(`─ big ─.*\\n.*done .* ${SIZES.steps}/[\\s\\S]* ${SPIKE} ┤`),
 }
 
 /** A user's folder with a large workspace, in which the run `live` trains and the run `big` is over. */

@@ -108,7 +108,7 @@ export class RowList extends Selection<number> {
 
   private currentStamp(): string {
     const { workspace } = this.shell.workbench
-    if (this.name === FEEDBACK) return String(workspace.feedback.version)
+    if (this.name === FEEDBACK) return this.shell.backlog.hasStores ? String(workspace.feedback.version) : 'unread'
     const { mtimeMs, size } = statSync(new StoredDataset(workspace, this.name).rowFile, { throwIfNoEntry: false }) ?? {}
     return `${mtimeMs} ${size}`
   }
