@@ -2,8 +2,8 @@
 import { execFileSync } from 'node:child_process'
 import { copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
+import { LANGUAGES } from '../src/core/code/parsing/language.ts'
 
-const LANGUAGES = ['python', 'javascript']
 const TYPES = join('dist', 'types')
 
 /** Their packages also hold native code and an install script, which users are spared. */

@@ -1,7 +1,9 @@
-/** `reins/code`: running code in the sandbox, finding it in a reply, and measuring it. */
+/** `reins/code`: running code in the sandbox, finding it in a reply, measuring it, and working on a project. */
 export { type Complexity, measureComplexity } from '../core/code/complexity/index.ts'
 export { type Code, codeIn } from '../core/code/extract.ts'
 export { LANGUAGES, type Language } from '../core/code/parsing/language.ts'
+export { type Changes, changeOf } from '../core/code/repository/patch.ts'
+export { Repository, type RepositorySource, type SuiteReport } from '../core/code/repository/repository.ts'
 export {
   type CodeOutput,
   type CodeRequest,

@@ -1,6 +1,7 @@
 import { spawnSync } from 'node:child_process'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
+import { remedyFor } from '../../src/core/code/remedy.ts'
 import { runCode } from '../../src/core/code/run-code.ts'
 import { sandboxStatus } from '../../src/core/code/sandbox.ts'
 import { temporaryFolder } from '../support/cli.ts'
@@ -64,4 +65,15 @@ describe('JavaScript', () => {
   test('a signal stops it', async () => {
     await expect(run('for (;;);', { signal: AbortSignal.timeout(300), seconds: 60 })).rejects.toThrow(/timeout/)
   })
+})
+
+test('in JavaScript, import() works and endless output is named as such', async () => {
+  const run = (code) => runCode({ language: 'javascript', code }, { allowUnsandboxed: true })
+  expect(await run("console.log((await import('node:path')).sep)")).toEqual({ stdout: '/\n', stderr: '' })
+  expect((await run("for (;;) console.log('x'.repeat(100))")).problem).toBe('too much output')
+})
+
+test('a sandbox that may not start has the remedy of its host', () => {
+  expect(remedyFor({ isAppArmorRestricted: true })).toContain('apparmor_parser')
+  expect(remedyFor({ isAppArmorRestricted: true, isContainer: true })).toContain('--security-opt')
 })

@@ -32,7 +32,7 @@ test('my own tasks import, and a prompt is told what it left out', () => {
   const { rows, problems } = read(own, { ...own, language: 'cobol' }, { ...own, tests: 'twice(2)' })
   expect(codingTasks('all', rows)[0].prompt).toBe('Double a number.\n\nWrite it in JavaScript, as `twice`.')
   expect(problems.map(({ problem }) => problem)).toEqual([
-    '"language" is "cobol", which is not one of python, javascript',
+    '"language" is "cobol", which is not one of python, javascript, typescript',
     '"tests" asserts nothing',
   ])
 })

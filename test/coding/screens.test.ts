@@ -2,17 +2,19 @@ import { expect, test } from 'vitest'
 import { startRun } from '../../src/core/app/runs/manage.ts'
 import { openApp, said, scriptedWorkbench } from '../support/terminal-app.tsx'
 
-const [UP, DOWN, RIGHT, LEFT] = ['A', 'B', 'C', 'D'].map((letter) => `\x1b[${letter}`)
-
 test('a person orchestrates the team by key, and sees the blackboard', async () => {
-  const { see } = openApp(await scriptedWorkbench(() => said('```python\ndef double(n):\n    return n * 2\n```')))
-  await see(/orchestrator +you[\s\S]*debugger/, `n${DOWN}${RIGHT}${UP}${LEFT}`)
+  const { see, screen, fill } = openApp(
+    await scriptedWorkbench(() => said('```python\ndef double(n):\n    return n * 2\n```')),
+  )
+  screen('n')
+  fill({ environment: 'coding' })
+  fill({ orchestrator: 'you' })
   await see('Say something', '\r')
   await see(
     /You are the orchestrator[\s\S]*Press Esc and c, then: 1 planner {2}2 coder +│/,
     'Write a Python function that doubles\r',
   )
-  await see(/Blackboard: code[\s\S]*return n \* 2[\s\S]*3 tester/, '\tc42')
+  await see(/Blackboard[\s\S]*2 lines of python[\s\S]*return n \* 2[\s\S]*3 tester/, '\tc42')
   expect(await see('✗ bad', '-')).toContain('coder')
 })
 

@@ -1,8 +1,8 @@
-import { writeFileSync } from 'node:fs'
+import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test, vi } from 'vitest'
 import { evaluate } from '../../src/core/app/evaluation/evaluate.ts'
-import { collectEpisodes } from '../../src/core/app/playing/collect.ts'
+import { collectEpisodes, recallEpisode } from '../../src/core/app/playing/collect.ts'
 import { distill } from '../../src/core/app/playing/distill.ts'
 import { fitEnvironment } from '../../src/core/app/playing/simulator.ts'
 import { LiveSession } from '../../src/core/app/sessions/live.ts'
@@ -11,8 +11,8 @@ import { turnsOf } from '../../src/core/contracts/journal.ts'
 import { loadRows } from '../../src/core/data/catalog.ts'
 import { PERSON } from '../../src/core/store/feedback.ts'
 import { codingTasks } from '../../src/plugins/environments/coding/formats/tasks.ts'
-import { plainRoute, readRoute } from '../../src/plugins/environments/coding/index.ts'
 import { PROMPTS } from '../../src/plugins/environments/coding/prompts.ts'
+import { plainRoute, readRoute } from '../../src/plugins/environments/coding/routing.ts'
 import { codeTaskOf } from '../../src/plugins/shared/code-tasks.ts'
 import { tinyProject, tinyWorkbench } from '../support/workbench.ts'
 
@@ -167,8 +167,23 @@ describe('in a session', () => {
     ['Will it rain tomorrow?', ['router']],
   ])('%j goes to %s', async (text, expected) => {
     const { live, agents } = await sessionOf(text)
-    await expect.poll(() => live.state, { timeout: 20_000 }).toBe('ended')
+    await expect.poll(() => live.state, { timeout: 20_000 }).toBe('waiting')
     expect([live.error, agents()]).toEqual([undefined, expected])
+  })
+
+  test('TypeScript is tested as such, a follow-up goes on from the code, and the code can be saved', async () => {
+    const typed = (body) => `\`\`\`ts\nexport function double(n: number): number { return ${body} }\n\`\`\``
+    const { workbench, asked } = await scriptedTeam({ coder: typed('n * 2'), debugger: typed('n + n') })
+    const live = LiveSession.start(workbench, { environment: 'coding', policy: 'direct' })
+    live.send('Write a TypeScript function that doubles a number')
+    live.send('Use addition')
+    await expect.poll(() => asked.length > 0 && live.state, { timeout: 20_000 }).toBe('waiting')
+    expect(asked.map(({ agent }) => agent).join()).toBe('coder,tester,explainer,debugger,tester,explainer')
+    expect(asked[3].text).toMatch(/doubles a number[\s\S]*Use addition[\s\S]*n \* 2/)
+    const out = join(workbench.workspace.root, '..', 'double.ts')
+    const { episodes } = await recallEpisode(workbench, { environment: 'coding', out: [out] })
+    expect(episodes[0].episode.ending.result).toMatchObject({ language: 'typescript', verdict: true })
+    expect(readFileSync(out, 'utf8')).toContain('(n: number): number { return n + n }')
   })
 
   test("the person can be the orchestrator, watches the blackboard fill, and rates one agent's turn", async () => {
@@ -177,7 +192,7 @@ describe('in a session', () => {
     await expect.poll(offered).toEqual(['planner', 'coder'])
     live.choice.choose(1)
     await expect.poll(offered, { timeout: 20_000 }).toEqual(['planner', 'coder', 'tester'])
-    expect(live.blocks).toMatchObject([{ kind: 'code', language: 'javascript' }])
+    expect(live.blocks).toMatchObject([{ kind: 'board' }, { kind: 'code', language: 'javascript' }])
     rateTurn(workbench.workspace, live.record, turnsOf(live.record)[0], 'thumbs', 0)
     expect(await loadRows(workbench.workspace, 'feedback')).toMatchObject([{ role: 'coder', score: 0 }])
     live.close()

@@ -24,6 +24,10 @@ export function keepSecretVariables(named: (string | undefined)[] = []): void {
     if (named.includes(name) || holdsKey(name, value.trim())) keepSecret(value)
 }
 
+export function knownSecretsIn(text: string): string[] {
+  return spellings.filter((spelling) => text.includes(spelling))
+}
+
 export function withoutSecrets(text: string): string {
   if (text.length < shortest) return text
   let rest = text

@@ -29,7 +29,7 @@ export function openingIn({ prompt, language, entryPoint }: Asked): string | und
 
 /** The ways in which `body` may go on from `opening`, the likeliest first. */
 export function completions(opening: string, body: string, language: Language): string[] {
-  if (language === 'javascript') return [`${opening}\n${body}`, `${opening}\n${body}\n}`, closedAtProse(opening, body)]
+  if (language !== 'python') return [`${opening}\n${body}`, `${opening}\n${body}\n}`, closedAtProse(opening, body)]
   const lines = body.split('\n')
   const first = lines.findIndex((line) => /^\s*[^\s#]/.test(line))
   if (first < 0) return []

@@ -16,11 +16,18 @@ interface Fence {
 const TAGS: [RegExp, Language][] = [
   [/^i?py(thon)?3?$/, 'python'],
   [/^(javascript|[cm]?js|jsx|node(js)?)$/, 'javascript'],
+  [/^(typescript|[cm]?ts)$/, 'typescript'],
 ]
 /** Quote marks, list markers and indentation. */
 const MARGIN = /^[\s>*+\-\d.)]*$/
 /** By CommonMark, a fence that is indented any further belongs to the code. */
 const SLACK = 3
+
+/** A block that names no language is taken to be in it, and JavaScript is TypeScript too. */
+export function isIn(language: Language, tag?: string): boolean {
+  const named = languageOfTag(tag) ?? language
+  return named === language || (named === 'javascript' && language === 'typescript')
+}
 
 export function languageOfTag(tag = ''): Language | undefined {
   return TAGS.find(([pattern]) => pattern.test(tag))?.[1]

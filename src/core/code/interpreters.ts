@@ -31,7 +31,7 @@ const FOR_TESTS = ['numpy', 'pytest']
 let python: Promise<Interpreter> | undefined
 
 export async function interpreterOf(language: Language): Promise<Interpreter> {
-  if (language === 'javascript') return findNode()
+  if (language !== 'python') return findNode()
   python ??= findPython()
   return python
 }
@@ -58,7 +58,7 @@ function findNode(): Interpreter {
   // Most builds are one file. Those of conda and Homebrew keep shared libraries beside it.
   const shared = existsSync(libraries) && readdirSync(libraries).some((file) => /^lib(node|uv)\./.test(file))
   return {
-    command: [program, '--max-old-space-size=256'],
+    command: [program, '--max-old-space-size=256', '--no-warnings'],
     folders: shared ? [libraries] : [],
     hidden: [join(libraries, 'node_modules')],
     packages: [],

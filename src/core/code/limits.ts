@@ -5,11 +5,14 @@ import { closeSync, openSync, rmSync, writeFileSync } from 'node:fs'
 import { constants, tmpdir } from 'node:os'
 import { join } from 'node:path'
 import type { Duplex } from 'node:stream'
+import { watchUsage } from './usage.ts'
 
 export interface Launch {
   command: string[]
   /** A system-call filter, which the sandbox reads from `FILTER_FD`. */
   filter?: Buffer
+  /** The most that it may write, where its scratch folder has no size of its own. */
+  writes?: number
 }
 
 export interface Stdio {
@@ -47,7 +50,7 @@ const OUTPUT_BYTES = 2 ** 20
 const FILE_BLOCKS = 2 ** 15
 const OUT_OF_MEMORY = /MemoryError|out of memory|allocation failed|bad_alloc|\bOOM\b/i
 
-export function startLimited({ command, filter }: Launch, seconds = DEFAULT_SECONDS, stdio?: Stdio): Limited {
+export function startLimited({ command, filter, writes }: Launch, seconds = DEFAULT_SECONDS, stdio?: Stdio): Limited {
   const limits = ['-c 0', '-n 256', `-t ${Math.ceil(seconds) * CLOCK_FACTOR}`, `-S -t ${Math.ceil(seconds)}`]
   if (process.platform === 'linux') limits.push(`-d ${MEMORY_KIB}`, `-v ${ADDRESSES_KIB}`)
   // Its input is a file of the host's, which it could otherwise make grow.
@@ -76,6 +79,7 @@ export function startLimited({ command, filter }: Launch, seconds = DEFAULT_SECO
     for (const pipe of pipes) pipe?.destroy()
   }
   const clock = setTimeout(() => stop('timed out'), seconds * CLOCK_FACTOR * 1000)
+  const unwatch = watchUsage(writes && child.pid, { written: writes }, stop)
   const outputs = [stdout, stderr, reports].map((pipe) => {
     const chunks: Buffer[] = []
     pipe.on('data', (chunk: Buffer) => {
@@ -93,7 +97,10 @@ export function startLimited({ command, filter }: Launch, seconds = DEFAULT_SECO
       const [stdout, stderr, reports] = outputs.map((chunks) => Buffer.concat(chunks).toString())
       resolve({ failed: status !== 0, problem: problem ?? limitBehind(status, stderr), stdout, stderr, reports })
     })
-  }).finally(() => clearTimeout(clock))
+  }).finally(() => {
+    clearTimeout(clock)
+    unwatch()
+  })
   return { relay, ended, stop: () => stop() }
 }
 
@@ -108,7 +115,7 @@ function namelessFile(text: string): number {
   }
 }
 
-function killGroup(leader: number): void {
+export function killGroup(leader: number): void {
   try {
     process.kill(-leader, 'SIGKILL')
   } catch {

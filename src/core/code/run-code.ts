@@ -5,7 +5,7 @@ import { type Interpreter, interpreterOf, narrowedFor } from './interpreters.ts'
 import { DEFAULT_SECONDS, type Limited, type Stdio, startLimited } from './limits.ts'
 import type { Language } from './parsing/language.ts'
 import { harnessPath, launchOf } from './sandbox.ts'
-import { asScript } from './script.ts'
+import { asScript, withoutTypes } from './script.ts'
 
 /** The options of a plugin that runs code. Spread them into its `z.object`, and pass their values on. */
 export const sandboxOptions = {
@@ -42,7 +42,7 @@ export type CodeOutput = {
   problem?: string
 }
 
-/** Runs a Python or JavaScript program in the sandbox, and gives what it printed. */
+/** Runs a program in the sandbox, and gives what it printed. */
 export async function runCode(
   { language, code, preamble = '' }: CodeRequest,
   options: SandboxOptions = {},
@@ -58,7 +58,7 @@ export async function runCode(
 }
 
 export async function runnable(source: string, language: Language): Promise<string> {
-  return language === 'python' ? source : asScript(source)
+  return language === 'python' ? source : asScript(await withoutTypes(source, language))
 }
 
 /** A program in harness/, and the message that it starts from. */
@@ -69,7 +69,7 @@ interface Harness {
   stdio?: Stdio
 }
 
-const cores = new Slots(availableParallelism())
+export const cores = new Slots(availableParallelism())
 
 /** Waits for a free core, and then starts each harness in a sandbox of its own. */
 export async function inSandbox<Result>(

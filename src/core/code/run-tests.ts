@@ -6,6 +6,7 @@ import type { Limited } from './limits.ts'
 import type { Language } from './parsing/language.ts'
 import { runCases } from './run-cases.ts'
 import { inSandbox, runnable, type SandboxOptions } from './run-code.ts'
+import { withoutTypes } from './script.ts'
 
 export type TestResult = { name: string; passed: boolean; error?: string }
 
@@ -47,7 +48,7 @@ export async function runTests(request: TestRequest, options: SandboxOptions = {
   const { language, code, tests, entryPoint, preamble = '', solution } = request
   const interpreter = await interpreterOf(language)
   const shared = { entryPoint: entryPoint ?? null, preamble: await runnable(preamble, language) }
-  const plan = language === 'python' ? { tests } : await planOf(tests, entryPoint)
+  const plan = language === 'python' ? { tests } : await planOf(await withoutTypes(tests, language), entryPoint)
   const tester = { name: 'tester', interpreter, job: { ...shared, ...plan } }
   const candidate = {
     name: 'candidate',

@@ -1,5 +1,17 @@
 /** Turns a JavaScript module's imports and exports into what a script can run. */
+import type { Language } from './parsing/language.ts'
 import { fieldOf, type Node, parse, partsOf } from './parsing/tree.ts'
+
+/** TypeScript as JavaScript. What does not parse is left for Node to say so. */
+export async function withoutTypes(source: string, language: Language): Promise<string> {
+  if (language !== 'typescript') return source
+  const { transform } = await import('sucrase')
+  try {
+    return transform(source, { transforms: ['typescript'], disableESTransforms: true }).code
+  } catch {
+    return source
+  }
+}
 
 export async function asScript(source: string): Promise<string> {
   const { root } = await parse(source, 'javascript')

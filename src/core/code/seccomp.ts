@@ -32,10 +32,17 @@ const answer = (call: number, verdict: number): Instruction[] => [
   [RETURN, verdict],
 ]
 
-/** Nothing on a processor whose call numbers are not listed. */
-export function oneProcessFilter(): Buffer | undefined {
+/** With `allowsProcesses`, it only keeps the kernel's keys out of reach. Nothing on a processor whose call numbers are not listed. */
+export function callFilter(allowsProcesses = false): Buffer | undefined {
   const calls = CALLS[process.arch]
   if (!calls) return undefined
+  const oneProcess: Instruction[] = [
+    ...calls.forks.flatMap((call) => answer(call, KILL)),
+    [IF_EQUAL, calls.clone, 0, 3],
+    [LOAD, FIRST_ARGUMENT],
+    [IF_ANY_BIT, CLONE_THREAD, 1, 0],
+    [RETURN, KILL],
+  ]
   const program: Instruction[] = [
     [LOAD, ARCHITECTURE],
     [IF_EQUAL, calls.audit, 1, 0],
@@ -43,12 +50,8 @@ export function oneProcessFilter(): Buffer | undefined {
     [LOAD, NUMBER],
     [IF_ANY_BIT, X32_CALL, 0, 1],
     [RETURN, KILL],
-    ...calls.forks.flatMap((call) => answer(call, KILL)),
     ...[CLONE3, IO_URING_SETUP, ...calls.refused].flatMap((call) => answer(call, NO_SUCH_CALL)),
-    [IF_EQUAL, calls.clone, 0, 3],
-    [LOAD, FIRST_ARGUMENT],
-    [IF_ANY_BIT, CLONE_THREAD, 1, 0],
-    [RETURN, KILL],
+    ...(allowsProcesses ? [] : oneProcess),
     [RETURN, ALLOW],
   ]
   const bytes = Buffer.alloc(program.length * 8)

@@ -2,7 +2,7 @@ import { definedBy, isImport, namesIn } from './bindings.ts'
 import { isStub } from './complexity/functions.ts'
 import { completions, openingIn } from './continuation.ts'
 import { codeIn, definitionOf } from './extract.ts'
-import { dedent, indentOf, isDisowned, languageOfTag, type Part, partsIn } from './fences.ts'
+import { dedent, indentOf, isDisowned, isIn, type Part, partsIn } from './fences.ts'
 import type { Language } from './parsing/language.ts'
 import { isWellFormed } from './parsing/syntax.ts'
 import { type Node, parse, partsOf, walk } from './parsing/tree.ts'
@@ -45,7 +45,7 @@ async function programIn(reply: string, language: Language): Promise<string> {
   const parts = partsIn(reply)
   const programs: Shown[] = []
   for (const [at, { text, tag }] of parts.entries()) {
-    if (tag === undefined || (languageOfTag(tag) ?? language) !== language || !PRINTS.test(text)) continue
+    if (tag === undefined || !isIn(language, tag) || !PRINTS.test(text)) continue
     const piece = await pieceOf(dedent(text), language)
     if (piece.statements.length > 0)
       programs.push({ ...piece, isDisowned: isDisowned(parts[at - 1].text, text, parts[at + 1]?.text ?? '') })
@@ -61,7 +61,7 @@ async function functionIn(reply: string, asked: Asked): Promise<string> {
   if (definition(whole)) return whole.code
 
   const all = partsIn(reply)
-  const isInLanguage = ({ text, tag }: Part) => text.trim() && (languageOfTag(tag) ?? language) === language
+  const isInLanguage = ({ text, tag }: Part) => text.trim() && isIn(language, tag)
   const parts = all.filter(isInLanguage)
   const prompted = await looseIn(partsIn(asked.prompt), asked)
   const given = shapeOf(prompted && definition(prompted))

@@ -14,6 +14,8 @@ export interface NumericRole {
   action: Space
   /** Where `action` is discrete: a box of actions that the environment also understands, for SAC and its like. */
   continuous?: Box
+  /** Each of its choices can be selected and rated in a session. Its spaces then need labels. */
+  isRated?: boolean
 }
 
 export type Role = { kind: 'chat' } | NumericRole
@@ -36,6 +38,8 @@ export interface Tool<Arguments = unknown> {
   description: string
   /** A zod schema or a JSON Schema. Arguments that do not fit it go back to the model as an error. */
   parameters: ZodType<Arguments> | { type: string; [keyword: string]: unknown }
+  /** A replay runs it again, since it changes the environment's state. Whatever else it reads must be an effect. */
+  replays?: boolean
   run(input: Arguments): Json | Promise<Json>
 }
 
@@ -53,12 +57,25 @@ export interface ChatSetup<Arguments extends unknown[] = unknown[]> {
   constrain?: { toolFirst?: boolean; answers?: string[] }
 }
 
-/** Something to show beside a session, as plain data. */
+/** Something to show beside a session, as plain data. A `board` that is shown gets a pane of its own. */
 export type Block =
   | { kind: 'text'; title?: string; text: string }
   | { kind: 'code'; title?: string; language: string; text: string }
   | { kind: 'table'; title?: string; columns: string[]; rows: (string | number)[][] }
+  | { kind: 'board'; title?: string; items: { label: string; text: string; tone?: 'good' | 'bad' }[] }
+  | Patch
   | HeatMap
+
+/** Changes to a folder. In a note, the user can rate them and apply them. */
+export interface Patch {
+  kind: 'patch'
+  title?: string
+  folder: string
+  /** As `changeOf` in `reins/code` makes them. `before` and `after` are hashes, or `null` where there is no file. */
+  files: { path: string; before: string | null; after: string | null; diff: string }[]
+  /** A rating of the changes goes to the last reply that called one of these. */
+  tools?: string[]
+}
 
 /** `null` is a cell with no value. */
 export interface HeatMap {
@@ -170,6 +187,8 @@ export interface Environment<Options = unknown> {
   exports?: Record<string, Exporter<Options>>
   /** Where the environment reads a kind of file of its own: the option that names it, which `--data` then sets. */
   dataOption?: string
+  /** The longest reply that a task needs, where that is not the usual. The user's own limit holds over it. */
+  maxTokens?(options: Options, task: Task): number | undefined
   /** How often each role is likely to reply or act in an episode, for telling the cost beforehand. Without it, once. */
   replies?(options: Options, isCast: (role: string) => boolean): Record<string, Replies>
   tasks(split: Split, context: TaskContext<Options>): Iterable<Task> | AsyncIterable<Task> | Promise<Iterable<Task>>

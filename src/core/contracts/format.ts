@@ -41,10 +41,12 @@ export interface Folder {
   paths: string[]
 }
 
-/** A format is given all but `skip` only if it lists them in `uses`. */
+/** A format is given all but `skip` and `file` only if it lists them in `uses`. */
 export interface FormatContext {
   /** The columns that fill no field, where their names are data too. */
   others: Record<string, unknown>
+  /** The path of the file that is being read. */
+  file: string
   /** From `--scale`. */
   scale?: Scale
   /** A format that uses it is tried only when there is one, and no other format is tried then. */
@@ -69,7 +71,7 @@ export interface Format {
   suspects?: RegExp
   /** Some rows of another kind of file would fit by chance, so the file is refused unless most of it fits. */
   needsMajority?: boolean
-  uses?: Exclude<keyof FormatContext, 'skip'>[]
+  uses?: Exclude<keyof FormatContext, 'skip' | 'file'>[]
   /** Throws `BadRow` to skip the record, or `UserError` to refuse the file. */
   read(record: DataRecord, context: FormatContext): Row | Row[]
   /** The record to export for a row with its kind of `data`, and nothing for any other. By default `data` is written as columns. */

@@ -90,6 +90,10 @@ export interface Job<Options = unknown> {
   tasks(split: Split, limit?: number): Promise<Task[]>
   /** Plays a task `samples` times with `policy` in the trained role, and scores the episodes as a group. */
   play(task: Task, policy: Policy, options: PlayOptions): Promise<ScoredEpisode[]>
+  /** The user's own sessions of the environment, scored, with the ratings of their entries by id, from 0 to 1. */
+  sessions(): Promise<(ScoredEpisode & { ratings: Record<string, number> })[]>
+  /** Who fills the trained role when nobody is named. */
+  usualPolicy(task: Task): Promise<Policy>
   /** What each reward can say of its score for an episode, by name. */
   explain(episode: Episode): Promise<Record<string, string>>
   /** Tells whoever watches the run something worth knowing. */

@@ -27,7 +27,7 @@ export function* eachFeedbackRow(feedback: FeedbackStore, isWanted: IsWanted = (
     }
     yield { kind: 'preference', prompt, role, chosen, rejected, sources, ...marks }
   }
-  for (const rating of feedback.ratings().filter(isWanted)) {
+  for (const rating of feedback.ratings().filter((each) => !each.isChoice && isWanted(each))) {
     const { id, prompt, split, role, answer, note } = rating
     const marks = { ...(split && { split }), ...(note && { note }) }
     yield { kind: 'rating', prompt, role, completion: replyOf(answer), score: scoreOf(rating), sources: [id], ...marks }

@@ -202,7 +202,7 @@ export class Recogniser {
       if (format.isOpen) refuseMedia(record)
       if (format.readAll) this.gathered.set(record, line)
       const { scale, folder } = this.given
-      const read = format.read(record, { scale, folder, collections: this.collections, others, skip })
+      const read = format.read(record, { file: this.file, scale, folder, collections: this.collections, others, skip })
       const rows = (Array.isArray(read) ? read : [read]).map((row) =>
         this.completed(checked(row, format), record, format),
       )

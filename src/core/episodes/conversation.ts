@@ -51,7 +51,9 @@ export function converse(
 
   async function answerCall(call: ToolCall, run: () => Json | Promise<Json>): Promise<void> {
     const id = journal.nextId(thread, 'tool')
-    const { result } = journal.recall('tool', id) ?? journal.add({ kind: 'tool', id, role, call, result: await run() })
+    const earlier = journal.recall('tool', id)
+    if (earlier && tools.some(({ tool }) => tool.name === call.name && tool.replays)) await run()
+    const { result } = earlier ?? journal.add({ kind: 'tool', id, role, call, result: await run() })
     messages.push({
       role: 'tool',
       toolCallId: call.id,

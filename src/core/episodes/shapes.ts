@@ -52,6 +52,12 @@ const blocks = z.array(
     z.object({ kind: z.literal('text'), text: z.string() }),
     z.object({ kind: z.literal('code'), language: z.string(), text: z.string() }),
     z.object({ kind: z.literal('table'), columns: list, rows: rowsOf(list, 'a list of lists') }),
+    z.object({ kind: z.literal('board'), items: z.array(z.object({ label: z.string(), text: z.string() })) }),
+    z.object({
+      kind: z.literal('patch'),
+      folder: z.string(),
+      files: z.array(z.object({ path: z.string(), diff: z.string() })),
+    }),
     z.object({
       kind: z.literal('heatmap'),
       columns: list,

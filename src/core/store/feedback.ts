@@ -40,6 +40,8 @@ export interface Rating extends Judgement {
   session: string
   turn: string
   answer: Answer
+  /** It is of a numeric role's action, which no language model is taught. */
+  isChoice?: boolean
 }
 
 export interface Vote extends Judgement {

@@ -16,6 +16,8 @@ const reported = z.object({
   seconds: z.number().default(DEFAULT_SECONDS),
 })
 
+const ofRepository = reported.extend({ patch: z.string() })
+
 const tests: Reward<z.infer<typeof options>> = {
   name: 'tests',
   description: "The share of the task's hidden tests that the code passes, in a sandbox",
@@ -38,7 +40,9 @@ const tests: Reward<z.infer<typeof options>> = {
 
 async function tested(episode: Episode, { role, options: given, signal }: ScoreContext<z.infer<typeof options>>) {
   const task = codeTaskOf(episode.task)
-  if (!task) return undefined
+  // The team has run a repository's tests itself.
+  if (!task)
+    return episode.ending.status === 'done' ? ofRepository.safeParse(episode.ending.result).data?.report : undefined
   const code = (await producedCode(episode, role))?.code ?? ''
   return reportOf(episode, given.seconds) ?? runTests({ ...task, code }, { ...given, signal })
 }

@@ -21,6 +21,20 @@ export function codeTaskOf({ data }: Pick<Task, 'data'>): CodeTask | undefined {
   return codeTask.safeParse(data).data
 }
 
+const repositoryTask = z.object({
+  repo: z.string(),
+  testCommand: z.string().optional(),
+  commit: z.string().optional(),
+  setup: z.string().optional(),
+  knownFailures: z.array(z.string()).optional(),
+  /** What `reference` changes. */
+  patch: z.string().optional(),
+})
+
+export function repositoryTaskOf({ data }: Pick<Task, 'data'>): z.infer<typeof repositoryTask> | undefined {
+  return repositoryTask.safeParse(data).data
+}
+
 /** The `code` in an episode's result, where the environment gives one, or else the code in the role's last reply. */
 export async function producedCode(episode: Episode, role: string): Promise<Code | undefined> {
   const { ending, task } = episode

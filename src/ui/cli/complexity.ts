@@ -14,6 +14,8 @@ const EXTENSIONS: Record<string, Language | undefined> = {
   '.js': 'javascript',
   '.mjs': 'javascript',
   '.cjs': 'javascript',
+  '.ts': 'typescript',
+  '.mts': 'typescript',
 }
 
 export function addComplexityCommand(cli: Cli): void {

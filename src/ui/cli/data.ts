@@ -1,5 +1,6 @@
 import { InvalidArgumentError } from 'commander'
 import { SPLITS } from '../../core/app/names/environment.ts'
+import type { HistoryTasksRequest } from '../../core/app/playing/history-tasks.ts'
 import { GENERATED_ROWS, generateDataset } from '../../core/app/playing/simulator.ts'
 import type { Row, Scale } from '../../core/contracts/index.ts'
 import { deleteDataset, listDatasets, showDataset } from '../../core/data/catalog.ts'
@@ -85,6 +86,26 @@ export function addDataCommands(cli: Cli): void {
     .run(async ({ workbench }, environment: string, flags: { name: string; rows: number }) => {
       const made = await generateDataset(workbench, { environment, ...flags })
       return { json: made, text: generatedText(made) }
+    })
+
+  cli
+    .command(
+      'data tasks <repo>',
+      "Make coding tasks from a repository's commits whose tests fail before and pass after",
+    )
+    .requiredOption('--out <file>', 'where to write them, as JSON Lines')
+    .option('--test-command <command>', 'what runs the tests (default: found in the project)')
+    .option('--tasks <n>', 'stop at this many', wholeNumber(1), 30)
+    .option('--commits <n>', 'look at no more than this many', wholeNumber(1), 500)
+    .option('--test-seconds <n>', 'the time limit for each run of the tests', wholeNumber(1))
+    .run(async ({ workbench }, repo: string, flags: Omit<HistoryTasksRequest, 'repo'>) => {
+      const { writeHistoryTasks } = await import('../../core/app/playing/history-tasks.ts')
+      const made = await writeHistoryTasks(workbench, { repo, ...flags })
+      const others = made.left.length > 0 ? `\nOf the other commits, ${made.left.join(', ')}.` : ''
+      return {
+        json: { ...made, out: flags.out },
+        text: `Wrote ${counted(made.tasks, 'task')} to ${flags.out}.${others}`,
+      }
     })
 }
 

@@ -4,6 +4,7 @@ import { lastShown } from '../../core/app/playing/episode-files.ts'
 import { figure } from '../../core/base/figures.ts'
 import type { Block, ScoredEpisode } from '../../core/contracts/index.ts'
 import { warningsOf } from '../../core/episodes/play.ts'
+import { boardLines } from '../text/blocks.ts'
 import { heatMapLines } from '../text/heat-map.ts'
 import { table } from '../text/lines.ts'
 import { type Cli, repeated } from './command.ts'
@@ -22,9 +23,10 @@ export function addPlayCommand(cli: Cli): void {
       const { out = [] } = flags
       const request = { ...setupRequest(environment, flags, settings), out }
       // Where an episode makes something to keep, people want one, and not for practice.
-      if (workbench.plugins.environment(environment).exports) {
+      const { exports, interactive } = workbench.plugins.environment(environment)
+      if (exports && (!interactive || out.length > 0)) {
         if (command.getOptionValueSource('tasks') === 'default') request.tasks = 1
-        if (command.getOptionValueSource('split') === 'default') request.split = 'test'
+        if (command.getOptionValueSource('split') === 'default') request.split = interactive ? 'all' : 'test'
       }
       const { configured, ...played } = flags.last
         ? await recallEpisode(workbench, request)
@@ -39,6 +41,15 @@ export function addPlayCommand(cli: Cli): void {
 
 function blockText(block: Block): string {
   const title = block.title ? `${block.title}\n` : ''
+  if (block.kind === 'patch')
+    return (
+      title +
+      block.files
+        .map(({ diff }) => diff)
+        .join('')
+        .trimEnd()
+    )
+  if (block.kind === 'board') return title + boardLines(block, process.stdout.columns || 80).join('\n')
   if (block.kind === 'table') return title + table([block.columns, ...block.rows].map((row) => row.map(String)))
   return title + (block.kind === 'heatmap' ? heatMapLines(block, process.stdout.columns ?? 80).join('\n') : block.text)
 }

@@ -1,5 +1,6 @@
 /** Sessions and forks, as text and as JSON. */
 
+import { patchIn } from '../../core/app/sessions/changes.ts'
 import { editable, type Fork } from '../../core/app/sessions/fork.ts'
 import { answerOf } from '../../core/app/sessions/rate.ts'
 import { ratedSessions, statusOf, titleOf } from '../../core/app/sessions/search.ts'
@@ -61,7 +62,7 @@ export function sessionOutput(workspace: Workspace, record: SessionRecord, known
   function textOf(entry: Entry): string[] {
     if (entry.kind === 'input') return [`you: ${entry.text}`]
     if (entry.kind === 'tool') return [`  ← ${entry.call.name} ${JSON.stringify(entry.result)}`]
-    if (entry.kind !== 'turn') return []
+    if (entry.kind !== 'turn') return patchIn(entry)?.files.map(({ diff }) => diff.trimEnd()) ?? []
     const remarks = [
       ...ratings.filter(({ turn }) => turn === entry.id).map(ratingText),
       ...(forkOf?.turn === entry.id ? [`in place of the reply in ${forkOf.session}`] : []),

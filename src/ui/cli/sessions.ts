@@ -1,4 +1,8 @@
+import { extname } from 'node:path'
 import { Argument, Option } from 'commander'
+import { configureEnvironment } from '../../core/app/names/environment.ts'
+import { episodeOf, episodeWriter } from '../../core/app/playing/episode-files.ts'
+import { applyChanges } from '../../core/app/sessions/changes.ts'
 import {
   branchWith,
   correctTurn,
@@ -24,6 +28,7 @@ import { WRITERS } from '../../core/data/writers.ts'
 import type { Verdict } from '../../core/store/feedback.ts'
 import type { SessionRecord } from '../../core/store/sessions.ts'
 import { costOf } from '../../core/store/spend.ts'
+import { appliedText } from '../text/blocks.ts'
 import { costLines } from '../text/cost.ts'
 import { counted } from '../text/format.ts'
 import { type Cli, type Context, type Output, wholeNumber } from './command.ts'
@@ -74,9 +79,18 @@ export function addSessionCommands(cli: Cli): void {
     .command('sessions export <id>', 'Write a session to a file')
     .requiredOption(
       '--out <file>',
-      'messages for training if it ends in .jsonl, everything if in .json, and otherwise text',
+      'messages for training if it ends in .jsonl, everything if in .json, what it made if in an ending such as .diff, and otherwise text',
     )
     .run(exportSession)
+  cli
+    .command(
+      'sessions apply <id>',
+      "Make a session's changes in its folder, unless one of those files has changed meanwhile",
+    )
+    .run(async ({ workbench: { workspace } }, id: string) => {
+      const applied = await applyChanges(findSession(workspace, id))
+      return { json: applied, text: appliedText(applied) }
+    })
   cli
     .command('sessions delete <id>', 'Erase a session. Its ratings and votes stay, with what they are about')
     .run(async ({ workbench: { workspace } }, start: string) => {
@@ -86,12 +100,14 @@ export function addSessionCommands(cli: Cli): void {
     })
 }
 
-async function exportSession(
-  { workbench: { workspace } }: Context,
-  id: string,
-  { out }: { out: string },
-): Promise<Output> {
+async function exportSession({ workbench }: Context, id: string, { out }: { out: string }): Promise<Output> {
+  const { workspace, plugins } = workbench
   const record = findSession(workspace, id)
+  if (plugins.environments.find(({ name }) => name === record.environment)?.exports?.[extname(out).toLowerCase()]) {
+    const write = episodeWriter(configureEnvironment(workbench, record.environment, record.settings), [out])
+    await write(await episodeOf(workbench, record))
+    return { json: { id: record.id, out }, text: `Wrote ${out}.` }
+  }
   const { json, text } = sessionOutput(workspace, record)
   const lines = /\.jsonl$/i.test(out)
     ? conversationsOf(record).map((each) => JSON.stringify(each))

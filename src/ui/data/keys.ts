@@ -98,6 +98,11 @@ export const data: Command<DataTab>[] = [
     { command: 'data pull', title: 'Download a public dataset', verb: 'download' },
     { keys: ['p'], hint: 'download' },
   ),
+  byForm({
+    command: 'data tasks',
+    title: "Make coding tasks from a repository's history",
+    initial: { out: 'tasks.jsonl' },
+  }),
   {
     keys: ['escape'],
     help: 'Clear the search',

@@ -30,7 +30,7 @@ type Input = Field & { isArgument?: boolean; isNeeded?: boolean; isSwitch?: bool
 
 /** A job is always followed, and has no terminal to lend to an editor. */
 const NOT_ASKED = ['detach', 'edit', 'curves']
-const PATHS = [...OUTPUT_FLAGS, 'file', 'files', 'paths', 'from', 'documents']
+const PATHS = [...OUTPUT_FLAGS, 'file', 'files', 'paths', 'from', 'documents', 'repo']
 const LEADING = ['env', 'trainers', 'model', 'policy', 'data', 'reward']
 
 export async function openCommandForm(

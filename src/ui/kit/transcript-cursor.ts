@@ -1,5 +1,5 @@
-import type { Turn } from '../../core/contracts/index.ts'
-import { turnsOf } from '../../core/contracts/journal.ts'
+import { ratablesOf } from '../../core/app/sessions/rate.ts'
+import type { Role, Turn } from '../../core/contracts/index.ts'
 import type { SessionRecord } from '../../core/store/sessions.ts'
 import { type Move, Scroll } from './scroll.ts'
 
@@ -25,8 +25,8 @@ export class TranscriptCursor {
   }
 
   /** The reply that a rating would go to: the selected one, or else the latest. */
-  replyIn(record: SessionRecord): Turn | undefined {
-    const turns = turnsOf(record)
+  replyIn(record: SessionRecord, roles?: Record<string, Role>): Turn | undefined {
+    const turns = ratablesOf(record, roles)
     return turns.find(({ id }) => id === this.reply) ?? turns.at(-1)
   }
 

@@ -109,7 +109,7 @@ export class RunsTab implements Tab {
         (name) => this.started(name),
       )
       // The trainer that was last used may not suit the data that is given.
-      this.form = shell.openForm({ ...spec, remembers: !given?.data }, given)
+      this.form = shell.openForm({ ...spec, remembers: given?.data === undefined }, given)
     }
     const { form } = this
     // It reopens at its first field, where letters only filter, in case the t that opened it was the start of a word.

@@ -45,7 +45,13 @@ export function sessionForm(
     })
   }
 
-  function roleFields(name: string): Field[] {
+  /** Several language models under a numeric role. One field names the model for them all. */
+  function isTeam(name: string): boolean {
+    const [main, ...others] = Object.values(resolver.plugins.environment(name).roles)
+    return main.kind === 'numeric' && others.filter(({ kind }) => kind === 'chat').length > 2
+  }
+
+  function roleFields(name: string, shared?: string): Field[] {
     const configured = configureEnvironment(resolver, name)
     const roles = Object.entries(configured.environment.roles)
     return roles.map(([role, { kind }], index) => {
@@ -54,7 +60,12 @@ export function sessionForm(
         name: index === 0 && kind === 'chat' ? 'model' : `${name}.${role}`,
         label: roles.length > 1 || kind !== 'chat' ? role : 'model',
       }
-      if (kind === 'chat') return { ...model, ...names, initial: defaultPolicy(resolver.config, configured, role) }
+      if (kind === 'chat')
+        return {
+          ...model,
+          ...names,
+          initial: (index > 0 && isTeam(name) && shared) || defaultPolicy(resolver.config, configured, role),
+        }
       const choices = [
         ...baselinesFor(configured.environment, role),
         ...runsFor(configured.environment.roles[role]),
@@ -74,7 +85,10 @@ export function sessionForm(
     const configured = configureEnvironment(resolver, name)
     const option = sessionDataOption(configured.environment)
     const system = describeOptions(configured.environment.options).find((each) => each.name === SYSTEM)
-    return [system ?? [], option ?? []].flat().map((option) => ({
+    const project = describeOptions(configured.environment.options).filter(
+      ({ names }) => names === 'folder' || names === 'command',
+    )
+    return [system ?? [], option ?? [], project].flat().map((option) => ({
       name: `${name}.${option.name}`,
       label: option.title ?? option.name,
       help: option.description,
@@ -83,7 +97,7 @@ export function sessionForm(
       multiline: option === system,
       // It is part of a session's text, which deleting the session erases.
       once: option === system,
-      isPath: option !== system,
+      isPath: option !== system && option.names !== 'command',
       choices: option.names === 'dataset' ? ['', ...storedNames(resolver.workspace)] : undefined,
     }))
   }
@@ -92,13 +106,15 @@ export function sessionForm(
     title: 'New session',
     verb: 'start',
     remembers: true,
-    fields({ environment = usual }) {
-      const [main, ...others] = roleFields(environment)
+    fields({ environment = usual, model: shared }) {
+      const [main, ...others] = roleFields(environment, shared?.trim())
+      const team = isTeam(environment) ? [{ ...model, label: 'agents' }] : []
       return [
-        main,
+        team[0] ?? main,
         { ...environmentField(environments, environment), initial: usual },
-        ...others,
         ...dataFields(environment),
+        ...(team.length > 0 ? [main] : []),
+        ...others,
         {
           ...SETTINGS_FIELD,
           name: `${environment}.settings`,

@@ -1,3 +1,4 @@
+import { latestPatch } from '../../core/app/sessions/changes.ts'
 import { forkOf } from '../../core/app/sessions/fork.ts'
 import { ForkMode } from '../fork/state.ts'
 import { openCommandForm } from '../jobs/form.ts'
@@ -15,6 +16,10 @@ const needsStored = (tab: SessionsTab) =>
 export const needsReply = ({ reply, isReplying, current }: SessionsTab) =>
   unless(reply, 'There is no reply to rate yet.') ??
   unless(!isReplying || current?.cursor.reply, 'Wait for the reply to end, or press Esc to cancel it.')
+
+const needsOwnReply = (tab: SessionsTab) =>
+  needsReply(tab) ??
+  unless(tab.reply && tab.current?.record.journal.includes(tab.reply), "Select an agent's reply first.")
 
 export const cancelReply: Command<SessionsTab> = {
   keys: CANCEL,
@@ -67,13 +72,30 @@ export const sessions: Command<SessionsTab>[] = [
     blocked: needsOpenSession,
     run: (tab, { name, text }) => tab.type(name === 'paste' ? text : ''),
   },
+  {
+    keys: ['a'],
+    hint: 'apply',
+    help: "Apply the team's changes to your folder. It asks first",
+    cli: ['sessions apply'],
+    blocked: ({ current, isReplying }) =>
+      unless(current && latestPatch(current.record), 'This session has no changes to apply.') ??
+      unless(!isReplying, 'Wait for the team to finish.'),
+    run: (tab) => tab.askToApply(),
+  },
+  {
+    keys: ['t'],
+    hint: 'train it',
+    help: "With the orchestrator's choice selected, train it on your sessions and ratings",
+    when: ({ choiceTraining }) => choiceTraining !== undefined,
+    run: ({ shell, choiceTraining }) => shell.train(choiceTraining),
+  },
   ...ratingKeys(({ ratings }: SessionsTab) => ratings, needsReply),
   {
     keys: ['f'],
     hint: 'fork',
     help: 'Fork the reply: regenerate it, and vote on the two',
     cli: ['sessions fork'],
-    blocked: needsReply,
+    blocked: needsOwnReply,
     waits: true,
     spends: true,
     run(tab) {
@@ -85,7 +107,7 @@ export const sessions: Command<SessionsTab>[] = [
     keys: ['e'],
     hint: 'correct',
     help: 'Correct the reply in $EDITOR, tool calls too. The two become a pair, and a branch goes on from yours',
-    blocked: needsReply,
+    blocked: needsOwnReply,
     waits: true,
     run: ({ ratings }) => ratings.correct(),
   },
@@ -158,10 +180,14 @@ export const sessions: Command<SessionsTab>[] = [
     help: 'Export the session',
     cli: ['sessions export'],
     blocked: needsStored,
-    run({ shell, list }) {
+    run({ shell, list, current }) {
       const id = list.selected?.id ?? ''
       const form = { command: 'sessions export', title: 'Export the session', verb: 'export' }
-      return openCommandForm(shell, { ...form, fixed: { id }, initial: { out: `session-${id}.txt` } })
+      return openCommandForm(shell, {
+        ...form,
+        fixed: { id },
+        initial: { out: `session-${id}.${current && latestPatch(current.record) ? 'diff' : 'txt'}` },
+      })
     },
   },
   {

@@ -1,6 +1,5 @@
 import { correctTurn, editable, type Fork } from '../../core/app/sessions/fork.ts'
-import { rateTurn } from '../../core/app/sessions/rate.ts'
-import { turnsOf } from '../../core/contracts/journal.ts'
+import { ratablesOf, rateTurn } from '../../core/app/sessions/rate.ts'
 import type { Rating, Scale, Vote } from '../../core/store/feedback.ts'
 import { PERSON } from '../../core/store/feedback.ts'
 import type { Shell } from '../shell/shell.ts'
@@ -77,7 +76,8 @@ export class SessionRatings {
     shell.workbench.workspace.feedback.undo(undoable.id)
     this.given = this.given.filter(({ id }) => id !== undoable.id)
     current.cursor.select(undoable.turn)
-    const number = turnsOf(current.record).findIndex(({ id }) => id === undoable.turn) + 1
+    const number =
+      ratablesOf(current.record, this.tab.environment?.roles).findIndex(({ id }) => id === undoable.turn) + 1
     shell.say(`Your ${undoable.name} of reply ${number} is undone.`)
   }
 

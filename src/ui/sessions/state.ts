@@ -1,5 +1,6 @@
 import { defaultPolicy } from '../../core/app/names/cast.ts'
 import { CAST, configureEnvironment, defaultRole, sessionDataOption } from '../../core/app/names/environment.ts'
+import { applyChanges, latestPatch, patchIn } from '../../core/app/sessions/changes.ts'
 import type { Fork } from '../../core/app/sessions/fork.ts'
 import { LiveSession } from '../../core/app/sessions/live.ts'
 import { titleOf } from '../../core/app/sessions/search.ts'
@@ -14,8 +15,9 @@ import type { Form, Values } from '../forms/form.ts'
 import { Editor } from '../kit/editor.ts'
 import type { Move } from '../kit/scroll.ts'
 import { TranscriptCursor } from '../kit/transcript-cursor.ts'
-import { decodingIn, settingsOf } from '../shell/settings.ts'
+import { asPairs, decodingIn, settingsOf } from '../shell/settings.ts'
 import type { Copied, Shell, Tab } from '../shell/shell.ts'
+import { appliedText } from '../text/blocks.ts'
 import { clip, oneLine } from '../text/lines.ts'
 import type { Look } from '../text/transcript.ts'
 import { SYSTEM, sessionForm } from './form.ts'
@@ -59,7 +61,7 @@ export class SessionsTab implements Tab {
   /** The reply that a rating would go to. */
   get reply(): Turn | undefined {
     const { current } = this
-    return current?.cursor.replyIn(current.record)
+    return current?.cursor.replyIn(current.record, this.environment?.roles)
   }
 
   /** The selected session's environment, if its plugin is loaded. */
@@ -103,7 +105,13 @@ export class SessionsTab implements Tab {
   }
 
   get copied(): Copied {
-    return ['the reply', this.reply?.message.content]
+    const entry = this.current?.record.journal.find(({ id }) => id === this.reply?.id)
+    const diff =
+      entry &&
+      patchIn(entry)
+        ?.files.map((file) => file.diff)
+        .join('')
+    return diff ? ['the diff', diff] : ['the reply', this.reply?.message.content]
   }
 
   enter(): void {
@@ -170,6 +178,35 @@ export class SessionsTab implements Tab {
       this.enter()
       if (next) list.select(next.id)
     })
+  }
+
+  askToApply(): void {
+    const { shell, current } = this
+    const patch = current && latestPatch(current.record)
+    if (!patch) return
+    const what = patch.files.length === 1 ? patch.files[0].path : `${patch.files.length} files`
+    shell.ask(`Change ${what} in ${patch.folder}?`, 'apply', async () =>
+      shell.say(appliedText(await applyChanges(current.record))),
+    )
+  }
+
+  /** What the Train form starts from, to train the role whose choice is selected with the agents that it has here. */
+  get choiceTraining(): Values | undefined {
+    const { environment, reply, current } = this
+    const role = reply && environment?.roles[reply.role]
+    if (!environment || !current || role?.kind !== 'numeric') return undefined
+    const trainer = this.shell.workbench.plugins.trainers.find(
+      ({ name, takesRole }) => environment.suits?.[name] && takesRole?.(role),
+    )
+    const cast = Object.entries(current.record.settings ?? {}).filter(([key]) => key.startsWith(`${CAST}.`))
+    return (
+      trainer && {
+        trainer: trainer.name,
+        environment: environment.name,
+        data: '',
+        settings: asPairs(Object.fromEntries(cast)).join('; '),
+      }
+    )
   }
 
   /** Puts a run's policy in the role that it was trained for, with the data that it had. */

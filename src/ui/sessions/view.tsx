@@ -6,6 +6,7 @@ import { editorLines } from '../kit/editor-lines.ts'
 import { ListAndDetail, listWidth, type Row } from '../kit/list-pane.tsx'
 import { type Area, inside, Pane } from '../kit/pane.tsx'
 import type { Mode } from '../shell/shell.ts'
+import { boardLines } from '../text/blocks.ts'
 import { costText } from '../text/cost.ts'
 import { timeOrDate } from '../text/format.ts'
 import { advice, oneLine } from '../text/lines.ts'
@@ -33,6 +34,9 @@ Or bring your own:
 /** Far more than a row shows, so that an API key in a title is not cut before it can be recognised and hidden. */
 const TITLE_READ = 1000
 
+const BOARD_WIDTH = 44
+const BOARD_ROWS = 4
+
 const NO_MATCH = `No session matches. \`Esc\` clears the filter.
 
 It takes words or "a phrase" from anywhere in a session, and:
@@ -51,8 +55,26 @@ export function SessionsScreen({ tab, width, height }: Props) {
   ]
   return (
     <ListAndDetail title="Sessions" tab={tab} empty={empty} row={row} width={left} height={height}>
-      <Conversation tab={tab} width={width - left} height={height} />
+      <WithBoard tab={tab} width={width - left} height={height} />
     </ListAndDetail>
+  )
+}
+
+/** Beside the conversation where there is room, and otherwise above it, with a line for each of its first items. */
+function WithBoard({ tab, width, height }: Props) {
+  const board = tab.current?.live?.blocks.find((block) => block.kind === 'board')
+  if (!board) return <Conversation tab={tab} width={width} height={height} />
+  const isBeside = width >= BOARD_WIDTH * 2.5
+  const area = isBeside
+    ? { width: BOARD_WIDTH, height }
+    : { width, height: Math.min(board.items.length, BOARD_ROWS) + 2 }
+  const lines = boardLines(board, inside(area).width, isBeside ? Math.floor(height / 3) : 1)
+  const rest = isBeside ? { width: width - area.width, height } : { width, height: height - area.height }
+  return (
+    <Box flexDirection={isBeside ? 'row-reverse' : 'column'}>
+      <Pane title={board.title ?? 'Board'} {...area} lines={lines} />
+      <Conversation tab={tab} {...rest} />
+    </Box>
   )
 }
 

@@ -1,6 +1,7 @@
 import { createEmphasize } from 'emphasize'
 import javascript from 'highlight.js/lib/languages/javascript'
 import python from 'highlight.js/lib/languages/python'
+import typescript from 'highlight.js/lib/languages/typescript'
 import { breakLine } from './lines.ts'
 import { printable } from './printable.ts'
 import { accent, dim, good, plain, type Style, speaker, warning } from './style.ts'
@@ -34,7 +35,7 @@ const SHEET = Object.fromEntries(
 let emphasize: ReturnType<typeof createEmphasize> | undefined
 const masks = new Map<string, string>()
 
-/** Any code, made safe, coloured if it is Python or JavaScript, and broken into lines no wider than `width`. */
+/** Any code, made safe, coloured if it is Python, JavaScript or TypeScript, and broken into lines no wider than `width`. */
 export function highlight(code: string, language: string, width = Number.POSITIVE_INFINITY): string[] {
   const text = printable(code)
   const maskLines = maskOf(text, language).split('\n')
@@ -51,7 +52,7 @@ export function highlight(code: string, language: string, width = Number.POSITIV
 
 /** Every frame draws the same code again, so masks are kept. */
 function maskOf(text: string, language: string): string {
-  emphasize ??= createEmphasize({ python, javascript })
+  emphasize ??= createEmphasize({ python, javascript, typescript })
   if (!emphasize.registered(language) || text.length > LONGEST || LONG_LINE.test(text)) return text
   if (masks.size > MASKS_KEPT) masks.clear()
   const key = `${language}\n${text}`

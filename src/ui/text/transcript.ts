@@ -1,4 +1,5 @@
 import type { LiveSession } from '../../core/app/sessions/live.ts'
+import { ratablesOf } from '../../core/app/sessions/rate.ts'
 import { inFigures } from '../../core/base/limits.ts'
 import { withoutSecrets } from '../../core/base/secrets.ts'
 import { sum } from '../../core/base/statistics.ts'
@@ -7,11 +8,10 @@ import type { Rating } from '../../core/store/feedback.ts'
 import type { SessionRecord } from '../../core/store/sessions.ts'
 import { shortNumber } from '../charts/series.ts'
 import type { Layout } from '../kit/transcript-cursor.ts'
+import { blockLines } from './blocks.ts'
 import { counted, duration, shortName } from './format.ts'
-import { heatMapLines } from './heat-map.ts'
-import { highlight } from './highlight.ts'
 import { keyLabel } from './key-names.ts'
-import { advice, fit, keptLayout, oneLine, widthOf, wrap } from './lines.ts'
+import { advice, keptLayout, oneLine, wrap } from './lines.ts'
 import { markdownLines } from './markdown.ts'
 import { accent, bad, bold, dim, good, keyName, plain, speaker, warning } from './style.ts'
 
@@ -72,6 +72,8 @@ export function layOutTranscript(
     for (const line of paragraph) lines.push(`${marked ? accent('▌') : ' '} ${line}`)
   }
 
+  // What one agent of several is told is mostly what the last one was.
+  const isTeam = Object.values(roles ?? {}).some((role) => role.kind === 'numeric' && role.isRated)
   let typed: string | undefined
   if (system && !record.journal.some(({ kind }) => kind === 'turn'))
     add(messageLines({ role: 'system', content: system }, width))
@@ -83,7 +85,20 @@ export function layOutTranscript(
     for (const text of describeSteps(steps, roles)) add(wrap(text.line, width, text.quiet ? dim : plain))
     steps = []
   }
+  function addRatable(id: string, body: string[]): void {
+    // The last line is always there, so that selecting and rating move nothing.
+    const all = [...body, ratingOf ? ratingLine(ratingOf(id), id === selected, typing) : dim('…')]
+    add(all, id === selected)
+    layout.replies.push({ id, first: lines.length - all.length, last: lines.length - 1 })
+  }
+  const ratable = new Set(ratablesOf(record, roles).map(({ id }) => id))
   for (const [index, entry] of record.journal.entries()) {
+    if (entry.kind === 'action' && ratable.has(entry.id)) {
+      addSteps()
+      addRatable(entry.id, wrap(describeSteps([entry], roles)[0].line, width, speaker))
+      continue
+    }
+    if (entry.kind === 'reward' && Object(roles?.[entry.role]).isRated) continue
     if (entry.kind === 'action' || entry.kind === 'reward') {
       steps.push(entry)
       continue
@@ -92,7 +107,9 @@ export function layOutTranscript(
     if (entry.kind === 'note') {
       // A note says what came of the steps before it.
       steps = []
-      for (const block of entry.blocks) add(blockLines(block, width))
+      const drawn = (block: Block) => keptLayout(block, `${width}`, () => blockLines(block, width))
+      if (ratable.has(entry.id)) addRatable(entry.id, entry.blocks.flatMap(drawn))
+      else for (const block of entry.blocks) add(drawn(block))
       continue
     }
     addSteps()
@@ -103,15 +120,11 @@ export function layOutTranscript(
     }
     // What was typed, and what tools returned, have entries of their own.
     const unseen = entry.sent.filter(({ role, content }) => role !== 'tool' && !(role === 'user' && content === typed))
-    if (record.journal[index - 1]?.kind !== 'note') for (const message of unseen) add(messageLines(message, width))
-    // The last line is always there, so that selecting and rating move nothing.
-    const reply = [
-      ...replyLines(entry, width, look),
-      ...(entry.id === record.forkOf?.turn ? [dim('└ this branch starts here')] : []),
-      ratingOf ? ratingLine(ratingOf(entry.id), entry.id === selected, typing) : dim('…'),
-    ]
-    add(reply, entry.id === selected)
-    layout.replies.push({ id: entry.id, first: lines.length - reply.length, last: lines.length - 1 })
+    if (record.journal[index - 1]?.kind !== 'note')
+      for (const message of unseen)
+        add(isTeam ? folded(messageLines(message, width), look) : messageLines(message, width))
+    const branch = entry.id === record.forkOf?.turn ? [dim('└ this branch starts here')] : []
+    addRatable(entry.id, [...replyLines(entry, width, look), ...branch])
   }
   addSteps()
 
@@ -125,7 +138,7 @@ export function layOutTranscript(
       dim(partial.content || partial.reasoning ? '…' : waitText(askedAt)),
     ])
   }
-  for (const block of live?.blocks ?? []) add(blockLines(block, width))
+  for (const block of live?.blocks ?? []) if (block.kind !== 'board') add(blockLines(block, width))
   const { ending } = record
   const remedy = `Press ${typing ? '`Esc`, then ' : ''}\`R\` to try again, or \`n\` for another model.`
   if (live?.error) add([...wrap(live.error, width, bad), ...advice(remedy, width)])
@@ -170,7 +183,7 @@ function bodyLines(
   return [
     ...(reasoning ? [...folded(thought, look, isArriving && !content), ''] : []),
     ...(content.trim() ? markdownLines(content.replace(/^\n+/, '').trimEnd(), width, look.isRaw) : []),
-    ...toolCalls.flatMap((call) => wrap(`→ ${call.name} ${call.arguments}`, width, warning)),
+    ...toolCalls.flatMap((call) => folded(wrap(`→ ${call.name} ${call.arguments}`, width, warning), look)),
   ]
 }
 
@@ -205,18 +218,6 @@ function entryLines(entry: Extract<Entry, { kind: 'input' | 'tool' }>, width: nu
   if (entry.kind === 'input') return [bold('you'), ...wrap(abridged(entry.text), width)]
   const result = typeof entry.result === 'string' ? entry.result : JSON.stringify(entry.result)
   return folded(wrap(`← ${entry.call.name} ${result}`, width, dim), look)
-}
-
-function blockLines(block: Block, width: number): string[] {
-  const title = block.title ? wrap(block.title, width, bold) : []
-  if (block.kind === 'text') return [...title, ...wrap(block.text, width)]
-  if (block.kind === 'code')
-    return [...title, ...highlight(block.text, block.language, width - 2).map((line) => `${dim('│')} ${line}`)]
-  if (block.kind === 'heatmap') return [...title, ...heatMapLines(block, width)]
-  const rows = [block.columns, ...block.rows].map((row) => row.map((cell) => oneLine(String(cell))))
-  const widths = block.columns.map((_, column) => Math.max(...rows.map((row) => widthOf(row[column] ?? ''))))
-  const line = (row: string[]) => widths.map((size, column) => fit(row[column] ?? '', size)).join('  ')
-  return [...title, ...rows.map((row, index) => (index === 0 ? dim : plain)(line(row)))]
 }
 
 export type Step = Extract<Entry, { kind: 'action' | 'reward' }>

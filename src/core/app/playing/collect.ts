@@ -4,14 +4,14 @@ import { asStored } from '../../base/secrets.ts'
 import type { Episode, ScoredEpisode } from '../../contracts/index.ts'
 import { withoutTokens } from '../../contracts/journal.ts'
 import type { ConfiguredEnvironment } from '../../episodes/play.ts'
-import { newSession } from '../../store/sessions.ts'
+import { newSession, type SessionRecord } from '../../store/sessions.ts'
 import { spendOnTurns } from '../cost/calls.ts'
 import { announce } from '../cost/forecast.ts'
 import { defaultPolicy } from '../names/cast.ts'
 import { chooseRole, configureEnvironment } from '../names/environment.ts'
 import { Scorer } from '../names/score.ts'
 import type { Workbench } from '../workbench.ts'
-import { episodeWriter } from './episode-files.ts'
+import { episodeOf, episodeWriter } from './episode-files.ts'
 import { resumably } from './reply-log.ts'
 import { EvaluationSetup, type SetupRequest, workOf } from './setup.ts'
 
@@ -65,9 +65,12 @@ export function collectEpisodes(workbench: Workbench, request: CollectRequest, n
 /** The newest finished session of an environment, whoever played it, as if it had just been collected. */
 export async function recallEpisode(workbench: Workbench, request: CollectRequest): Promise<Collected> {
   const { environment, role, rewards, out = [] } = request
-  const record = workbench.workspace.sessions
-    .list()
-    .find((each) => each.environment === environment && each.ending?.status === 'done')
+  let record: SessionRecord | undefined
+  for (const each of workbench.workspace.sessions.list()) {
+    const played = each.environment === environment && (await episodeOf(workbench, each))
+    if (played && played.ending.status === 'done') record = { ...each, ending: played.ending }
+    if (record) break
+  }
   if (!record?.ending)
     throw new UserError(`No session of ${environment} has finished yet. Leave out --last to play one.`)
   const { id, policy, task, seed, journal, ending } = record

@@ -6,9 +6,11 @@ import type { Block, Environment, Episode } from '../../contracts/index.ts'
 import { csvOf } from '../../data/write-table.ts'
 import { type ConfiguredEnvironment, playEpisode } from '../../episodes/play.ts'
 import { pathsAmong, refuseOverwriting } from '../../store/outputs.ts'
-import { DEFAULT_DECODING } from '../names/environment.ts'
+import type { SessionRecord } from '../../store/sessions.ts'
+import { configureEnvironment, DEFAULT_DECODING } from '../names/environment.ts'
+import type { Resolver } from '../names/resolver.ts'
 
-/** What the environment showed last, or else its last note. It is replayed from the journal, so nobody is asked. */
+/** What the environment showed last, after its last note if that is only a board. It is replayed from the journal, so nobody is asked. */
 export async function lastShown(
   { environment, options, rows }: ConfiguredEnvironment,
   { task, seed, journal, ending }: Episode,
@@ -22,7 +24,19 @@ export async function lastShown(
     shown = blocks
   }
   await playEpisode({ environment, options, rows, task, seed, journal, cast, onShow, decoding: DEFAULT_DECODING })
-  return shown.length > 0 ? shown : (journal.findLast((entry) => entry.kind === 'note')?.blocks ?? [])
+  const noted = journal.findLast((entry) => entry.kind === 'note')?.blocks ?? []
+  return shown.every(({ kind }) => kind === 'board') ? [...noted, ...shown] : shown
+}
+
+/** A session as an episode. One that waits for its next message ends as if none came, and one under way fails. */
+export async function episodeOf(resolver: Resolver, record: SessionRecord): Promise<Episode> {
+  const { environment, task, seed, journal, ending } = record
+  if (ending && ending.status !== 'cancelled') return { environment, task, seed, journal, ending }
+  const refuse = (): never => {
+    throw new UserError('The session has not come to an end.')
+  }
+  const configured = configureEnvironment(resolver, environment, record.settings)
+  return playEpisode({ ...configured, task, seed, journal, cast: refuse, onEntry: refuse, decoding: DEFAULT_DECODING })
 }
 
 /** Refuses a wrong name at once, before the episode is played. `data` is the file that its task comes from. */

@@ -64,7 +64,7 @@ export class EvaluationSetup {
   readonly configured: ConfiguredEnvironment
   readonly role: string
   readonly scorer: Scorer
-  readonly decoding: Decoding
+  decoding: Decoding
   readonly samples: number
   sample: TaskSample = { tasks: [], excluded: 0 }
   /** The settings that a policy plays with. */
@@ -98,6 +98,10 @@ export class EvaluationSetup {
       seed,
       excludes,
     })
+    const { environment, options } = setup.configured
+    const needed = setup.tasks.flatMap((task) => environment.maxTokens?.(options, task) ?? [])
+    if (needed.length > 0 && request.settings?.maxTokens === undefined)
+      setup.decoding = { ...setup.decoding, maxTokens: needed.reduce((most, each) => Math.max(most, each)) }
     if (setup.tasks.length > 0) return setup
     const source = data ?? request.environment
     throw new UserError(

@@ -53,6 +53,8 @@ export class LiveSession extends Watched {
     const environment = workbench.plugins.environment(start.environment)
     const all = withTrainedSettings(workbench.workspace, environment, [start.policy], start.settings)
     decodingOf(start)
+    const maxTokens = environment.maxTokens?.(configureEnvironment(workbench, start.environment, all).options, NO_TASK)
+    if (maxTokens) all.maxTokens ??= maxTokens
     const settings = Object.keys(all).length > 0 ? all : undefined
     return new LiveSession(workbench, newSession({ ...start, settings, task: NO_TASK, seed: randomInt(2 ** 32) }))
   }

@@ -1,8 +1,9 @@
-import type { Episode, Json, Message, Task, Turn } from '../../contracts/index.ts'
-import { contextOf } from '../../contracts/journal.ts'
+import type { Episode, Json, Message, Role, Space, Task, Turn } from '../../contracts/index.ts'
+import { contextOf, turnsOf } from '../../contracts/journal.ts'
 import type { Answer, Rating, Scale } from '../../store/feedback.ts'
 import type { SessionRecord } from '../../store/sessions.ts'
 import type { Workspace } from '../../store/workspace.ts'
+import { patchIn } from './changes.ts'
 
 /** Rates one reply. The rating carries its own copy of the context, so training never needs the session. */
 export function rateTurn(workspace: Workspace, record: SessionRecord, turn: Turn, scale: Scale, value: number): Rating {
@@ -16,6 +17,29 @@ export function rateTurn(workspace: Workspace, record: SessionRecord, turn: Turn
     prompt: contextOf(record, turn),
     split: record.task.split,
     answer: answerOf(turn),
+    ...(record.journal.some(({ id, kind }) => id === turn.id && kind === 'action') && { isChoice: true }),
+  })
+}
+
+/** The replies, and in the form of one each set of changes and each choice of a role that `isRated`. */
+export function ratablesOf(record: SessionRecord, roles: Record<string, Role> = {}): Turn[] {
+  return record.journal.flatMap((entry, at): Turn | never[] => {
+    const { id } = entry
+    if (entry.kind === 'turn') return entry
+    if (entry.kind === 'note') {
+      const tools = patchIn(entry)?.tools
+      const edits = (turn: Turn) => turn.message.toolCalls?.some(({ name }) => tools?.includes(name))
+      const maker = tools && turnsOf({ journal: record.journal.slice(0, at) }).findLast(edits)
+      return maker ? { ...maker, id, thread: id, sent: contextOf(record, maker) } : []
+    }
+    if (entry.kind !== 'action') return []
+    const role: Role | undefined = roles[entry.role]
+    if (role?.kind !== 'numeric' || !role.isRated) return []
+    const labelOf = (space: Space, values: number[]) =>
+      (space.kind === 'discrete' && space.labels?.[values[0]]) || `${values}`
+    const sent: Message[] = [{ role: 'user', content: labelOf(role.observation, entry.observation) }]
+    const message: Message = { role: 'assistant', content: labelOf(role.action, entry.action) }
+    return { kind: 'turn', id, role: entry.role, thread: id, sent, message, model: record.policy, finish: 'stop' }
   })
 }
 

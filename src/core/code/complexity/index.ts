@@ -38,7 +38,9 @@ const STRINGS = ['string', 'template_string']
 /** Cyclomatic and cognitive complexity, without running the code. With no `language`, the first that it parses in. */
 export async function measureComplexity(code: string, language?: Language): Promise<Complexity> {
   const complexity = await measure(code, language ?? 'python')
-  return language || complexity.parses ? complexity : measure(code, 'javascript')
+  if (language || complexity.parses) return complexity
+  const [plain, typed] = [await measure(code, 'javascript'), await measure(code, 'typescript')]
+  return typed.parses && !plain.parses ? typed : plain
 }
 
 async function measure(code: string, language: Language): Promise<Complexity> {

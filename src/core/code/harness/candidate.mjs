@@ -1,8 +1,7 @@
 /** Loads the code and answers calls to it. The code can change anything here, so the tests trust none of it. */
 import { createRequire } from 'node:module'
 import { isDeepStrictEqual } from 'node:util'
-import { runInThisContext } from 'node:vm'
-import { decode, describe, encode, leave, receive, send } from './relay.mjs'
+import { decode, describe, encode, leave, receive, runScript, send } from './relay.mjs'
 
 const DECLARED = /\b(?:function[\s*]+|(?:const|let|var|class)\s+)([\p{L}_$][\p{L}\p{N}_$]*)/gu
 
@@ -30,7 +29,7 @@ function load({ preamble, code, entryPoint }) {
   Object.assign(globalThis, { module, exports: module.exports, require: createRequire(import.meta.url) })
   const source = `${preamble}\n${code}`
   try {
-    runInThisContext(source, 'solution.js')
+    runScript(source, 'solution.js')
   } catch (error) {
     // Answers often go on to show the function in use, with input that is not there.
     if (typeof lookUp(entryPoint) !== 'function' || isOutOfMemory(error)) throw error
@@ -42,7 +41,7 @@ function load({ preamble, code, entryPoint }) {
 
 function lookUp(name) {
   try {
-    return runInThisContext(name)
+    return runScript(name)
   } catch {
     // It was declared inside a function.
     return undefined

@@ -1,7 +1,6 @@
 /** Runs a program, which may use `require` and a top-level `await`. */
 import { createRequire } from 'node:module'
-import { runInThisContext } from 'node:vm'
-import { receive } from './relay.mjs'
+import { receive, runScript } from './relay.mjs'
 
 const { preamble, code } = receive()
 const module = { exports: {} }
@@ -11,5 +10,5 @@ process.on('uncaughtException', (error) => {
   console.error(String(error))
   process.exit(1)
 })
-runInThisContext(preamble)
-await runInThisContext(`(async () => {${code}\n})`)()
+runScript(preamble)
+await runScript(`(async () => {${code}\n})`)()

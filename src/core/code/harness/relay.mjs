@@ -1,11 +1,20 @@
 /** The line between the tests and the code. Only plain data crosses it, so no behaviour of the code's can. */
 import { readSync, writeSync } from 'node:fs'
 import { deserialize, serialize } from 'node:v8'
+import { constants, runInThisContext } from 'node:vm'
 
 const RELAY = 3
 const NEWLINE = 10
 const PLAIN = [Object, Array, Map, Set, Date, RegExp].map((kind) => kind.prototype)
 let unread = Buffer.alloc(0)
+
+// Otherwise endless output piles up unsent, and ends as a lack of memory.
+for (const stream of [process.stdout, process.stderr]) stream._handle?.setBlocking?.(true)
+
+/** Runs a script, in which `import()` works. */
+export function runScript(source, filename) {
+  return runInThisContext(source, { filename, importModuleDynamically: constants.USE_MAIN_CONTEXT_DEFAULT_LOADER })
+}
 
 /** The tests are given a `process.exit` that does not. */
 export const leave = process.exit.bind(process, 0)

@@ -2,10 +2,9 @@
 import assert from 'node:assert'
 import { createRequire, isBuiltin } from 'node:module'
 import { setImmediate as nextTurn } from 'node:timers/promises'
-import { runInThisContext } from 'node:vm'
 import { FRAMEWORK, runDeclared, runLastHooks } from './framework.mjs'
 import { CLEAN_EXIT, fail, giveNoVerdict, report, running } from './outcome.mjs'
-import { describe, leave, receive } from './relay.mjs'
+import { describe, leave, receive, runScript } from './relay.mjs'
 import { errorStandIn, standIn } from './stand-ins.mjs'
 
 const { program, names, modules, imagined, entryPoint, preamble } = receive()
@@ -80,12 +79,12 @@ if (missing) giveNoVerdict(`the tests import ${missing}, and only Node's own mod
 furnish()
 let run
 try {
-  run = runInThisContext(`(async (__step) => {${program}\n})`, 'tests.js')
+  run = runScript(`(async (__step) => {${program}\n})`, 'tests.js')
 } catch (error) {
   giveNoVerdict(`the tests did not parse: ${describe(error)}`)
 }
 try {
-  runInThisContext(preamble)
+  runScript(preamble)
 } catch (error) {
   giveNoVerdict(`the task's given code did not load: ${describe(error)}`)
 }

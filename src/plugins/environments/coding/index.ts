@@ -6,23 +6,40 @@ import {
   type Json,
   type Plugin,
   type Reply,
+  type Stage,
   type Task,
   turnsOf,
   UserError,
 } from 'reins'
-import { codeIn, LANGUAGES, type Language, sandboxOptions } from 'reins/code'
+import { codeIn, LANGUAGES, sandboxOptions } from 'reins/code'
 import { z } from 'zod'
-import { codeTaskOf, whyNoVerdict } from '../../shared/code-tasks.ts'
+import { codeTaskOf, repositoryTaskOf, whyNoVerdict } from '../../shared/code-tasks.ts'
 import { CONTEST_FORMATS } from './formats/contests.ts'
 import { abLog, scoredCode, thumbs } from './formats/feedback.ts'
+import { repositoryTasks } from './formats/repository.ts'
 import { codingTasks, TASK_FORMATS } from './formats/tasks.ts'
 import { teacherSet } from './formats/teacher-set.ts'
 import { fenced, PROMPTS } from './prompts.ts'
+import { referenceReply, workOnRepository } from './repository/index.ts'
+import { isQuestion, languageOf, plainRoute, readRoute } from './routing.ts'
 import { simulator } from './simulator.ts'
 import { RealTeam, resultsOf, stepsOf } from './team.ts'
 import { ORCHESTRATOR, ORCHESTRATORS, orchestrate, workflowOptions } from './workflow.ts'
 
 const options = z.object({
+  repo: z
+    .string()
+    .optional()
+    .describe("A project's folder, for the team to work on a private copy of")
+    .meta({ names: 'folder', title: 'repository', placeholder: 'none: write one function' }),
+  testCommand: z
+    .string()
+    .optional()
+    .describe("What runs the project's tests")
+    .meta({ names: 'command', title: 'test command', placeholder: 'found in the project' }),
+  request: z.string().optional().describe('What reins play asks the team for, in place of tasks'),
+  testSeconds: z.int().positive().default(120).describe("Timeout: time by the clock for each run of a project's tests"),
+  toolRounds: z.int().positive().default(12).describe('How many times in a row an agent may call tools on a project'),
   ...workflowOptions,
   language: z.enum(LANGUAGES).default('python').describe('For a request that names none'),
   explain: z
@@ -35,9 +52,14 @@ const options = z.object({
   allowUnsandboxed: sandboxOptions.allowUnsandboxed.meta({ defaultFrom: 'tests.allowUnsandboxed' }),
 })
 
+type Options = z.infer<typeof options>
+
+/** A reply may hold a whole file. */
+const REPOSITORY_TOKENS = 2048
+
 const DECLINED = 'The team writes, debugs and explains code, and this request is none of those.'
 
-const coding: Environment<z.infer<typeof options>> = {
+const coding: Environment<Options> = {
   name: 'coding',
   description: 'A planner, a coder, a tester, a debugger and an explainer, under an orchestrator',
   options,
@@ -50,7 +72,18 @@ const coding: Environment<z.infer<typeof options>> = {
   baselines: { ...ORCHESTRATORS, reference },
   metrics: ['success', 'verdict'],
   objective: 'success',
-  tasks: (split, { rows }) => codingTasks(split, rows),
+  suits: { 'fitted-q': {} },
+  exports: {
+    ...Object.fromEntries(['.diff', '.patch'].map((ending) => [ending, exporterOf('patch')])),
+    ...Object.fromEntries(['.py', '.js', '.mjs', '.ts'].map((ending) => [ending, exporterOf('code')])),
+  },
+  maxTokens: ({ repo }, task) => (repo || repositoryTaskOf(task) ? REPOSITORY_TOKENS : undefined),
+  tasks(split, { rows, options: { repo, request } }) {
+    if (request && !rows) return [{ id: 'request', prompt: request }]
+    if (repo && !rows)
+      throw new UserError('Say what to do in that repository with --set coding.request=…, or give --data.')
+    return codingTasks(split, rows)
+  },
   turnsToImitate,
   // The tests are written once, and about half of all code needs mending.
   replies: ({ explain }) => ({
@@ -62,39 +95,63 @@ const coding: Environment<z.infer<typeof options>> = {
     explainer: { count: Number(explain), input: 300 },
   }),
 
-  async run(task, stage): Promise<Json> {
-    const graded = codeTaskOf(task)
-    const request = task.prompt || ((await stage.ask()) ?? '')
-    const language = graded?.language ?? languageOf(request, stage.options.language)
-    const team = new RealTeam(stage, { request, language }, graded)
-    const route = graded ? 'write' : (plainRoute(request) ?? readRoute(await team.consult('router'), request))
-    if (route === 'decline') team.show({ kind: 'text', title: 'Declined', text: DECLINED })
-    if (route === 'explain') await team.consult('explainer')
-    if (route === 'decline' || route === 'explain') return { route }
+  run(task, stage) {
+    const { repo, testCommand } = stage.options
+    const source = repositoryTaskOf(task) ?? (repo && !codeTaskOf(task) ? { repo } : undefined)
+    if (!source) return workOnFunction(task, stage)
+    return workOnRepository(task, stage, { testCommand, ...source })
+  },
+}
 
-    if (route === 'debug') team.board.code = codeIn(request).code
+async function workOnFunction(task: Task, stage: Stage<Options>): Promise<Json> {
+  const graded = codeTaskOf(task)
+  let result: Json = { route: 'decline' }
+  let team: RealTeam | undefined
+  for (let request = task.prompt || (await stage.ask()); request; request = task.prompt ? null : await stage.ask()) {
+    // Once there is code, a request that brings none is about that.
+    const earlier = team?.board.code && !codeIn(request).language ? team.board : undefined
+    const language = graded?.language ?? earlier?.language ?? languageOf(request, stage.options.language)
+    const board = earlier ? { request: `${earlier.request}\n\nAnd then: ${request}`, code: earlier.code } : { request }
+    team = new RealTeam(stage, { ...board, language }, graded)
+    const known = graded ? 'write' : earlier ? (isQuestion(request) ? 'explain' : 'debug') : plainRoute(request)
+    const route = known ?? readRoute(await team.consult('router'), request)
+    if (route === 'explain') await team.consult('explainer')
+    if (route === 'decline' || route === 'explain') {
+      team.show('you', route === 'decline' ? [{ kind: 'text', title: 'Declined', text: DECLINED }] : [])
+      if (!earlier) result = { route }
+      continue
+    }
+
+    if (route === 'debug') team.board.code ??= codeIn(request).code
     const verdict = await orchestrate(stage, team, route === 'debug' ? { code: true, error: true } : {})
     const { code = '' } = team.board
     if (code && (!graded || stage.options.explain)) await team.consult('explainer')
-    if (team.hidden) team.show(resultsOf('Hidden tests', team.hidden))
-    if (team.hidden?.total === 0) stage.warn(whyNoVerdict(team.hidden.problem))
-    return {
-      route,
-      language,
-      code,
-      verdict,
-      success: team.success,
-      report: team.hidden ?? null,
-      seconds: stage.options.seconds,
-      steps: team.steps,
-    }
-  },
+    const { hidden, success, steps } = team
+    team.show(task.prompt ? 'nobody' : 'you', hidden ? [resultsOf('Hidden tests', hidden)] : [])
+    if (hidden?.total === 0) stage.warn(whyNoVerdict(hidden.problem))
+    result = { route, language, code, verdict, success, report: hidden ?? null, seconds: stage.options.seconds, steps }
+  }
+  return result
+}
+
+/** Writes that field of the result, if the episode made such a thing. */
+function exporterOf(field: 'code' | 'patch') {
+  return ({ ending }: Episode): string => {
+    const made = ending.status === 'done' ? Object(ending.result) : {}
+    if (made[field]) return field === 'code' ? `${made.code}\n` : made.patch
+    const other = made.patch
+      ? 'a diff, so end the name in .diff'
+      : made.code && 'code, so end the name in .py, .js or .ts'
+    throw new UserError(other ? `The team made ${other}.` : 'The team has made nothing, so there is nothing to write.')
+  }
 }
 
 /** Answers with the task's own solution and, as the tester, with its own tests. */
 function reference(task: Task) {
   return {
-    async reply({ messages: [system] }: ChatRequest): Promise<Reply> {
+    async reply(request: ChatRequest): Promise<Reply> {
+      if (repositoryTaskOf(task)) return referenceReply(task, request)
+      const [system] = request.messages
       const { solution, tests, language } = codeTaskOf(task) ?? {}
       if (!solution || !tests || !language)
         throw new UserError('This task has no solution of its own. Choose a model instead of "reference".')
@@ -127,41 +184,8 @@ function turnsToImitate(episode: Episode): string[] {
   return turnsOf(episode).flatMap(({ id, thread }) => (good.includes(thread) ? id : []))
 }
 
-type Route = 'write' | 'debug' | 'explain' | 'decline'
-
-const LOOKS_LIKE_CODE = /```|^[ \t]*(def|function|class) \w.*[:{]|=>/m
-const ABOUT_CODE = /\b(function|code|program|script|class|method|algorithm|regex|python|javascript|recursion|loop)s?\b/i
-
-/** The route, where the wording leaves no doubt. A small model asked about everything tends to give one answer to it all. */
-export function plainRoute(request: string): Route | undefined {
-  const words = request.replace(/```[\s\S]*?(```|$)/g, ' ')
-  const hasCode = LOOKS_LIKE_CODE.test(request)
-  if (
-    hasCode &&
-    /\b(fix|debug|bugs?|broken|wrong|fails?|crash\w*|errors?|traceback|(not|n't) work\w*)\b|n't work/i.test(words)
-  )
-    return 'debug'
-  if (!hasCode && !ABOUT_CODE.test(words)) return undefined
-  if (/^\W*(please |can you |could you )?(write|implement|create|make|build|give me|i need)\b/i.test(words))
-    return 'write'
-  return /\b(explain|what (does|is|are)|how (does|do)|why|describe)\b/i.test(words) ? 'explain' : undefined
-}
-
-/** The route in the router's answer. If it names none, or several, anything about code is taken as a wish for some. */
-export function readRoute(answer: string, request: string): Route {
-  const named = new Set(answer.toLowerCase().match(/\b(write|debug|explain|decline)\b/g) as Route[] | null)
-  const hasCode = LOOKS_LIKE_CODE.test(request)
-  const [route] = named.size === 1 ? named : ([hasCode || ABOUT_CODE.test(request) ? 'write' : 'decline'] as const)
-  return route === 'debug' && !hasCode ? 'write' : route
-}
-
-function languageOf(request: string, usual: Language): Language {
-  if (/\b(javascript|node\.?js|js)\b|\bfunction \w+\(.*\{|=>/i.test(request)) return 'javascript'
-  return codeIn(request).language ?? (/\bpython\b|\bdef \w+\(/i.test(request) ? 'python' : usual)
-}
-
 export default {
   name: 'coding',
   environments: [coding, simulator],
-  formats: [...CONTEST_FORMATS, ...TASK_FORMATS, abLog, teacherSet, scoredCode, thumbs],
+  formats: [repositoryTasks, ...CONTEST_FORMATS, ...TASK_FORMATS, abLog, teacherSet, scoredCode, thumbs],
 } satisfies Plugin

@@ -26,6 +26,7 @@ const withCode = ({ request, code, language }: Board) =>
 const ASSERTS: Record<Language, string> = {
   python: 'assert f(input) == expected',
   javascript: 'assert.deepStrictEqual(f(input), expected)',
+  typescript: 'assert.deepStrictEqual(f(input), expected)',
 }
 
 const ASK_FOR_CASES =

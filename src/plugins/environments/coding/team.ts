@@ -3,6 +3,7 @@ import type { Block, Episode, Stage, Tool } from 'reins'
 import { codeIn, type Language, measureComplexity, runTests, solutionIn, type TestReport } from 'reins/code'
 import { z } from 'zod'
 import type { CodeTask } from '../../shared/code-tasks.ts'
+import { boardOf } from './board.ts'
 import { type Agent, type Board, PROMPTS } from './prompts.ts'
 import type { Team, Verdict } from './workflow.ts'
 
@@ -23,6 +24,7 @@ export class RealTeam implements Team {
 
   consult(agent: Agent, board = this.board): Promise<string> {
     const { system, ask } = PROMPTS[agent]
+    this.show(agent)
     const writesCode = agent === 'coder' || agent === 'debugger'
     const tools = this.stage.options.tools && writesCode ? [complexityTool(board.language)] : undefined
     return this.stage.chat(agent, { system, tools })(ask(board))
@@ -75,16 +77,16 @@ export class RealTeam implements Team {
     return this.success ?? true
   }
 
-  show(...more: Block[]): void {
+  show(next: string, more: Block[] = []): void {
     this.stage.show(() => {
       const { plan, code, error, language } = this.board
-      const blocks: (Block | undefined | '')[] = [
-        plan && { kind: 'text', title: 'Blackboard: plan', text: plan },
-        code && { kind: 'code', title: 'Blackboard: code', language, text: code },
-        this.report && resultsOf("Blackboard: the tester's tests", this.report),
-        error && { kind: 'text', title: 'Blackboard: error', text: error },
+      const work = [
+        { label: 'code', text: code ? `${code.split('\n').length} lines of ${language}` : 'none' },
+        ...(error ? [{ label: 'error', text: error, tone: 'bad' as const }] : []),
       ]
-      return [...blocks.flatMap((block) => block || []), ...more]
+      const isUntested = this.steps.at(-1)?.agent !== 'tester'
+      const written: Block[] = code ? [{ kind: 'code', title: 'The code', language, text: code }] : []
+      return [boardOf({ plan, work, tests: this.report, isUntested, next }), ...written, ...more]
     })
   }
 
@@ -92,7 +94,7 @@ export class RealTeam implements Team {
     const { plan, error } = this.board
     const step = { agent, passed, hasPlan: plan !== undefined, showsError: error !== undefined, correct: this.success }
     this.steps.push(step)
-    this.show()
+    this.show('orchestrator')
     return step
   }
 }

@@ -25,6 +25,8 @@ export const workflowOptions = {
   mask: z.boolean().default(true).describe('Action mask: tell the orchestrator which agents have something to work on'),
 }
 
+export type WorkflowOptions = { steps: number; mask: boolean }
+
 /** Each method does an agent's work and says what the orchestrator can see of the outcome. */
 export interface Team {
   /** Whether there is now a plan. */
@@ -36,7 +38,8 @@ export interface Team {
   isCorrect(): boolean
 }
 
-export type Verdict = { passed: boolean; showsError: boolean }
+/** With `isStuck`, the tests cannot run at all, so no more work will help. */
+export type Verdict = { passed: boolean; showsError: boolean; isStuck?: boolean }
 
 function flagsOf(state: number): Flags {
   const [plan, code, error, pass] = FLAGS.map((_, bit) => Boolean((state >> bit) & 1))
@@ -54,14 +57,11 @@ export const ORCHESTRATOR: Role = {
   kind: 'numeric',
   observation: { kind: 'discrete', size: STATES, labels: Array.from({ length: STATES }, (_, state) => labelOf(state)) },
   action: { kind: 'discrete', size: AGENTS.length, labels: [...AGENTS] },
+  isRated: true,
 }
 
 /** Lets the orchestrator call on agents until the tester passes the code or the steps run out. Returns the verdict. */
-export async function orchestrate(
-  stage: Stage<{ steps: number; mask: boolean }>,
-  team: Team,
-  start?: Partial<Flags>,
-): Promise<boolean> {
+export async function orchestrate(stage: Stage<WorkflowOptions>, team: Team, start?: Partial<Flags>): Promise<boolean> {
   const { steps, mask } = stage.options
   const flags: Flags = { plan: false, code: false, error: false, pass: false, ...start }
 
@@ -86,7 +86,8 @@ export async function orchestrate(
       flags.error = await team.rewrite('debugger', flags)
       if (!flags.error) reward += REWARDS.errorFixed
     } else {
-      const { passed, showsError } = await team.test()
+      const { passed, showsError, isStuck } = await team.test()
+      if (isStuck) break
       flags.pass = passed
       flags.error = showsError
     }

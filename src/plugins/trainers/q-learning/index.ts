@@ -3,12 +3,13 @@
  * an action has a learning rate of its own, which falls as it is visited. Episodes are played in small batches and
  * learned from backwards, so that a last reward reaches the first step at once.
  */
-import type { Job, Plugin, Policy, ScoredEpisode, Task, Trainer } from 'reins'
+import type { Plugin, Policy, ScoredEpisode, Task, Trainer } from 'reins'
 import { seedFrom, sum, UserError, ValidationSchedule } from 'reins'
 import { z } from 'zod'
 import { refuseBroken, trainingTasks } from '../../shared/control/env.ts'
 import { Means, type NumericPolicy } from '../../shared/control/reporter.ts'
-import { QTable } from './table.ts'
+import { fittedQ } from './fitted.ts'
+import { isTabular, QTable, spacesOf } from './table.ts'
 
 const options = z.object({
   explore: z
@@ -75,8 +76,7 @@ const qLearning: Trainer<Options> = {
   description: 'Learn a table of the worth of each action in each state',
   options,
   uses: ['environment', 'rewards'],
-  takesRole: (role) =>
-    role.kind === 'numeric' && role.observation.kind === 'discrete' && role.action.kind === 'discrete',
+  takesRole: isTabular,
   check: (job) => void spacesOf(job),
   plays({ steps = EPISODES }) {
     const { period, count } = new ValidationSchedule(steps, REPORTS)
@@ -136,13 +136,4 @@ const qLearning: Trainer<Options> = {
   },
 }
 
-function spacesOf({ role }: Job<Options>) {
-  if (role.kind === 'numeric' && role.observation.kind === 'discrete' && role.action.kind === 'discrete') {
-    return { observation: role.observation, action: role.action }
-  }
-  throw new UserError(
-    `Q-learning needs discrete states and actions, which "${role.name}" does not have. Choose another --env or --role.`,
-  )
-}
-
-export default { name: 'q-learning', trainers: [qLearning] } satisfies Plugin
+export default { name: 'q-learning', trainers: [qLearning, fittedQ] } satisfies Plugin

@@ -1,4 +1,17 @@
-import { type HeatMap, UserError, type Weights, zeros } from 'reins'
+import { type HeatMap, type Job, type Role, UserError, type Weights, zeros } from 'reins'
+
+export function isTabular(role: Role): boolean {
+  return role.kind === 'numeric' && role.observation.kind === 'discrete' && role.action.kind === 'discrete'
+}
+
+export function spacesOf({ role }: Pick<Job, 'role'>) {
+  if (role.kind === 'numeric' && role.observation.kind === 'discrete' && role.action.kind === 'discrete') {
+    return { observation: role.observation, action: role.action }
+  }
+  throw new UserError(
+    `Q-learning needs discrete states and actions, which "${role.name}" does not have. Choose another --env or --role.`,
+  )
+}
 
 /** The value Q of each action in each state, and how often it has been tried. */
 export class QTable {

@@ -132,6 +132,8 @@ function standInJob(role: Role, options: unknown): Job {
     model: { name: 'none', base: '' },
     models: withoutModels((name) => Promise.reject(new Skip(`It needs the model "${name}".`))),
     openModel: () => Promise.reject(new Skip('It needs a model.')),
+    sessions: async () => [],
+    usualPolicy: async () => ({ name: 'first', act: () => [0] }),
     explain: async () => ({}),
     rows: () => Promise.reject(new Error("It reads job.rows. Add 'data' to its `uses`.")),
     tasks: async (split, limit = 8) =>

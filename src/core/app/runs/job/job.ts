@@ -7,13 +7,14 @@ import { allOf, RowFile } from '../../../data/row-file.ts'
 import { inSplit } from '../../../data/split.ts'
 import { playEpisode } from '../../../episodes/play.ts'
 import type { RunSpec } from '../../../store/runs/spec.ts'
-import { makeCast } from '../../names/cast.ts'
+import { defaultPolicy, makeCast } from '../../names/cast.ts'
 import { CAST, chooseRole, configureEnvironment, DEFAULT_DECODING } from '../../names/environment.ts'
 import { modelsOf, openStart } from '../../names/policies.ts'
 import type { Resolver } from '../../names/resolver.ts'
 import { Scorer, type ScoringSetup } from '../../names/score.ts'
 import { listTasks } from '../../playing/tasks.ts'
 import { outlinesOfRole, rowsOfRole, splitTrainedBy } from './rows.ts'
+import { scoredSessions } from './sessions.ts'
 
 /** Where a run with an environment plays, and what scores it. */
 export function scoringSetupOf(resolver: Resolver, spec: RunSpec, standIn?: Reward): ScoringSetup | undefined {
@@ -69,6 +70,11 @@ export function makeJob(
     models: modelsOf(resolver),
     openModel: () => openStart(resolver, spec.model),
     explain: async (episode) => (scorer ?? needs('--env')).explain(episode),
+    sessions: () => scoredSessions(resolver, scoring ?? needs('--env')),
+    async usualPolicy(task) {
+      if (!configured) needs('--env')
+      return makeCast(resolver, configured, role, defaultPolicy(resolver.config, configured, role))(role, task)
+    },
     rows: async (split) => inSplit((await own()) ?? needs('--data: a dataset, a file or "feedback"'), split),
     outlines: rows instanceof RowFile ? (split) => outlinesOfRole(spec, rows, split) : undefined,
     tasks: async (split, limit) =>

@@ -12,11 +12,11 @@ import {
   UserError,
 } from 'reins'
 import { LANGUAGES, type Language } from 'reins/code'
-import { type CodeTask, codeTaskOf } from '../../../shared/code-tasks.ts'
+import { type CodeTask, codeTaskOf, repositoryTaskOf } from '../../../shared/code-tasks.ts'
 import { starterLines } from '../../../shared/starter.ts'
 
-export const TITLES: Record<Language, string> = { python: 'Python', javascript: 'JavaScript' }
-const SHORT_NAMES: Record<string, string> = { py: 'python', python3: 'python', js: 'javascript' }
+export const TITLES: Record<Language, string> = { python: 'Python', javascript: 'JavaScript', typescript: 'TypeScript' }
+const SHORT_NAMES: Record<string, string> = { py: 'python', python3: 'python', js: 'javascript', ts: 'typescript' }
 
 const humanEval: Format = {
   name: 'HumanEval',
@@ -166,13 +166,17 @@ function starterRows(): Row[] {
 }
 
 function taskOf(row: Row): Task {
-  const data = row.kind === 'prompt' ? codeTaskOf(row) : undefined
+  const data = row.kind === 'prompt' ? (codeTaskOf(row) ?? repositoryTaskOf(row)) : undefined
   const prompt = row.prompt.at(-1)?.content
   if (!data || !prompt) {
     throw new UserError(
-      'This data has rows with no tests. Use HumanEval, MBPP, MultiPL-E, APPS, or a file with prompt, language, entry_point and tests.',
+      'This data has rows with no tests. Use HumanEval, MBPP, MultiPL-E, APPS, or a file with prompt, language, entry_point and tests, or with prompt, repo and test_command.',
     )
   }
-  const id = createHash('sha256').update(prompt).update(data.tests).digest('hex').slice(0, 12)
+  const id = createHash('sha256')
+    .update(prompt)
+    .update('tests' in data ? data.tests : JSON.stringify(data))
+    .digest('hex')
+    .slice(0, 12)
   return { id, prompt, data, split: splitOfRow(row) }
 }
