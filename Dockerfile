@@ -10,7 +10,7 @@ FROM nvidia/cuda:13.0.1-cudnn-runtime-ubuntu24.04
 # Ubuntu drops old versions from its archive, so pins would break the build.
 # hadolint ignore=DL3008
 RUN apt-get update \
-  && apt-get install -y --no-install-recommends bubblewrap ca-certificates nano python3 python3-pip python3-venv tini \
+  && apt-get install -y --no-install-recommends bubblewrap ca-certificates git nano python3 python3-pip python3-venv tini \
   && rm -rf /var/lib/apt/lists/*
 COPY --from=build /usr/local/bin/node /usr/local/bin/
 COPY --from=build /usr/local/lib/node_modules/npm /usr/local/lib/node_modules/npm
