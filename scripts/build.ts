@@ -16,7 +16,11 @@ import { quietLockfile } from './quiet-lockfile.ts'
 const PROGRAMS = Object.fromEntries(
   readdirSync('src/programs').map((file) => [parse(file).name, `./src/programs/${file}`]),
 )
-const SDK = Object.fromEntries(readdirSync('src/sdk').map((file) => [parse(file).name, `./src/sdk/${file}`]))
+const SDK = Object.fromEntries(
+  ['sdk', 'library'].flatMap((folder) =>
+    readdirSync(`src/${folder}`).map((file) => [parse(file).name, `./src/${folder}/${file}`]),
+  ),
+)
 const FOR_NODE = { platform: 'node', target: 'node20', write: false, logLevel: 'error' } satisfies BuildOptions
 
 const isPackage = process.argv.includes('--package')

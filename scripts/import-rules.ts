@@ -4,7 +4,7 @@ import { parse } from '@babel/parser'
 
 /** The entries of a folder, lowest first. Each imports only from rows before its own. */
 const LAYERS: Record<string, string[]> = {
-  src: ['loader.ts', 'core', 'sdk', 'plugins ui', 'programs'],
+  src: ['loader.ts', 'core', 'sdk', 'plugins ui', 'programs library'],
   'src/core': ['base', 'contracts', 'formats hub', 'compute store', 'models data', 'episodes', 'train code', 'app'],
   'src/core/app': [
     'config',
@@ -25,6 +25,7 @@ const SDK: Record<string, string> = {
   reins: 'src/sdk/index.ts',
   'reins/train': 'src/sdk/train.ts',
   'reins/code': 'src/sdk/code.ts',
+  'reins/select': 'src/library/select.ts',
 }
 const SHARED = 'src/plugins/shared'
 /** The list of the built-ins, and the backend that reads the files of Reins's own runs. */

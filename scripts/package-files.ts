@@ -39,10 +39,11 @@ export function writeTypes(): void {
     writeFileSync(join(TYPES, file), text)
     for (const [, path] of text.matchAll(/['"](\.[^'"]+)\.ts['"]/g)) keep(join(dirname(file), `${path}.d.ts`))
   }
-  for (const file of readdirSync(join(all, 'sdk'))) {
-    // The entries go at the top, where the manual tells an editor to look.
-    writeFileSync(join(all, file), readFileSync(join(all, 'sdk', file), 'utf8').replaceAll("'../", "'./"))
-    keep(file)
-  }
+  for (const folder of ['sdk', 'library'])
+    for (const file of readdirSync(join(all, folder))) {
+      // The entries go at the top, where the manual tells an editor to look.
+      writeFileSync(join(all, file), readFileSync(join(all, folder, file), 'utf8').replaceAll("'../", "'./"))
+      keep(file)
+    }
   rmSync(all, { recursive: true })
 }

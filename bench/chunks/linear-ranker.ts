@@ -8,11 +8,10 @@ import { FEATURES } from '../../src/plugins/environments/chunks/selection.ts'
 import type { Experiment } from './folds.ts'
 
 const SKIPPER: Policy = { name: 'skipper', act: () => [0] }
-/** The features before this one do not depend on what has been taken. */
-const FIXED = FEATURES.indexOf('namedByTaken')
-const [ROUNDS, RATE, PENALTY] = [1500, 2, 1e-4]
+const FIXED = FEATURES.length
+const [ROUNDS, RATE, PENALTY] = [1500, 1, 1e-4]
 
-const inputsOf = (observation: number[]) => [...observation.slice(0, FIXED), 1]
+const inputsOf = (observation: number[]) => [...observation, 1]
 
 function examplesOf({ journal }: Episode) {
   const [{ gold }] = journal.flatMap((entry) => (entry.kind === 'effect' ? (entry.value as { gold: Gold }) : []))

@@ -1,12 +1,13 @@
 /** Two published packages with their own tests, and tasks made of bugs that are planted in them. */
-import { execFileSync } from 'node:child_process'
-import { existsSync, mkdirSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs'
+
+import { existsSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { packagePath } from '../../src/core/base/package.ts'
 import { Random } from '../../src/core/base/random.ts'
 import { changeOf } from '../../src/core/code/repository/patch.ts'
 import { Repository } from '../../src/core/code/repository/repository.ts'
 import { nodeCheats, pythonCheats } from '../../test/code/project-cheats.ts'
+import { fromNpm, fromPypi } from '../unpack.ts'
 
 export interface Package {
   name: string
@@ -23,16 +24,9 @@ export interface Planted {
   row: { prompt: string; repo: string; test_command: string; setup: string; patch: string }
 }
 
-function unpack(folder: string, [program, ...args]: string[]): void {
-  mkdirSync(folder, { recursive: true })
-  execFileSync(program, args, { cwd: folder, stdio: 'ignore' })
-  execFileSync('sh', ['-c', 'tar xzf *gz --strip-components 1 && rm *gz'], { cwd: folder })
-}
-
 export const VALIDATORS: Package = {
   name: 'validators',
-  fetch: (folder) =>
-    unpack(folder, 'python3 -m pip download --no-deps --no-binary validators validators==0.35.0'.split(' ')),
+  fetch: (folder) => fromPypi(folder, 'validators', '0.35.0'),
   parts: (repo) =>
     readdirSync(join(repo, 'src/validators'))
       .map((file) => ({ source: `src/validators/${file}`, tests: `tests/test_${file}` }))
@@ -44,7 +38,7 @@ export const VALIDATORS: Package = {
 export const ZOD: Package = {
   name: 'zod',
   fetch(folder) {
-    unpack(folder, ['npm', 'pack', 'zod@4.1.12'])
+    fromNpm(folder, 'zod@4.1.12')
     // The published package has the tests, and neither their config nor their runner.
     const alias = "[{ find: /^zod\\/v3$/, replacement: new URL('src/v3/index.ts', import.meta.url).pathname }]"
     writeFileSync(join(folder, 'vitest.config.ts'), `export default { resolve: { alias: ${alias} } }\n`)

@@ -27,15 +27,15 @@ test('a person asks about their own documents, sees what was taken and skipped, 
   const workbench = await offlineWorkbench()
   const { see } = openApp(workbench)
   await see(/selector +bm25[\s\S]*documents +the starter set/, `n${DOWN}${RIGHT}${RIGHT}`)
-  await see(/Ask about 2 documents[\s\S]*What is tea\?/, `${DOWN}${DOWN}${join(folder, 'own.json')}\r`)
-  const screen = await see(/✗ Tea[\s\S]*✓ Char[\s\S]*In a lake\./, 'Where does the char live?\r')
+  await see(/Ask about 2 documents[\s\S]*What is tea\?/, `${DOWN}${join(folder, 'own.json')}\r`)
+  const screen = await see(/skipped Tea[\s\S]*taken Char[\s\S]*In a lake\./, 'Where does the char live?\r')
   expect(screen).not.toMatch(/chose|Passages/)
   await see('✓ good', '\t+')
   const [{ id, journal }] = workbench.workspace.sessions.list()
   const rating = workbench.workspace.feedback.ratingOf(id, journal.at(-1)?.id ?? '')
   expect(rating).toMatchObject({ role: 'answerer', prompt: [{}, { content: expect.stringContaining('deep lake') }] })
 
-  await openApp(workbench).see(/✓ Char[\s\S]*In a lake\./)
+  await openApp(workbench).see(/taken Char[\s\S]*In a lake\./)
 })
 
 test('a person is the selector, with one key for each chunk', async () => {

@@ -132,7 +132,7 @@ test('I ask about my own folder, and say where some of the answers are', async (
   expect(report).toMatchObject({ rows: 4, documents: 3, problems: [{ line: 6 }] })
   expect(report.notes[0]).toContain('"plan.pdf"')
   const rows = await loadRows(workspace, 'mine')
-  expect(questionData(rows[0])?.documents).toEqual([
+  expect(questionData(rows[0])?.documents).toMatchObject([
     { title: 'Time off', text: 'Leave\n\nStaff get 25 days a year.' },
     { title: 'office', text: 'Dogs are welcome.' },
     { title: 'Pay', text: 'Pay comes on the 28th, not the 128th.' },

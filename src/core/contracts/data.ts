@@ -71,6 +71,18 @@ export type Document = {
   title: string
   /** Plain text, with no markup. */
   text: string
+  outline?: Outline
+}
+
+/** What is known of a document that was read from a file. Numbers are offsets into its `text`. */
+export type Outline = {
+  /** From the folder. */
+  file?: string
+  /** Where each of the file's lines starts, or each of its pages. A Word file has neither. */
+  lines?: number[]
+  pages?: number[]
+  headings?: { start: number; end: number; level: number }[]
+  code?: { start: number; end: number }[]
 }
 
 /** A stretch of a document that holds what the answer needs. Offsets are into its `text`; `end` is past the last. */
@@ -85,6 +97,9 @@ export type QuestionData = {
   /** Other answers as right as the row's `reference`. */
   alternatives?: string[]
   domain?: string
+  /** The model that wrote the question, and whether a person has kept it since. */
+  writtenBy?: string
+  isChecked?: boolean
 }
 
 /** A reply to imitate. Unprompted text has an empty `prompt`; in a dialogue, `completion` starts at the first reply. */

@@ -1,6 +1,7 @@
 import type { ZodType } from 'zod'
 import type { Json, Message, Row, Split } from './data.ts'
 import type { Episode } from './episode.ts'
+import type { Folder } from './format.ts'
 import type { Models } from './models.ts'
 import type { Policy } from './policy.ts'
 
@@ -16,6 +17,10 @@ export interface NumericRole {
   continuous?: Box
   /** Each of its choices can be selected and rated in a session. Its spaces then need labels. */
   isRated?: boolean
+  /** How many numbers its observation had in earlier releases. A policy that was trained on so many sees only those. */
+  grownFrom?: number[]
+  /** A good policy to start from: for each discrete action, a weight for each number observed and then a bias. PPO adds these logits to its own. */
+  start?: number[][]
 }
 
 export type Role = { kind: 'chat' } | NumericRole
@@ -60,11 +65,26 @@ export interface ChatSetup<Arguments extends unknown[] = unknown[]> {
 /** Something to show beside a session, as plain data. A `board` that is shown gets a pane of its own. */
 export type Block =
   | { kind: 'text'; title?: string; text: string }
+  | Item
   | { kind: 'code'; title?: string; language: string; text: string }
   | { kind: 'table'; title?: string; columns: string[]; rows: (string | number)[][] }
   | { kind: 'board'; title?: string; items: { label: string; text: string; tone?: 'good' | 'bad' }[] }
   | Patch
   | HeatMap
+
+/** One of the things that a numeric role chose among. In a note, the user can select it and rate it. */
+export interface Item {
+  kind: 'item'
+  /** Unique in its note. Its rating is known by the note's id, a slash and this. */
+  key: string
+  role: string
+  /** What it was offered for, such as a question. */
+  about: string
+  title: string
+  text: string
+  /** One that was not chosen shows only its first line, until it is selected. */
+  isChosen: boolean
+}
 
 /** Changes to a folder. In a note, the user can rate them and apply them. */
 export interface Patch {
@@ -111,6 +131,8 @@ export interface Stage<Options = unknown> {
   models: Models
   /** The rows of a dataset by any name that `--data` takes. They are not recorded, so a replay reads them again. */
   rows(data: string): Promise<Row[]>
+  /** The documents in a folder, or in one file. Nothing, if the name is a dataset's. They are not recorded either. */
+  folder(path: string): Promise<Required<Folder> | undefined>
   reward(role: string, value: number): void
   /** Ends the episode at a limit, not at a true end: learners bootstrap from `observation`. */
   truncate(role: string, observation: number[]): never
@@ -150,6 +172,20 @@ export interface Simulator {
   fit?: { from: string; estimate(episodes: Episode[]): Record<string, Estimate> }
 }
 
+export interface Writing<Options = unknown> {
+  options: Options
+  folder: Folder
+  count: number
+  /** What the dataset has already, without its documents. */
+  earlier: Row[]
+  seed: number
+  /** The name of the model that `ask` asks. */
+  model: string
+  ask(system: string, text: string): Promise<string>
+  /** Counts a reply that gave no row. The reason follows a number, as in "3 copied their passage". */
+  drop(reason: string): void
+}
+
 export interface Replies {
   count: number
   /** The tokens that the role reads for one, besides the task's own. */
@@ -183,6 +219,8 @@ export interface Environment<Options = unknown> {
   /** The ids of the turns worth imitating in an episode that ended well. Without it, all of them are. */
   turnsToImitate?(episode: Episode): string[]
   simulator?: Simulator
+  /** For `reins data generate`: has a model write up to `count` rows about the user's documents. */
+  writeRows?(request: Writing<Options>): AsyncIterable<Row>
   /** By extension, such as `.csv`, the text of each file that `reins play --out` can make of a finished episode. */
   exports?: Record<string, Exporter<Options>>
   /** Where the environment reads a kind of file of its own: the option that names it, which `--data` then sets. */

@@ -39,6 +39,8 @@ export interface Folder {
   documents: Document[]
   /** Of each document, from the folder. */
   paths: string[]
+  /** The files that gave no document. */
+  leftOut?: string[]
 }
 
 /** A format is given all but `skip` and `file` only if it lists them in `uses`. */

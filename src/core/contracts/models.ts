@@ -13,6 +13,8 @@ export interface Classifier {
   exclusive: boolean
   /** `keep` is the start unless it is given. Calls made together are batched. */
   logits(text: string, keep?: Keep): Promise<number[]>
+  /** Of a cross-encoder: the logit that a passage answers a query. Calls made together are batched, and kept on disk. */
+  relevance?(query: string, passage: string): Promise<number>
 }
 
 /** A model that places texts so that those of like meaning lie near each other. */

@@ -56,6 +56,8 @@ export interface Policy {
   name: string
   /** Which version answered: a model's commit, or a run's step. */
   revision?: string
+  /** How many numbers it was trained to observe, if it needs just so many. */
+  inputs?: number
   reply?(request: ChatRequest): Promise<Reply>
   act?(request: ActRequest): number[] | Promise<number[]>
 }

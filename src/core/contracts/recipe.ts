@@ -18,7 +18,8 @@ interface Playing {
 
 /** What each kind of stage is asked. A `name` is that of the dataset, run or set of traces that it makes. */
 export interface StageRequests {
-  generate: { environment: string; name: string; rows?: number }
+  generate: { environment: string; name: string; rows?: number; documents?: string; model?: string }
+  import: { paths: string[]; name: string; perDomain?: number }
   distill: Playing & { teacher: string; name: string; minReward?: number }
   collect: Playing & { policy: string; name: string; each?: string }
   pair: { traces: string; name: string; minGap?: number; maxPairs?: number; balance?: boolean }

@@ -81,6 +81,8 @@ export interface Job<Options = unknown> {
   role: Role & { name: string }
   /** The fields of an episode's result that the environment measures. */
   metrics?: string[]
+  /** The checked options of the environment, if it has one. */
+  environmentOptions?: unknown
   /** Opens other models, such as a teacher. Calls to endpoints count against the run's cap. */
   models: Models
   /** Opens the model to start from, for a trainer with `anyModel`. */
@@ -91,7 +93,7 @@ export interface Job<Options = unknown> {
   /** Plays a task `samples` times with `policy` in the trained role, and scores the episodes as a group. */
   play(task: Task, policy: Policy, options: PlayOptions): Promise<ScoredEpisode[]>
   /** The user's own sessions of the environment, scored, with the ratings of their entries by id, from 0 to 1. */
-  sessions(): Promise<(ScoredEpisode & { ratings: Record<string, number> })[]>
+  sessions(): Promise<(ScoredEpisode & { ratings: Record<string, number>; isByPerson: boolean })[]>
   /** Who fills the trained role when nobody is named. */
   usualPolicy(task: Task): Promise<Policy>
   /** What each reward can say of its score for an episode, by name. */
@@ -253,6 +255,8 @@ export interface RowCounts {
   /** Replies to imitate, and prompts with a right answer. */
   examples: number
   notes: number
+  /** Prompts that come with documents. */
+  questions?: number
 }
 
 /** How well a trainer suits some rows. */
@@ -279,9 +283,11 @@ export interface Trainer<Options = unknown> {
   /** The dataset to learn from when the user names neither data nor a reward. */
   defaultData?: string
   /** Says what it can use, so that it is proposed where it fits best. */
-  fits?(counts: RowCounts, model: ModelSource): Fit
+  fits?(counts: RowCounts, model: ModelSource): Fit | undefined
   /** Which roles the Train form offers. Without it: chat roles if it uses a model, and otherwise numeric ones. */
   takesRole?(role: Role): boolean
+  /** It needs no data besides `job.sessions`, so `t` in a session offers it where the environment `suits` it. */
+  learnsFromSessions?: boolean
   /** Which checkpoint the run's name stands for. It is the last unless this says otherwise. */
   result?: 'best' | 'last'
   /** Throws when the job cannot work, so that the user hears why before a run is made. It should be quick. */
@@ -301,7 +307,7 @@ export interface Trainer<Options = unknown> {
   policy?(
     checkpoint: Checkpoint,
     run: { openModel(): Promise<Policy> },
-  ): Pick<Policy, 'reply' | 'act'> | Promise<Pick<Policy, 'reply' | 'act'>>
+  ): Pick<Policy, 'reply' | 'act' | 'inputs'> | Promise<Pick<Policy, 'reply' | 'act' | 'inputs'>>
   /** The prompt that a checkpoint holds, for `runs export`. */
   text?(checkpoint: Checkpoint): string
   /** `reins/train` sets it. It is private to Reins, and may change. */

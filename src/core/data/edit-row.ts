@@ -5,7 +5,7 @@ import { withFile, writeInPieces } from '../base/files.ts'
 import { PIECE_BYTES, readBytes } from '../base/json-lines.ts'
 import { withLock } from '../base/lock.ts'
 import { asStored } from '../base/secrets.ts'
-import type { Row } from '../contracts/index.ts'
+import type { Json, Row } from '../contracts/index.ts'
 import { FORMAT_VERSION } from '../store/migrations.ts'
 import type { Workspace } from '../store/workspace.ts'
 import { textOf } from './import.ts'
@@ -19,6 +19,8 @@ export interface RowEdit {
   was: Row
   /** Its new fields. Without them, it is dropped. */
   fields?: Partial<Row>
+  /** Fields to set within its `data`, besides. */
+  data?: Record<string, Json>
 }
 
 const CONTEXT_BYTES = 4096
@@ -27,7 +29,7 @@ const CONTEXT_BYTES = 4096
 export async function editRow(
   workspace: Workspace,
   name: string,
-  { position, was, fields }: RowEdit,
+  { position, was, fields, data }: RowEdit,
   pace?: Pace,
 ): Promise<() => Promise<void>> {
   const stored = new StoredDataset(workspace, name)
@@ -40,7 +42,12 @@ export async function editRow(
     if (!found || textOf(asStored(found.row)) !== textOf(asStored(was))) throw changed()
     const { start, end } = found.place
     // A new prompt must not move the row to another split. A question's documents stay where they are.
-    const line = { ...found.bare, split: splitOfRow(was), ...fields }
+    const line = {
+      ...found.bare,
+      split: splitOfRow(was),
+      ...fields,
+      ...(data && { data: { ...Object(found.bare).data, ...data } }),
+    }
     const added = Buffer.from(fields ? `${JSON.stringify({ format: FORMAT_VERSION, ...asStored(line) })}\n` : '')
     const removed = bytesAt(start, end)
     splice(file, start, removed.length, added)

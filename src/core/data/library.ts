@@ -12,6 +12,10 @@ export function isEntry(line: object): boolean {
   return isText(id) && ((isText(title) && isText(text)) || (Array.isArray(documents) && documents.every(isText)))
 }
 
+function documentIn({ title, text, outline }: Document): Document {
+  return outline ? { title, text, outline } : { title, text }
+}
+
 export function hashOf(text: string): string {
   return hash('sha256', text, 'buffer').toString('base64url', 0, 16)
 }
@@ -29,7 +33,7 @@ export class Cataloguer {
     }
     let id = this.lists.get(documents)
     if (id === undefined) {
-      const ids = documents.map(({ title, text }) => add({ id: hashOf(`${title}\0${text}`), title, text }))
+      const ids = documents.map((each) => add({ id: hashOf(`${each.title}\0${each.text}`), ...documentIn(each) }))
       id = add({ id: hashOf(ids.join()), documents: ids })
       this.lists.set(documents, id)
     }
@@ -46,7 +50,7 @@ export class Library {
   /** A list comes after its documents. If one of those is lost, so is the list. */
   readonly add = (entry: Entry): void => {
     if ('text' in entry) {
-      if (!this.documents.has(entry.id)) this.documents.set(entry.id, { title: entry.title, text: entry.text })
+      if (!this.documents.has(entry.id)) this.documents.set(entry.id, documentIn(entry))
       return
     }
     const list = entry.documents.flatMap((id) => this.documents.get(id) ?? [])

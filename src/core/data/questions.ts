@@ -7,6 +7,21 @@ export function questionData(row: Row): QuestionData | undefined {
   return Array.isArray(data?.documents) ? (data as QuestionData) : undefined
 }
 
+/** A model wrote it, and nobody has kept it yet. The row may be without its documents. */
+export function isUnchecked(row: Row): boolean {
+  const { writtenBy, isChecked }: Partial<QuestionData> = Object(row.kind === 'prompt' && row.data)
+  return writtenBy !== undefined && !isChecked
+}
+
+/** The text of each piece of evidence, under the name of its file. */
+export function evidenceIn(row: Row): Document[] {
+  const { documents = [], evidence = [] } = questionData(row) ?? {}
+  return evidence.map(({ document, start, end }) => {
+    const { title, text, outline } = documents[document]
+    return { title: outline?.file ?? title, text: text.slice(start, end) }
+  })
+}
+
 export interface QuestionSummary {
   /** How many different ones. */
   documents: number

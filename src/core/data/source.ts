@@ -9,8 +9,9 @@ import { withGeneral } from './formats/index.ts'
 import { OwnSplits } from './own-splits.ts'
 import { describeProblems, listed } from './problems.ts'
 import { Broken } from './read/bytes.ts'
+import { isDocument } from './read/document.ts'
 import type { FileRecord, Problem } from './read/fields.ts'
-import { isAboutTheFolder, isDocument, questionsAmong, readFolder } from './read/folder.ts'
+import { isAboutTheFolder, questionsAmong, readFolder } from './read/folder.ts'
 import { filesUnder, type Input, inputsOf, isDataFile, isFolder } from './read/paths.ts'
 import { PROSE_FILE } from './read/prose.ts'
 import { SPLIT_COLUMN } from './read/split-names.ts'
@@ -111,7 +112,7 @@ export class Source {
     })
     const inputs = inputsOf(files)
     if (documents) {
-      const { leftOut, ...folder } = await readFolder(documents, files, this.options.encoding)
+      const { leftOut, ...folder } = await readFolder(documents, { except: files, encoding: this.options.encoding })
       this.folder = folder
       if (leftOut.length > 0)
         this.notes.push(`Left out of ${documents}, as their text cannot be read: ${listed(leftOut)}.`)
@@ -125,7 +126,7 @@ export class Source {
     const others = files.filter((file) => !isTaken(file)).map((file) => relative(folder, file))
     if (others.length === files.length && others.some(isDocument)) {
       throw new UserError(
-        `${folder} has documents but no questions. Add a questions.csv, or run: reins data import FILE --documents ${folder}`,
+        `${folder} has documents but no questions. Ask about it in a chunks session, add a questions.csv, or run: reins data import FILE --documents ${folder}`,
       )
     }
     if (others.length > 0) this.notes.push(`Left out of ${folder}, as not data: ${listed(others)}.`)

@@ -1,6 +1,7 @@
 import { parseJson } from '../base/json.ts'
 import type { Format, Message, Row, ToolCall, ToolSpec } from '../contracts/index.ts'
 import { TURN } from './formats/hh-rlhf.ts'
+import { questionData } from './questions.ts'
 import { type Fields, isFields } from './read/fields.ts'
 
 /** Writes a row as one line of a file, or gives nothing if the layout has no way to say it. */
@@ -19,7 +20,16 @@ export const WRITERS = new Map<string, Writer>([
 function withData(row: Row, formats: Format[]): object | undefined {
   if (row.kind !== 'prompt' || row.data === undefined) return undefined
   const [own] = formats.flatMap((format) => format.write?.(row) ?? [])
-  return own ?? { ...writeTrl(row), ...(isFields(row.data) ? row.data : { data: row.data }) }
+  return own ?? { ...writeTrl(row), ...(questionFields(row) ?? (isFields(row.data) ? row.data : { data: row.data })) }
+}
+
+/** A document's outline is for Reins alone. */
+function questionFields(row: Row): Fields | undefined {
+  const data = questionData(row)
+  if (!data) return undefined
+  const { writtenBy, isChecked = false, ...rest } = data
+  const documents = data.documents.map(({ title, text }) => ({ title, text }))
+  return { ...rest, documents, ...(writtenBy && { written_by: writtenBy, checked: isChecked }) }
 }
 
 function writeTrl(row: Row): Fields {

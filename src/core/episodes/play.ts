@@ -29,6 +29,7 @@ export interface ConfiguredEnvironment {
   options: unknown
   models?: Models
   rows?: Stage['rows']
+  folder?: Stage['folder']
   /** Who fills the roles that the policy under test does not, by role. */
   cast?: Record<string, string>
   /** The roles that `--set` gave away, which the policy under test does not take over as it does the config's. */
@@ -149,6 +150,11 @@ function makeStage(play: Play, journal: Journal, limit: LengthLimit, callee: Cal
       return callee.waitFor(play.rows(data))
     },
 
+    async folder(path) {
+      if (!play.folder) throw new UserError(`The folder "${path}" cannot be opened here.`)
+      return callee.waitFor(play.folder(path))
+    },
+
     async act(role, given, mask) {
       const spaces = requireRole(role, 'numeric') as NumericRole
       const id = journal.nextId('act', role)
@@ -158,7 +164,7 @@ function makeStage(play: Play, journal: Journal, limit: LengthLimit, callee: Cal
         histories[role].push(earlier.observation)
         return earlier.action.slice()
       }
-      const seen = checkedObservation(role, spaces.observation, given)
+      let seen = checkedObservation(role, spaces.observation, given)
       const allowed = checkedAllowed(role, spaces, mask)
       histories[role].push(seen)
       if (limit.step(seen)) await callee.waitFor(nextTurn())
@@ -168,8 +174,12 @@ function makeStage(play: Play, journal: Journal, limit: LengthLimit, callee: Cal
       const policy = cast instanceof Promise ? await callee.waitFor(cast) : cast
       if (!policy.act)
         throw new UserError(`${policy.name} cannot fill the numeric role "${role}". Choose another policy.`)
+      if (policy.inputs && spaces.grownFrom?.includes(policy.inputs)) {
+        seen = seen.slice(0, policy.inputs)
+        histories[role].splice(-1, 1, seen)
+      }
       const chosen = policy.act({
-        observation: Object.isFrozen(given) ? given : seen.slice(),
+        observation: Object.isFrozen(given) && given.length === seen.length ? given : seen.slice(),
         allowed: allowed?.slice(),
         history: histories[role],
         random: policyRandom.next,

@@ -50,6 +50,14 @@ const list = z.array(z.unknown())
 const blocks = z.array(
   z.discriminatedUnion('kind', [
     z.object({ kind: z.literal('text'), text: z.string() }),
+    z.object({
+      kind: z.literal('item'),
+      key: z.string(),
+      role: z.string(),
+      about: z.string(),
+      title: z.string(),
+      text: z.string(),
+    }),
     z.object({ kind: z.literal('code'), language: z.string(), text: z.string() }),
     z.object({ kind: z.literal('table'), columns: list, rows: rowsOf(list, 'a list of lists') }),
     z.object({ kind: z.literal('board'), items: z.array(z.object({ label: z.string(), text: z.string() })) }),

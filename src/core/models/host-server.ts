@@ -10,7 +10,8 @@ export interface HostFunctions {
   load(source: ModelSource): Promise<Policy['revision']>
   reply(id: number, source: ModelSource, request: ChatRequest, isStreamed: boolean): Promise<Reply>
   cancel(id: number): void
-  classifier(source: ModelSource): Promise<Omit<Classifier, 'logits'>>
+  classifier(source: ModelSource): Promise<Pick<Classifier, 'labels' | 'exclusive'> & { ranks: boolean }>
+  relevance(source: ModelSource, query: string, passage: string): Promise<number>
   logits(source: ModelSource, text: string, keep?: Keep): Promise<number[]>
   embedder(source: ModelSource): Promise<void>
   embed(source: ModelSource, method: 'embed' | 'embedQuery' | 'embedDocument', text: string): Promise<Float32Array>
@@ -71,7 +72,10 @@ export function serveModels(engine: string): void {
       }
     },
     cancel: (id) => replying.get(id)?.abort(),
-    classifier: (source) => models.classifier(source).then(({ labels, exclusive }) => ({ labels, exclusive })),
+    classifier: (source) =>
+      models.classifier(source).then(({ labels, exclusive, relevance }) => ({ labels, exclusive, ranks: !!relevance })),
+    relevance: async (source, query, passage) =>
+      ((await models.classifier(source)) as Required<Classifier>).relevance(query, passage),
     logits: async (source, text, keep) => (await models.classifier(source)).logits(text, keep),
     embedder: async (source) => void (await models.embedder(source)),
     embed: async (source, method, text) => (await models.embedder(source))[method](text),

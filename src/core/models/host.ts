@@ -51,8 +51,13 @@ export function hostedModels(engine: string, onActivity: OnActivity): LocalModel
       return { name: source.name, revision, reply: (request) => reply(source, request) }
     },
     async classifier(source) {
-      const described = await host().call('classifier', source)
-      return { ...described, logits: (text, keep) => host().call('logits', source, text, keep) }
+      const { ranks, ...described } = await host().call('classifier', source)
+      const relevance = (query: string, passage: string) => host().call('relevance', source, query, passage)
+      return {
+        ...described,
+        ...(ranks && { relevance }),
+        logits: (text, keep) => host().call('logits', source, text, keep),
+      }
     },
     async embedder(source) {
       await host().call('embedder', source)

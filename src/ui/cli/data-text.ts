@@ -1,5 +1,5 @@
 /** What the data commands print for people. */
-import type { Generated } from '../../core/app/playing/simulator.ts'
+import { type Generated, reasonsIn } from '../../core/app/playing/generate.ts'
 import type { Message, QuestionData, Row } from '../../core/contracts/index.ts'
 import type { Example } from '../../core/data/example.ts'
 import type { ImportReport } from '../../core/data/import.ts'
@@ -51,8 +51,11 @@ function exampleTable({ messages, tools, score, reference }: Example): string {
   return table(all.map((cells) => cells.map((cell) => oneLine(cell.replaceAll('\n', '\\n')))))
 }
 
-export function generatedText({ added, name, rows }: Generated): string {
-  return `Added ${added} rows to ${name}, which now has ${rows}.`
+export function generatedText({ added, name, rows, writtenBy, dropped }: Generated): string {
+  const counts = `Added ${added} rows to ${name}, which now has ${rows}.`
+  if (!writtenBy) return counts
+  const left = reasonsIn(dropped) && ` Of its other replies, ${reasonsIn(dropped)}.`
+  return `${counts} They are labelled as written by ${writtenBy}.${left}\nTo check them in Review, press m there and choose ${name} as the data.`
 }
 
 export function summaryTable(datasets: DatasetSummary[]): string {

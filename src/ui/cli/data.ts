@@ -1,7 +1,7 @@
 import { InvalidArgumentError } from 'commander'
 import { SPLITS } from '../../core/app/names/environment.ts'
+import { type GenerateRequest, generateDataset, USUAL_ROWS } from '../../core/app/playing/generate.ts'
 import type { HistoryTasksRequest } from '../../core/app/playing/history-tasks.ts'
-import { GENERATED_ROWS, generateDataset } from '../../core/app/playing/simulator.ts'
 import type { Row, Scale } from '../../core/contracts/index.ts'
 import { deleteDataset, listDatasets, showDataset } from '../../core/data/catalog.ts'
 import type { ColumnMap } from '../../core/data/columns.ts'
@@ -22,7 +22,7 @@ export function addDataCommands(cli: Cli): void {
     cli
       .command('data import <paths...>', 'Add the rows of files, folders or archives to a dataset')
       .requiredOption('--name <name>', 'the dataset, new or existing')
-      .option('--documents <dir>', 'the text, Markdown or HTML files that the questions are about'),
+      .option('--documents <dir>', 'the folder of files that the questions are about'),
   ).run(async ({ workbench: { workspace, seed, onActivity } }, paths: string[], flags: ImportRequest) => {
     const report = await importDataset(workspace, paths, { ...flags, seed, onActivity })
     report.notes.forEach(note)
@@ -80,11 +80,20 @@ export function addDataCommands(cli: Cli): void {
     })
 
   cli
-    .command('data generate <env>', "Make a dataset of a simulator's labelled examples")
+    .command(
+      'data generate <env>',
+      "Make a dataset: a model's questions about your documents, or a simulator's examples",
+    )
     .requiredOption('--name <name>', 'the dataset, new or existing')
-    .option('--rows <n>', 'how many', wholeNumber(1), GENERATED_ROWS)
-    .run(async ({ workbench }, environment: string, flags: { name: string; rows: number }) => {
-      const made = await generateDataset(workbench, { environment, ...flags })
+    .option('--documents <dir>', 'for chunks: the folder to write questions about')
+    .option('--model <model>', 'who writes them (default: the default model)')
+    .option(
+      '--rows <n>',
+      `how many (default: ${USUAL_ROWS.written} written, or ${USUAL_ROWS.simulated} simulated)`,
+      wholeNumber(1),
+    )
+    .run(async ({ workbench, settings }, environment: string, flags: Omit<GenerateRequest, 'environment'>) => {
+      const made = await generateDataset(workbench, { environment, settings, ...flags })
       return { json: made, text: generatedText(made) }
     })
 

@@ -17,6 +17,7 @@ import { addReviewCommands } from './review.ts'
 import { addRewardCommands } from './rewards.ts'
 import { addResultCommands } from './run-results.ts'
 import { addRunCommands } from './runs.ts'
+import { addSelectCommand } from './select.ts'
 import { addSessionCommands } from './sessions.ts'
 import { addFitCommand } from './simulator.ts'
 import type { StatusLine } from './status-line.ts'
@@ -38,6 +39,7 @@ const GROUPS = {
 const COMMANDS = [
   addDemoCommand,
   addPlayCommand,
+  addSelectCommand,
   addSessionCommands,
   addRunCommands,
   addTokensCommand,

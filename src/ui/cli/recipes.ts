@@ -39,6 +39,8 @@ const STOP_WAIT_MS = 15_000
 
 const RESULT_TEXT: Record<StageKind, (result: never) => string> = {
   generate: generatedText,
+  import: ({ name, rows, skipped }: { name: string; rows: number; skipped: number }) =>
+    `${name} has ${rows} rows.${skipped > 0 ? ` ${skipped} could not be read.` : ''}`,
   distill: distilledText,
   collect: collectedText,
   pair: pairedText,

@@ -14,14 +14,17 @@ export function addResultCommands(cli: Cli): void {
   cli
     .command(
       'runs export <name>',
-      'Write a run (or run@best) as a PEFT adapter or a model for transformers, or its prompt',
+      'Write a run (or run@best) as a PEFT adapter or a model for transformers, or its prompt or small policy',
     )
     .requiredOption('--out <dir>', 'a new or empty folder, or for a prompt a new .txt file')
     .option('--merged', 'write the whole model in fp32, with its tokenizer, instead of an adapter')
     .run(async ({ workbench }, name: string, flags: { out: string; merged?: boolean }) => {
-      const { exportPrompt, exportRun } = await import('../../core/app/runs/export.ts')
+      const { exportPolicy, exportPrompt, exportRun } = await import('../../core/app/runs/export.ts')
       const text = exportPrompt(workbench, name, flags)
       if (text) return { json: text, text: `Wrote the prompt of ${text.run} to ${text.file}.` }
+      const policy = exportPolicy(workbench, name, flags)
+      if (policy)
+        return { json: policy, text: `Wrote ${policy.run} to ${policy.out}. That path works wherever its name does.` }
       const exported = await exportRun(workbench, name, flags)
       return { json: exported, text: describe(exported) }
     })

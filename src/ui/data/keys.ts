@@ -98,6 +98,15 @@ export const data: Command<DataTab>[] = [
     { command: 'data pull', title: 'Download a public dataset', verb: 'download' },
     { keys: ['p'], hint: 'download' },
   ),
+  byForm(
+    {
+      command: 'data generate',
+      title: 'Generate a dataset, such as questions about your documents',
+      verb: 'generate',
+      initial: { env: 'chunks' },
+    },
+    { keys: ['w'] },
+  ),
   byForm({
     command: 'data tasks',
     title: "Make coding tasks from a repository's history",

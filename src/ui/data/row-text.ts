@@ -43,12 +43,13 @@ export function gistOf(row: Row): string {
 }
 
 export function rowLines(row: Row, width: number): string[] {
-  const documents = questionData(row)?.documents
+  const { documents, writtenBy, isChecked } = questionData(row) ?? {}
   const facts = {
     tools: row.prompt[0]?.tools?.map(({ name }) => name).join(', '),
     score: row.kind === 'rating' ? row.score : undefined,
     reference: row.kind === 'prompt' && row.solution ? row.reference : undefined,
     note: 'note' in row ? row.note : undefined,
+    'written by': writtenBy && `${writtenBy}, ${isChecked ? 'checked' : 'not checked'}`,
     data: documents
       ? counted(documents.length, 'document')
       : row.kind === 'prompt'

@@ -5,7 +5,7 @@ import { environmentField, environmentsOf, hasChatRole, modelField, optionalFiel
 import type { Field, FormSpec } from '../forms/form.ts'
 
 const DATA_HELP =
-  "A dataset's name or a file, in place of the environment's prompts. Its pairs are shown with their labels hidden."
+  "A dataset's name or a file, in place of the environment's prompts. Its pairs are shown with their labels hidden, and a model's questions to keep or drop."
 
 export function reviewForm(project: Project, now: Partial<Subject>, start: (subject: Subject) => void): FormSpec {
   const environments = environmentsOf(project.plugins).filter(hasChatRole)

@@ -19,7 +19,7 @@ function vote(key: string, verdict: Verdict, hint: string, help: string): Comman
   }
 }
 
-export const review: Command<ReviewTab>[] = [
+const pairs: Command<ReviewTab>[] = [
   {
     keys: ['escape'],
     hint: 'back',
@@ -100,6 +100,38 @@ export const review: Command<ReviewTab>[] = [
   },
   traceFeedback,
 ]
+
+const needsQuestion = ({ check }: ReviewTab) => unless(check?.current, 'No question is left to check.')
+const decide = (keeps: boolean): Pick<Command<ReviewTab>, 'blocked' | 'run'> => ({
+  blocked: needsQuestion,
+  run: ({ check }) => check?.decide(keeps),
+})
+
+const questions: Command<ReviewTab>[] = [
+  { keys: ['+'], hint: 'keep', help: "Checking a model's questions: keep this one", ...decide(true) },
+  { keys: ['-'], hint: 'drop', help: 'Drop it from the dataset', ...decide(false) },
+  { keys: ['s'], hint: 'skip', help: 'Leave it for later', blocked: needsQuestion, run: ({ check }) => check?.skip() },
+  {
+    keys: ['z'],
+    hint: 'undo',
+    help: 'Undo the last keep or drop',
+    waits: true,
+    blocked: ({ check }) => unless(check?.canUndo, 'There is nothing to undo.'),
+    run: ({ check }) => check?.undo(),
+  },
+  {
+    keys: ['t'],
+    hint: 'train',
+    help: 'Train on the questions',
+    run: ({ shell, check }) => shell.train({ data: check?.name ?? '' }),
+  },
+  { keys: ['escape'], hint: 'back', help: 'Go back to the pairs', run: (review) => (review.check = undefined) },
+]
+
+export const review: Command<ReviewTab>[] = [...pairs, ...questions].map((command) => ({
+  ...command,
+  when: (tab) => questions.includes(command) === Boolean(tab.check) && (command.when?.(tab) ?? true),
+}))
 
 export const note: Command<ReviewTab>[] = [
   { keys: ['enter'], hint: 'keep', help: 'Keep the note', run: (review) => review.keepNote() },

@@ -3,6 +3,8 @@ import { Consent } from '../../core/app/review/consent.ts'
 import { ReviewQueue } from '../../core/app/review/queue.ts'
 import type { Subject } from '../../core/app/review/source.ts'
 import type { Workbench } from '../../core/app/workbench.ts'
+import { isUnchecked } from '../../core/data/questions.ts'
+import { StoredDataset, storedNames } from '../../core/data/stored.ts'
 import { isCached } from '../../core/hub/repository.ts'
 import type { Verdict } from '../../core/store/feedback.ts'
 import { defaultEnvironment } from '../forms/fields.ts'
@@ -10,6 +12,7 @@ import { Editor } from '../kit/editor.ts'
 import { type Move, Scroll } from '../kit/scroll.ts'
 import type { Copied, Shell, Tab } from '../shell/shell.ts'
 import type { diffLines } from '../text/diff.ts'
+import { QuestionCheck } from './check.ts'
 import { reviewForm } from './form.ts'
 import { ReviewScoring } from './scoring.ts'
 
@@ -24,6 +27,8 @@ const VERDICTS: Record<Verdict, string> = {
 
 export class ReviewTab implements Tab {
   queue?: ReviewQueue
+  /** While there is one, it is shown in place of the pairs. */
+  check?: QuestionCheck
   readonly scoring: ReviewScoring
   readonly consent: Consent
   /** The last question about paid calls. It is asked again only if the user presses Enter. */
@@ -92,6 +97,7 @@ export class ReviewTab implements Tab {
   }
 
   resume(): void {
+    if (this.check) return
     if (!this.queue) this.start(this.usual)
     else if (this.queue.isPaused) this.queue.retry()
   }
@@ -121,7 +127,11 @@ export class ReviewTab implements Tab {
   }
 
   openForm(): void {
-    this.shell.openForm(reviewForm(this.shell.workbench, this.queue?.subject ?? {}, (subject) => this.start(subject)))
+    const start = (subject: Subject) => {
+      if (!this.hasUnchecked(subject.data)) return this.start(subject)
+      this.check = new QuestionCheck(this.shell, subject.data)
+    }
+    this.shell.openForm(reviewForm(this.shell.workbench, this.queue?.subject ?? {}, start))
   }
 
   vote(verdict: Verdict, saying: string): void {
@@ -198,6 +208,17 @@ export class ReviewTab implements Tab {
     this.scoring.close()
   }
 
+  /** A dataset of any other kind is told by its first row. */
+  private hasUnchecked(data?: string): data is string {
+    const { workspace } = this.shell.workbench
+    if (!data || !storedNames(workspace).includes(data)) return false
+    for (const row of new StoredDataset(workspace, data).bareRows()) {
+      if (isUnchecked(row)) return true
+      if (!Object(row).data?.documents) break
+    }
+    return false
+  }
+
   private get usual(): Subject {
     return { environment: defaultEnvironment(this.shell.workbench.plugins), models: this.models }
   }
@@ -206,6 +227,7 @@ export class ReviewTab implements Tab {
     const queue = new ReviewQueue(this.workbench, subject, isPaused, this.consent)
     this.queue?.close()
     this.queue = queue
+    this.check = undefined
     this.view = 'pair'
     this.rewind()
     queue.subscribe(() => {

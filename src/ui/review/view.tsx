@@ -2,6 +2,7 @@ import { Box } from 'ink'
 import type { Pair } from '../../core/app/review/pairs.ts'
 import { tallyIn } from '../../core/app/review/tally.ts'
 import { percent } from '../../core/base/figures.ts'
+import { evidenceIn, questionData } from '../../core/data/questions.ts'
 import type { Answer } from '../../core/store/feedback.ts'
 import { costOf, money } from '../../core/store/spend.ts'
 import { type Area, inside, Lines, Pane } from '../kit/pane.tsx'
@@ -13,11 +14,25 @@ import { advice, fit, keptLayout, oneLine, spread, wrap } from '../text/lines.ts
 import { markdownLines } from '../text/markdown.ts'
 import { bad, bold, dim, keyName } from '../text/style.ts'
 import { messageLines } from '../text/transcript.ts'
+import type { QuestionCheck } from './check.ts'
 import type { ReviewTab } from './state.ts'
 
 type Props = Area & { tab: ReviewTab }
 
 export function ReviewScreen({ tab, width, height }: Props) {
+  if (tab.check) {
+    const lines = checkLines(tab.check, inside({ width, height }).width)
+    return (
+      <Pane
+        title={`Check ${tab.check.name}`}
+        focused
+        width={width}
+        height={height}
+        lines={lines}
+        scroll={tab.answerScroll}
+      />
+    )
+  }
   const summary = summaryLines(tab, width - 2)
   return (
     <Box flexDirection="column">
@@ -34,6 +49,18 @@ function Body({ tab, ...area }: Props) {
     return <Pane title="Agreement" focused {...area} lines={agreementLines(tab, width)} scroll={agreementScroll} />
   if (queue?.current) return <Ballot tab={tab} pair={queue.current} {...area} />
   return <Pane title="Review" {...area} lines={waitingLines(tab, width)} />
+}
+
+function checkLines({ left, current }: QuestionCheck, width: number): string[] {
+  if (!left) return []
+  if (!current) return advice('\nEvery question is checked. Press `t` to train on them.', width)
+  return [
+    ...wrap(`${counted(left.length, 'question')} left. Written by ${questionData(current)?.writtenBy}.`, width, dim),
+    '',
+    ...wrap(current.prompt.at(-1)?.content ?? '', width, bold),
+    ...evidenceIn(current).flatMap(({ title, text }) => ['', ...wrap(title, width, dim), ...wrap(text, width)]),
+    ...advice('\nIs it a fair question that this passage answers? `+` keeps it, and `-` drops it.', width),
+  ]
 }
 
 function agreementLines({ scoring, shell: { backlog } }: ReviewTab, width: number): string[] {

@@ -76,10 +76,14 @@ export const runs: Command<RunsTab>[] = [
     needsPolicy,
   ),
   onRun(
-    { ...EXPORT, help: 'Export the run: its adapter, the merged model or its prompt', cli: ['runs export'] },
+    {
+      ...EXPORT,
+      help: 'Export the run: its adapter, the merged model, its prompt or its small policy',
+      cli: ['runs export'],
+    },
     ({ shell }, { name }) => openExport(shell, name),
     ({ name, hasCheckpoint, spec }) =>
-      unless(spec.model, `${name} did not train a language model.`) ??
+      unless(spec.model ?? spec.numeric, `${name} has nothing to export.`) ??
       unless(hasCheckpoint, `${name} has no checkpoint yet.`),
   ),
   onRun(

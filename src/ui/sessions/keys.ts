@@ -85,9 +85,18 @@ export const sessions: Command<SessionsTab>[] = [
   {
     keys: ['t'],
     hint: 'train it',
-    help: "With the orchestrator's choice selected, train it on your sessions and ratings",
+    help: 'Train the chunk selector, or the orchestrator if its choice is selected, on your sessions and ratings',
     when: ({ choiceTraining }) => choiceTraining !== undefined,
     run: ({ shell, choiceTraining }) => shell.train(choiceTraining),
+  },
+  {
+    keys: ['F'],
+    hint: 'find',
+    help: 'Search the documents for a chunk that the last question missed',
+    when: ({ hasItems }) => hasItems,
+    opensBox: true,
+    blocked: needsOpenSession,
+    run: (tab) => tab.type(tab.current?.draft.text ? '' : '/find '),
   },
   ...ratingKeys(({ ratings }: SessionsTab) => ratings, needsReply),
   {
@@ -151,7 +160,7 @@ export const sessions: Command<SessionsTab>[] = [
   },
   {
     keys: ['Z'],
-    help: 'Unfold long reasoning and tool output, or fold them again',
+    help: 'Unfold long reasoning, tool output and skipped chunks, or fold them again',
     blocked: needsSession,
     run: ({ look }) => (look.isFolded = !look.isFolded),
   },

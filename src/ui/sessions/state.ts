@@ -3,6 +3,7 @@ import { CAST, configureEnvironment, defaultRole, sessionDataOption } from '../.
 import { applyChanges, latestPatch, patchIn } from '../../core/app/sessions/changes.ts'
 import type { Fork } from '../../core/app/sessions/fork.ts'
 import { LiveSession } from '../../core/app/sessions/live.ts'
+import { itemsIn } from '../../core/app/sessions/rate.ts'
 import { titleOf } from '../../core/app/sessions/search.ts'
 import { describeOptions, type Settings } from '../../core/base/options.ts'
 import type { Environment, Turn } from '../../core/contracts/index.ts'
@@ -190,23 +191,34 @@ export class SessionsTab implements Tab {
     )
   }
 
-  /** What the Train form starts from, to train the role whose choice is selected with the agents that it has here. */
+  /**
+   * What the Train form starts from, to train a numeric role with the settings that it has here: the one whose choice is
+   * selected, or else the main one, unless that leads a team whose members are trained apart.
+   */
   get choiceTraining(): Values | undefined {
     const { environment, reply, current } = this
-    const role = reply && environment?.roles[reply.role]
-    if (!environment || !current || role?.kind !== 'numeric') return undefined
+    if (!environment || !current || !reply) return undefined
+    const [selected, main] = [reply.role, defaultRole(environment)].map((name) => environment.roles[name])
+    const role = selected?.kind === 'numeric' ? selected : main
+    if (role.kind !== 'numeric' || (role !== selected && role.isRated)) return undefined
     const trainer = this.shell.workbench.plugins.trainers.find(
-      ({ name, takesRole }) => environment.suits?.[name] && takesRole?.(role),
+      ({ name, learnsFromSessions, takesRole }) => learnsFromSessions && environment.suits?.[name] && takesRole?.(role),
     )
-    const cast = Object.entries(current.record.settings ?? {}).filter(([key]) => key.startsWith(`${CAST}.`))
+    const isKept = (key: string) => key.startsWith(`${role.isRated ? CAST : environment.name}.`)
+    const kept = Object.entries(current.record.settings ?? {}).filter(([key, value]) => isKept(key) && value !== '')
     return (
       trainer && {
         trainer: trainer.name,
         environment: environment.name,
         data: '',
-        settings: asPairs(Object.fromEntries(cast)).join('; '),
+        settings: asPairs(Object.fromEntries(kept)).join('; '),
       }
     )
+  }
+
+  /** Whether it lists what a role chose among, so that more can be searched for. */
+  get hasItems(): boolean {
+    return this.current?.record.journal.some((entry) => entry.kind === 'note' && itemsIn(entry).length > 0) ?? false
   }
 
   /** Puts a run's policy in the role that it was trained for, with the data that it had. */

@@ -1,9 +1,9 @@
 /** Draws what an environment shows. */
-import type { Block, Patch } from '../../core/contracts/index.ts'
+import type { Block, Item, Patch } from '../../core/contracts/index.ts'
 import { counted } from './format.ts'
 import { heatMapLines } from './heat-map.ts'
 import { highlight } from './highlight.ts'
-import { fit, oneLine, widthOf, wrap } from './lines.ts'
+import { clip, fit, oneLine, widthOf, wrap } from './lines.ts'
 import { accent, bad, bold, dim, good, plain } from './style.ts'
 
 export type Board = Extract<Block, { kind: 'board' }>
@@ -13,6 +13,7 @@ const TONES = { good: { sign: '✓ ', style: good }, bad: { sign: '✗ ', style:
 const SIGNS = { '+': good, '-': bad, '@': dim }
 
 export function blockLines(block: Block, width: number): string[] {
+  if (block.kind === 'item') return itemLines(block, width)
   const title = block.title ? wrap(block.title, width, bold) : []
   if (block.kind === 'text') return [...title, ...wrap(block.text, width)]
   if (block.kind === 'board') return [...title, ...boardLines(block, width)]
@@ -24,6 +25,13 @@ export function blockLines(block: Block, width: number): string[] {
   const widths = block.columns.map((_, column) => Math.max(...rows.map((row) => widthOf(row[column] ?? ''))))
   const line = (row: string[]) => widths.map((size, column) => fit(row[column] ?? '', size)).join('  ')
   return [...title, ...rows.map((row, index) => (index === 0 ? dim : plain)(line(row)))]
+}
+
+/** One that was not chosen takes two lines, unless it is open. */
+export function itemLines({ title, text, isChosen }: Item, width: number, isOpen = isChosen): string[] {
+  const head = `${isChosen ? 'taken' : 'skipped'} ${title}`
+  if (!isOpen) return [clip(oneLine(head), width), dim(clip(oneLine(text.slice(0, 4 * width)), width))]
+  return [...wrap(head, width, bold), ...wrap(text, width)]
 }
 
 /** With `most`, each item is cut to that many lines. */

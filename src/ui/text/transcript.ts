@@ -1,5 +1,5 @@
 import type { LiveSession } from '../../core/app/sessions/live.ts'
-import { ratablesOf } from '../../core/app/sessions/rate.ts'
+import { itemsIn, ratablesOf } from '../../core/app/sessions/rate.ts'
 import { inFigures } from '../../core/base/limits.ts'
 import { withoutSecrets } from '../../core/base/secrets.ts'
 import { sum } from '../../core/base/statistics.ts'
@@ -8,7 +8,7 @@ import type { Rating } from '../../core/store/feedback.ts'
 import type { SessionRecord } from '../../core/store/sessions.ts'
 import { shortNumber } from '../charts/series.ts'
 import type { Layout } from '../kit/transcript-cursor.ts'
-import { blockLines } from './blocks.ts'
+import { blockLines, itemLines } from './blocks.ts'
 import { counted, duration, shortName } from './format.ts'
 import { keyLabel } from './key-names.ts'
 import { advice, keptLayout, oneLine, wrap } from './lines.ts'
@@ -85,9 +85,10 @@ export function layOutTranscript(
     for (const text of describeSteps(steps, roles)) add(wrap(text.line, width, text.quiet ? dim : plain))
     steps = []
   }
-  function addRatable(id: string, body: string[]): void {
-    // The last line is always there, so that selecting and rating move nothing.
-    const all = [...body, ratingOf ? ratingLine(ratingOf(id), id === selected, typing) : dim('…')]
+  function addRatable(id: string, body: string[], isBrief = false): void {
+    // A reply's last line is always there, so that selecting and rating move nothing.
+    const last = ratingOf ? ratingLine(ratingOf(id), id === selected, typing) : dim('…')
+    const all = isBrief && !ratingOf?.(id) ? body : [...body, last]
     add(all, id === selected)
     layout.replies.push({ id, first: lines.length - all.length, last: lines.length - 1 })
   }
@@ -109,7 +110,21 @@ export function layOutTranscript(
       steps = []
       const drawn = (block: Block) => keptLayout(block, `${width}`, () => blockLines(block, width))
       if (ratable.has(entry.id)) addRatable(entry.id, entry.blocks.flatMap(drawn))
-      else for (const block of entry.blocks) add(drawn(block))
+      else {
+        const ids = new Map<Block, string>(itemsIn(entry).map(({ id, item }) => [item, id]))
+        for (const block of entry.blocks) {
+          const id = ids.get(block)
+          if (block.kind !== 'item' || !id) add(drawn(block))
+          else {
+            const isOpen = block.isChosen || id === selected || !look.isFolded
+            addRatable(
+              id,
+              keptLayout(block, `${width} ${isOpen}`, () => itemLines(block, width, isOpen)),
+              !isOpen,
+            )
+          }
+        }
+      }
       continue
     }
     addSteps()

@@ -21,7 +21,14 @@ const playing = {
 }
 
 const REQUESTS = {
-  generate: z.strictObject({ environment: text, name: text, rows: count }),
+  generate: z.strictObject({
+    environment: text,
+    name: text,
+    rows: count,
+    documents: text.optional(),
+    model: text.optional(),
+  }),
+  import: z.strictObject({ paths: texts.min(1), name: text, perDomain: count }),
   distill: z.strictObject({ ...playing, teacher: text, name: text, minReward: z.number().optional() }),
   collect: z.strictObject({ ...playing, policy: text, name: text, each: text.optional() }),
   pair: z.strictObject({

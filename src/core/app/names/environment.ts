@@ -1,10 +1,13 @@
+import { existsSync } from 'node:fs'
 import { z } from 'zod'
 import { mapValues } from '../../base/arrays.ts'
 import { UserError } from '../../base/errors.ts'
 import { describeOptions, type OptionField, parseOptions, type Settings, settingsFor } from '../../base/options.ts'
-import type { Decoding, Environment, Row, Split } from '../../contracts/index.ts'
+import { resolvePath } from '../../base/paths.ts'
+import type { Decoding, Environment, Row, Split, Stage } from '../../contracts/index.ts'
 import { loadRows } from '../../data/catalog.ts'
 import { isFeedback } from '../../data/names.ts'
+import { storedNames } from '../../data/stored.ts'
 import type { ConfiguredEnvironment } from '../../episodes/play.ts'
 import type { Config } from '../config/load.ts'
 import { modelsOf } from './policies.ts'
@@ -49,7 +52,16 @@ export function configureEnvironment(resolver: Resolver, name: string, settings:
   const cast = mapValues({ ...resolver.config.options[CAST], ...named }, String)
   const options = optionsOf(resolver.config, environment, settings)
   const rows = (data: string) => rowsNamed(resolver, data)
-  return { environment, options, cast, pinned: Object.keys(named), models: modelsOf(resolver), rows }
+  const folder = (path: string) => folderNamed(resolver, path)
+  return { environment, options, cast, pinned: Object.keys(named), models: modelsOf(resolver), rows, folder }
+}
+
+/** Nothing for a dataset: a stored one, a data file, or a folder of those with at most a README. */
+export async function folderNamed({ workspace, onActivity }: Resolver, name: string): ReturnType<Stage['folder']> {
+  const path = resolvePath(name)
+  if (isFeedback(name) || storedNames(workspace).includes(name) || !existsSync(path)) return undefined
+  const { readDocuments } = await import('../../data/read/folder.ts')
+  return readDocuments(path, onActivity)
 }
 
 /** For a plugin that opens a dataset itself. */

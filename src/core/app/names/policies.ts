@@ -12,6 +12,7 @@ import { endpointPolicy } from '../../models/endpoint/policy.ts'
 import type { AdapterInfo } from '../../models/weights/load.ts'
 import { refuseTooLarge } from '../../models/weights/size-limit.ts'
 import { readCheckpoint } from '../../store/runs/checkpoints.ts'
+import { findExported } from '../../store/runs/exported.ts'
 import { findResult, listResults, listRuns, RunFolder, type RunResult, readableSpec } from '../../store/runs/folder.ts'
 import type { Config } from '../config/load.ts'
 import { refuseChangedBase } from './inputs.ts'
@@ -139,7 +140,15 @@ async function loadPolicy(resolver: Resolver, name: string): Promise<Policy> {
       revision: `step ${result.step}`,
     }
   }
-  return resolver.localModels.load(modelSource(resolver, name))
+  const exported = result ? undefined : exportedNamed(resolver, name)
+  if (!exported) return resolver.localModels.load(modelSource(resolver, name))
+  const { policy } = resolver.plugins.trainer(exported.trainer, true)
+  if (!policy) throw new UserError(`${name} is of the trainer ${exported.trainer}, which makes no policies.`)
+  return { ...(await policy(exported.read(), { openModel: () => openStart(resolver) })), name }
+}
+
+function exportedNamed({ config }: Project, name: string): ReturnType<typeof findExported> {
+  return configuredModel(config, name) ? undefined : findExported(name)
 }
 
 /** Throws if the name stands for no policy. It reads no weights and calls no endpoint. */
@@ -147,6 +156,7 @@ export async function checkPolicy(resolver: Resolver, name: string): Promise<voi
   const { config, plugins, workspace } = resolver
   if (endpointNamed(config, name)) return
   const result = findResult(workspace, name)
+  if (!result && exportedNamed(resolver, name)) return
   refuseLostEndpoint(config, result?.spec.model)
   if (!(result && plugins.trainerOf(result.spec)?.policy)) await pinModel(resolver, modelSource(resolver, name))
 }

@@ -12,7 +12,7 @@ import type { Resolver } from '../names/resolver.ts'
 
 /** What the environment showed last, after its last note if that is only a board. It is replayed from the journal, so nobody is asked. */
 export async function lastShown(
-  { environment, options, rows }: ConfiguredEnvironment,
+  { environment, options, rows, folder }: ConfiguredEnvironment,
   { task, seed, journal, ending }: Episode,
 ) {
   let shown: Block[] = []
@@ -23,7 +23,18 @@ export async function lastShown(
   const onShow = (blocks: Block[]) => {
     shown = blocks
   }
-  await playEpisode({ environment, options, rows, task, seed, journal, cast, onShow, decoding: DEFAULT_DECODING })
+  await playEpisode({
+    environment,
+    options,
+    rows,
+    folder,
+    task,
+    seed,
+    journal,
+    cast,
+    onShow,
+    decoding: DEFAULT_DECODING,
+  })
   const noted = journal.findLast((entry) => entry.kind === 'note')?.blocks ?? []
   return shown.every(({ kind }) => kind === 'board') ? [...noted, ...shown] : shown
 }

@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from 'node:util'
 import { type Settings, settingsFor } from '../../base/options.ts'
 import { asStored } from '../../base/secrets.ts'
 import type { Environment } from '../../contracts/index.ts'
+import { findExported } from '../../store/runs/exported.ts'
 import { readableSpec } from '../../store/runs/folder.ts'
 import type { Workspace } from '../../store/workspace.ts'
 import type { Config } from '../config/load.ts'
@@ -20,9 +21,9 @@ export function configuredSettings({ options }: Config, environment: Environment
   )
 }
 
-/** Nothing, unless `policy` is a run that was trained in this environment. */
+/** Nothing, unless `policy` is a run, or an exported one, that was trained in this environment. */
 export function trainedSettings(workspace: Workspace, environment: Environment, policy: string): Settings | undefined {
-  const spec = readableSpec(workspace, policy.split('@')[0])
+  const spec = readableSpec(workspace, policy.split('@')[0]) ?? findExported(policy)
   if (spec?.environment !== environment.name) return undefined
   return inheritable(environment, Object.entries(settingsFor(environment.name, spec.settings)))
 }

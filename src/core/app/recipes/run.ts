@@ -128,10 +128,13 @@ function checkOptions(resolver: Resolver, { trainer, environment, role, settings
 }
 
 /** Whether what the stage made has not been deleted. */
-function isStillThere(workspace: Workspace, { train, collect, generate, distill, pair }: RecipeStage): boolean {
+function isStillThere(
+  workspace: Workspace,
+  { train, collect, generate, distill, pair, import: imported }: RecipeStage,
+): boolean {
   if (train) return listRuns(workspace).includes(train.name)
   if (collect) return traceSets(workspace).includes(collect.name)
-  const dataset = generate ?? distill ?? pair
+  const dataset = generate ?? imported ?? distill ?? pair
   return !dataset || storedNames(workspace).includes(dataset.name)
 }
 

@@ -3,13 +3,14 @@
 import { isDeepStrictEqual } from 'node:util'
 import { Failure, UserError } from '../../base/errors.ts'
 import type { StageRequests } from '../../contracts/index.ts'
+import { importDataset } from '../../data/import.ts'
 import { listRuns, madeAt, openRun } from '../../store/runs/folder.ts'
 import type { RunSpec } from '../../store/runs/spec.ts'
 import { money } from '../../store/spend.ts'
 import { runEvaluation } from '../evaluation/saved.ts'
 import { distill } from '../playing/distill.ts'
+import { generateDataset } from '../playing/generate.ts'
 import type { ReplyLog } from '../playing/reply-log.ts'
-import { GENERATED_ROWS, generateDataset } from '../playing/simulator.ts'
 import { type RunView, RunWatcher } from '../runs/logs/watch.ts'
 import { resumeRun, startRun } from '../runs/manage.ts'
 import { planRun } from '../runs/planning/plan.ts'
@@ -44,7 +45,15 @@ const ASKED = [
 export const STAGES: {
   [Kind in keyof StageRequests]: (context: StageContext, request: StageRequests[Kind]) => Promise<object>
 } = {
-  generate: ({ workbench }, request) => generateDataset(workbench, { rows: GENERATED_ROWS, ...request }),
+  generate: ({ workbench }, request) => generateDataset(workbench, request),
+  async import({ workbench }, { paths, ...request }) {
+    const { name, rows, skipped } = await importDataset(workbench.workspace, paths, {
+      ...request,
+      seed: workbench.seed,
+      onActivity: workbench.onActivity,
+    })
+    return { name, rows, skipped }
+  },
   distill: ({ workbench, log }, request) =>
     distill(workbench, request.teacher, { split: 'train', tasks: TASKS, minReward: 1, ...request }, log),
   pair: ({ workbench }, request) => pairTraces(workbench, { ...PAIRING, ...request }),

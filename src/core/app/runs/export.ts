@@ -1,4 +1,4 @@
-/** Writes a run's checkpoint in the formats that transformers and PEFT load, or its prompt as text. */
+/** Writes a run's checkpoint in the formats that transformers and PEFT load, its prompt as text, or its small policy. */
 
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
@@ -14,9 +14,12 @@ import { inspectNetwork, loadNetwork } from '../../models/weights/network.ts'
 import { writeAdapter } from '../../models/weights/peft.ts'
 import { refuseTooLarge } from '../../models/weights/size-limit.ts'
 import { readCheckpoint } from '../../store/runs/checkpoints.ts'
+import { writeExported } from '../../store/runs/exported.ts'
 import { findResult, openRun } from '../../store/runs/folder.ts'
+import { sessionDataOption } from '../names/environment.ts'
 import { refuseChangedBase } from '../names/inputs.ts'
 import type { Resolver } from '../names/resolver.ts'
+import { trainedSettings } from '../playing/inherit.ts'
 
 export interface Exported {
   run: string
@@ -49,6 +52,25 @@ export function exportPrompt(
   return { run, step: saved.step, out, format: 'text', file, prompt }
 }
 
+/** Writes the policy of a numeric role, if the run has learned one, with the options of its environment but for its data. */
+export function exportPolicy(
+  { plugins, workspace }: Resolver,
+  reference: string,
+  request: { out: string; merged?: boolean },
+): { run: string; step: number; out: string; format: 'policy'; files: string[] } | undefined {
+  const saved = findResult(workspace, reference)
+  if (!saved?.spec.numeric || !saved.spec.environment) return undefined
+  const { name: run, trainer, environment } = saved.spec
+  if (request.merged) throw new UserError(`${run} learned a small policy, with no model to merge. Leave out --merged.`)
+  const trainedIn = plugins.environment(environment)
+  const { [`${environment}.${sessionDataOption(trainedIn)?.name}`]: _, ...settings } =
+    trainedSettings(workspace, trainedIn, reference) ?? {}
+  const { weights, info } = readCheckpoint(saved.folder)
+  const out = resolve(request.out)
+  fill(out, () => writeExported(out, { trainer, environment, settings, info }, weights))
+  return { run, step: saved.step, out, format: 'policy', files: readdirSync(out) }
+}
+
 /** `reference` is a run's name, perhaps with `@best`, `@last` or `@STEP`. */
 export async function exportRun(
   resolver: Resolver,
@@ -70,6 +92,13 @@ export async function exportRun(
   const source = { base: info.base, revision: info.revision ?? undefined }
   const write = await (request.merged ? mergedWriter : adapterWriter)({ resolver, run, source, adapter, head })
 
+  fill(out, write)
+  const format = request.merged ? 'merged' : 'adapter'
+  return { run, step: saved.step, out, format, kind: info.kind, base: info.base, files: readdirSync(out) }
+}
+
+/** It is left empty if the writing fails. */
+function fill(out: string, write: Writer): void {
   refuseTaken(out)
   writing(out, () => {
     mkdirSync(out, { recursive: true })
@@ -80,8 +109,6 @@ export async function exportRun(
       throw error
     }
   })
-  const format = request.merged ? 'merged' : 'adapter'
-  return { run, step: saved.step, out, format, kind: info.kind, base: info.base, files: readdirSync(out) }
 }
 
 function refuseTaken(out: string): void {

@@ -1,4 +1,4 @@
-import type { Episode, Json, Message, Role, Space, Task, Turn } from '../../contracts/index.ts'
+import type { Entry, Episode, Item, Json, Message, Role, Space, Task, Turn } from '../../contracts/index.ts'
 import { contextOf, turnsOf } from '../../contracts/journal.ts'
 import type { Answer, Rating, Scale } from '../../store/feedback.ts'
 import type { SessionRecord } from '../../store/sessions.ts'
@@ -17,29 +17,43 @@ export function rateTurn(workspace: Workspace, record: SessionRecord, turn: Turn
     prompt: contextOf(record, turn),
     split: record.task.split,
     answer: answerOf(turn),
-    ...(record.journal.some(({ id, kind }) => id === turn.id && kind === 'action') && { isChoice: true }),
+    ...(isChoice(record, turn) && { isChoice: true }),
   })
 }
 
-/** The replies, and in the form of one each set of changes and each choice of a role that `isRated`. */
+function isChoice({ journal }: SessionRecord, { id }: Turn): boolean {
+  return journal.some((entry) =>
+    entry.kind === 'note' ? itemsIn(entry).some((item) => item.id === id) : entry.kind === 'action' && entry.id === id,
+  )
+}
+
+export function itemsIn({ id, blocks }: Extract<Entry, { kind: 'note' }>): { id: string; item: Item }[] {
+  return blocks.flatMap((item) => (item.kind === 'item' ? { id: `${id}/${item.key}`, item } : []))
+}
+
+/** The replies, and in the form of one each set of changes, each item of a note and each choice of a role that `isRated`. */
 export function ratablesOf(record: SessionRecord, roles: Record<string, Role> = {}): Turn[] {
-  return record.journal.flatMap((entry, at): Turn | never[] => {
+  function asTurn(id: string, role: string, asked: string, content: string): Turn {
+    const sent: Message[] = [{ role: 'user', content: asked }]
+    const message: Message = { role: 'assistant', content }
+    return { kind: 'turn', id, role, thread: id, sent, message, model: record.policy, finish: 'stop' }
+  }
+  return record.journal.flatMap((entry, at): Turn | Turn[] => {
     const { id } = entry
     if (entry.kind === 'turn') return entry
     if (entry.kind === 'note') {
       const tools = patchIn(entry)?.tools
       const edits = (turn: Turn) => turn.message.toolCalls?.some(({ name }) => tools?.includes(name))
       const maker = tools && turnsOf({ journal: record.journal.slice(0, at) }).findLast(edits)
-      return maker ? { ...maker, id, thread: id, sent: contextOf(record, maker) } : []
+      if (maker) return { ...maker, id, thread: id, sent: contextOf(record, maker) }
+      return itemsIn(entry).map(({ id, item }) => asTurn(id, item.role, item.about, item.text))
     }
     if (entry.kind !== 'action') return []
     const role: Role | undefined = roles[entry.role]
     if (role?.kind !== 'numeric' || !role.isRated) return []
     const labelOf = (space: Space, values: number[]) =>
       (space.kind === 'discrete' && space.labels?.[values[0]]) || `${values}`
-    const sent: Message[] = [{ role: 'user', content: labelOf(role.observation, entry.observation) }]
-    const message: Message = { role: 'assistant', content: labelOf(role.action, entry.action) }
-    return { kind: 'turn', id, role: entry.role, thread: id, sent, message, model: record.policy, finish: 'stop' }
+    return asTurn(id, entry.role, labelOf(role.observation, entry.observation), labelOf(role.action, entry.action))
   })
 }
 

@@ -1,8 +1,8 @@
 /** Makes tasks of the commits whose own tests fail before them and pass after. */
 import { UserError } from '../../base/errors.ts'
+import { masked } from '../../base/masking.ts'
 import { git } from './files.ts'
 import { isOfTheTests, isTestFile } from './judging.ts'
-import { masked } from './masking.ts'
 import { Repository, type RepositorySource } from './repository.ts'
 import type { SuiteOptions } from './run-suite.ts'
 

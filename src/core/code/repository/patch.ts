@@ -6,9 +6,9 @@ import { applyPatch, formatPatch, OMIT_HEADERS, parsePatch, structuredPatch } fr
 import { messageOf, UserError } from '../../base/errors.ts'
 import { writeWhole, writing } from '../../base/files.ts'
 import { hashOf } from '../../base/hash.ts'
+import { isSecretFile, masked, unmasked } from '../../base/masking.ts'
 import { staysInside } from '../../base/paths.ts'
 import type { Patch } from '../../contracts/index.ts'
-import { isSecretFile, masked, unmasked } from './masking.ts'
 
 /** The new text of each changed file, or `null` where it is deleted. */
 export type Changes = Map<string, string | null>

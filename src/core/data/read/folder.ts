@@ -1,25 +1,21 @@
-/** A folder of the user's own text, Markdown, HTML, PDF and Word files, as documents. */
-import { readFile } from 'node:fs/promises'
-import { basename, extname, relative, resolve } from 'node:path'
-import { BadRow, UserError } from '../../base/errors.ts'
+/** A folder of the user's own files, as documents. */
+import { existsSync, readFileSync } from 'node:fs'
+import { basename, dirname, extname, join, relative, resolve, sep } from 'node:path'
+import { setImmediate as nextTurn } from 'node:timers/promises'
+import ignore, { type Ignore } from 'ignore'
+import type { OnActivity } from '../../base/activity.ts'
+import { BadRow, Failure, UserError } from '../../base/errors.ts'
+import { isSecretFile } from '../../base/masking.ts'
 import type { Document, Folder } from '../../contracts/index.ts'
-import { refuseOversized } from './bytes.ts'
 import { UnclearEncoding } from './decoder.ts'
-import { readHtml } from './html.ts'
-import { filesUnder, isDataFile, isFolder, statOf } from './paths.ts'
-import { FRONT_MATTER } from './prose.ts'
-import { readText } from './text.ts'
+import { isCode, isDocument, isPlain, isPrinted, readDocument, stampOf } from './document.ts'
+import { filesUnder, isDataFile, isFolder } from './paths.ts'
 
-const MARKDOWN = /\.(md|mdx|markdown)$/i
-const HTML = /\.x?html?$/i
-const PLAIN = /\.(txt|text|rst)$/i
-const PRINTED = /\.(pdf|docx)$/i
 const QUESTIONS = /^questions\./i
 const ABOUT_THE_FOLDER = /^(readme|licen[cs]e|notice|changelog)\b/i
-
-export function isDocument(path: string): boolean {
-  return [MARKDOWN, HTML, PLAIN, PRINTED].some((kind) => kind.test(path))
-}
+const MOST_FILES = 100_000
+/** Reading that takes longer shows its progress. */
+const SLOW_MS = 300
 
 export function isAboutTheFolder(file: string): boolean {
   return ABOUT_THE_FOLDER.test(basename(file))
@@ -28,87 +24,107 @@ export function isAboutTheFolder(file: string): boolean {
 /** Of a folder's files, the one with questions about the others: `questions.*`, or the only data file among them. */
 export function questionsAmong(files: string[]): string | undefined {
   const data = files.filter(isDataFile)
-  const named = [...data, ...files.filter((file) => PLAIN.test(file))].find((file) => QUESTIONS.test(basename(file)))
+  const named = [...data, ...files.filter((file) => isPlain(file))].find((file) => QUESTIONS.test(basename(file)))
   const questions = named ?? (data.length === 1 ? data[0] : undefined)
   // A dataset often comes with its paper.
   const isAsked = (file: string) =>
-    file !== questions && isDocument(file) && !isAboutTheFolder(file) && (named || !PRINTED.test(file))
+    file !== questions && isDocument(file) && !isAboutTheFolder(file) && (named || !isPrinted(file))
   return files.some(isAsked) ? questions : undefined
 }
 
-/** `leftOut` are the files that are of another kind, cannot be read or have no text. */
+export interface Reading {
+  /** Files in the folder that are no documents, such as the questions. */
+  except?: string[]
+  encoding?: string
+  /** A file whose encoding is unclear is left out like any other, where the user has no way to name one. */
+  skipsUnclear?: boolean
+  onActivity?: OnActivity
+}
+
+type Read = { stamp: string; document?: Document }
+
+/** By folder, so that only the files that have changed are read again, and an unchanged folder gives the same list. */
+const latest = new Map<string, { files: Map<string, Read>; documents: Document[] }>()
+const MOST_KEPT = 4
+
+/** `leftOut` are the files that are of another kind, may hold secrets, cannot be read or have no text. */
 export async function readFolder(
   folder: string,
-  questionFiles: string[],
-  encoding?: string,
-): Promise<Folder & { leftOut: string[] }> {
-  const { default: markdownIt } = await import('markdown-it')
-  const markdown = markdownIt({ html: true })
-  const found: Folder & { leftOut: string[] } = { documents: [], paths: [], leftOut: [] }
+  { except = [], encoding, skipsUnclear, onActivity }: Reading = {},
+  listed = isFolder(folder) ? ownFiles(folder) : [folder],
+): Promise<Required<Folder>> {
   const isOne = !isFolder(folder)
-  for (const file of isOne ? [folder] : filesUnder(folder)) {
-    if (questionFiles.some((questions) => resolve(questions) === resolve(file))) continue
-    const path = isOne ? basename(file) : relative(folder, file)
-    const document = isDocument(file) ? await documentIn(file, (text) => markdown.render(text), encoding) : undefined
-    if (document?.text) {
-      found.documents.push({ title: document.title || basename(file, extname(file)), text: document.text })
-      found.paths.push(path)
-    } else found.leftOut.push(path)
-  }
-  if (found.documents.length === 0)
-    throw new UserError(
-      `${folder} has no .txt, .md, .html, .pdf or .docx file whose text can be read. Save the documents as text.`,
-    )
-  return found
-}
+  const excepted = except.map((file) => resolve(file))
+  const all = listed.filter((file) => !excepted.includes(resolve(file)))
+  if (all.length > MOST_FILES)
+    throw new UserError(`${folder} has over ${MOST_FILES.toLocaleString('en')} files. Choose a folder inside it.`)
+  const key = JSON.stringify([resolve(folder), encoding, skipsUnclear])
+  const earlier = latest.get(key)
+  const files = new Map<string, Read>()
 
-async function documentIn(
-  file: string,
-  render: (markdown: string) => string,
-  encoding?: string,
-): Promise<Document | undefined> {
-  try {
-    if (PRINTED.test(file)) return await printedIn(file)
-    const source = (await readText(file, undefined, encoding)).normalize()
-    if (PLAIN.test(file)) return { title: '', text: source.trim() }
-    const html = HTML.test(file) ? source : render(source.replace(FRONT_MATTER, ''))
-    const { title, text } = readHtml(html)
-    const stated = /^title: *["']?(.+?)["']? *$/m.exec(FRONT_MATTER.exec(source)?.[1] ?? '')?.[1]
-    return { title: stated ?? (title || readHtml(/<h1\b.*?<\/h1>/is.exec(html)?.[0] ?? '').text), text }
-  } catch (error) {
-    if (error instanceof UnclearEncoding || !(error instanceof UserError || error instanceof BadRow)) throw error
-  }
-}
-
-/** Nothing for a file that is damaged or locked. A scan has no text. */
-async function printedIn(file: string): Promise<Document | undefined> {
-  refuseOversized(file, statOf(file).size)
-  const read = /\.pdf$/i.test(file) ? pdfText : wordText
-  const text = await readFile(file)
-    .then((bytes) => read(bytes, file))
-    .catch(() => undefined)
-  return text ? { title: '', text: text.normalize().trim() } : undefined
-}
-
-/** Some East Asian fonts need tables that the library lacks. It would drop their text and give the rest. */
-async function pdfText(bytes: Buffer): Promise<string> {
-  let isWhole = true
-  class BinaryDataFactory {
-    async fetch({ kind }: { kind: string }): Promise<never> {
-      if (kind === 'cMapUrl') isWhole = false
-      throw new Error(`There is no ${kind}.`)
+  async function documentIn(file: string, path: string): Promise<Document | undefined> {
+    try {
+      const { title, text, outline } = await readDocument(file, encoding)
+      const name = isCode(file) ? path : basename(file, extname(file))
+      return text ? { title: title || name, text, outline: { file: path, ...outline } } : undefined
+    } catch (error) {
+      const isUnreadable = [UserError, Failure, BadRow].some((kind) => error instanceof kind)
+      if (!isUnreadable || (error instanceof UnclearEncoding && !skipsUnclear)) throw error
     }
   }
-  const { extractText, getDocumentProxy } = await import('unpdf')
-  const pdf = await getDocumentProxy(new Uint8Array(bytes), { verbosity: 0, isEvalSupported: false, BinaryDataFactory })
-  const { text: pages } = await extractText(pdf).finally(() => pdf.destroy())
-  return isWhole ? pages.join('\n\n') : ''
+
+  const report = (done: number) => onActivity?.({ text: `Reading ${folder}`, done, total: all.length })
+  const slowFrom = performance.now() + SLOW_MS
+  for (const [done, file] of all.entries()) {
+    const path = isOne ? basename(file) : relative(folder, file).replaceAll(sep, '/')
+    const isWanted = (isDocument(file) || isCode(file)) && !isSecretFile(path)
+    const stamp = isWanted ? stampOf(file) : ''
+    const known = earlier?.files.get(path)
+    if (!isWanted || known?.stamp === stamp) files.set(path, known ?? { stamp })
+    else {
+      files.set(path, { stamp, document: await documentIn(file, path) })
+      if (performance.now() > slowFrom) report(done)
+      await nextTurn()
+    }
+  }
+  if (performance.now() > slowFrom) report(all.length)
+
+  const found = [...files.values()].flatMap(({ document }) => document ?? [])
+  if (found.length === 0)
+    throw new UserError(
+      `${folder} has no text, Markdown, HTML, PDF, Word or source file whose text can be read. Save the documents as text.`,
+    )
+  const isSame = earlier?.documents.length === found.length && found.every((each, at) => each === earlier.documents[at])
+  const documents = isSame ? earlier.documents : found
+  latest.delete(key)
+  latest.set(key, { files, documents })
+  if (latest.size > MOST_KEPT) latest.delete([...latest.keys()][0])
+  const pathsWhere = (isRead: boolean) => [...files].flatMap(([path, read]) => (!!read.document === isRead ? path : []))
+  return { documents, paths: pathsWhere(true), leftOut: pathsWhere(false) }
 }
 
-/** By way of HTML, which keeps a table's rows together. */
-async function wordText(bytes: Buffer, file: string): Promise<string> {
-  const [{ default: mammoth }, { repacked, xmlParts }] = await Promise.all([import('mammoth'), import('./office.ts')])
-  const convertImage = mammoth.images.imgElement(async () => ({ src: '' }))
-  const { value } = await mammoth.convertToHtml({ buffer: repacked(xmlParts(file, bytes)) }, { convertImage })
-  return readHtml(value).text
+/** For asking about. Nothing, if the path holds data files and no documents but those that describe them. */
+export async function readDocuments(path: string, onActivity: OnActivity): Promise<Required<Folder> | undefined> {
+  const files = isFolder(path) ? ownFiles(path) : [path]
+  const isOwn = (file: string) => (isDocument(file) || isCode(file)) && !isAboutTheFolder(file)
+  if (files.some(isDataFile) && !files.some(isOwn)) return undefined
+  const except = files.filter(
+    (file) => file !== path && QUESTIONS.test(basename(file)) && (isDataFile(file) || isPlain(file)),
+  )
+  return readFolder(path, { except, skipsUnclear: true, onActivity }, files)
+}
+
+/** Without Python's environments and caches, and without the code that git ignores, such as a build. */
+function ownFiles(folder: string): string[] {
+  const isOwn = (inner: string) => basename(inner) !== '__pycache__' && !existsSync(join(inner, 'pyvenv.cfg'))
+  const rules = new Map<string, Ignore | undefined>()
+  function rulesIn(inner: string): Ignore | undefined {
+    const file = join(inner, '.gitignore')
+    if (!rules.has(inner)) rules.set(inner, existsSync(file) ? ignore().add(readFileSync(file, 'utf8')) : undefined)
+    return rules.get(inner)
+  }
+  const isIgnored = (file: string, inner = dirname(file)): boolean =>
+    rulesIn(inner)?.ignores(relative(inner, file)) ||
+    (relative(folder, inner) !== '' && isIgnored(file, dirname(inner)))
+  return filesUnder(folder, isOwn).filter((file) => !(isCode(file) && isIgnored(file)))
 }

@@ -1,7 +1,7 @@
 import { Parser } from 'htmlparser2'
 import { BadRow } from '../../base/errors.ts'
 import { LIMITS } from '../../base/limits.ts'
-import type { Document } from '../../contracts/index.ts'
+import type { Document, Outline } from '../../contracts/index.ts'
 
 const words = (text: string) => new Set(text.split(' '))
 /** Not `form`, which some sites wrap the whole page in. */
@@ -19,23 +19,42 @@ const GAPS = ['', ' ', ' | ', '\n', '\n\n']
 
 /** What a reader would take from a page: its paragraphs, lists and tables, without its scripts, menus and other boilerplate. */
 export function readHtml(html: string): Document {
+  const { title, text } = readOutlined(html)
+  return { title, text }
+}
+
+/** The same with its outline. In a page that was made from another file, this attribute gives a tag's line there. */
+export function readOutlined(html: string, lineAttribute = ''): Required<Document> {
   const open: string[] = []
   const parts: string[] = []
   let [title, gap, hiddenFrom] = ['', 0, Number.POSITIVE_INFINITY]
-  let openSections = 0
+  let [openSections, length, line, counted] = [0, 0, 1, 0]
+  const outline = { lines: [], headings: [], code: [] } as Required<Pick<Outline, 'lines' | 'headings' | 'code'>>
+  /** The outermost heading or block of code that is open. It starts with its first text. */
+  let block: { depth: number; start?: number } | undefined
+  const countLines = () => {
+    for (; counted < parser.startIndex; counted++) if (html[counted] === '\n') line++
+  }
   const widen = (to: string) => {
     gap = Math.max(gap, GAPS.indexOf(to))
   }
   const atEdgeOf = (name: string) => {
     if (open.length <= hiddenFrom) widen(gapAround(name, open))
   }
-  const write = (text: string) => {
-    parts.push(parts.length > 0 ? GAPS[gap] : '', text)
+  const write = (text: string, onLine: number) => {
+    const before = parts.length > 0 ? GAPS[gap] : ''
+    parts.push(before, text)
+    if (block) block.start ??= length + before.length
+    while (outline.lines.length < onLine) outline.lines.push(length + before.length)
+    length += before.length + text.length
     gap = 0
   }
 
-  new Parser({
+  const parser: Parser = new Parser({
     onopentag(name, attributes) {
+      countLines()
+      if (lineAttribute && attributes[lineAttribute]) line = Number(attributes[lineAttribute])
+      if (/^(h[1-6]|pre)$/.test(name)) block ??= { depth: open.length }
       if (open.length < hiddenFrom && isBoilerplate(name, attributes, openSections > 0)) hiddenFrom = open.length
       // The parser's time grows with the square of the depth.
       if (open.push(name) > LIMITS.htmlDepth) throw new BadRow(`its HTML is nested more than ${LIMITS.htmlDepth} deep`)
@@ -47,27 +66,59 @@ export function readHtml(html: string): Document {
       if (open.at(-1) !== name) return
       atEdgeOf(name)
       open.pop()
+      if (block?.depth === open.length) {
+        const { start } = block
+        if (start !== undefined && name === 'pre') outline.code.push({ start, end: length })
+        else if (start !== undefined) outline.headings.push({ start, end: length, level: Number(name[1]) })
+        block = undefined
+      }
       if (SECTIONS.has(name)) openSections--
       if (open.length === hiddenFrom) hiddenFrom = Number.POSITIVE_INFINITY
     },
     ontext(text) {
       if (open.length > hiddenFrom) return
-      if (open.at(-1) === 'title') title += text
-      else if (open.at(-1) === 'pre' || open.at(-2) === 'pre') write(text)
-      else {
-        if (/^\s/.test(text)) widen(' ')
-        if (text.trim()) write(squeezed(text))
-        if (/\s/.test(text.at(-1) ?? '')) widen(' ')
+      if (open.at(-1) === 'title') {
+        title += text
+        return
+      }
+      countLines()
+      const isCode = open.at(-1) === 'pre' || open.at(-2) === 'pre'
+      for (const [down, piece] of text.split(/(?<=\n)/).entries()) {
+        if (isCode) write(piece, line + down)
+        else {
+          if (/^\s/.test(piece)) widen(' ')
+          if (piece.trim()) write(squeezed(piece), line + down)
+          if (/\s/.test(piece.at(-1) ?? '')) widen(' ')
+        }
       }
     },
-  }).end(html)
-  return {
-    title: squeezed(title),
-    text: parts
-      .join('')
-      .replace(/\n{3,}/g, '\n\n')
-      .trim(),
+  })
+  parser.end(html)
+  return { title: squeezed(title), ...tidied(parts.join(''), outline) }
+}
+
+/** Without space at the ends, or more than one blank line in a row. */
+function tidied(
+  raw: string,
+  { lines = [], headings = [], code = [] }: Outline,
+): Pick<Required<Document>, 'text' | 'outline'> {
+  const lead = raw.length - raw.trimStart().length
+  const body = raw.trim()
+  const text = body.replace(/\n{3,}/g, '\n\n')
+  const cuts = Array.from(body.matchAll(/\n{3,}/g), ({ index, 0: run }) => ({ at: index + 2, size: run.length - 2 }))
+  /** For offsets that come in order. */
+  function mover(): (offset: number) => number {
+    let [next, gone] = [0, 0]
+    return (offset) => {
+      for (; next < cuts.length && cuts[next].at + cuts[next].size <= offset - lead; next++) gone += cuts[next].size
+      return Math.max(0, Math.min(text.length, Math.min(offset - lead, cuts[next]?.at ?? Infinity) - gone))
+    }
   }
+  function moved<Span extends { start: number; end: number }>(spans: Span[]): Span[] {
+    const move = mover()
+    return spans.map((span) => ({ ...span, start: move(span.start), end: move(span.end) }))
+  }
+  return { text, outline: { lines: lines.map(mover()), headings: moved(headings), code: moved(code) } }
 }
 
 function gapAround(name: string, open: string[]): string {

@@ -31,11 +31,11 @@ export function isFolder(path: string): boolean {
 }
 
 /** Every file under a folder, but for hidden ones, with `part2` before `part10`. Links to folders are not followed. */
-export function filesUnder(folder: string): string[] {
+export function filesUnder(folder: string, enters: (folder: string) => boolean = () => true): string[] {
   return entriesOf(folder).flatMap((entry) => {
     const path = join(folder, entry.name)
     if (entry.name.startsWith('.') || entry.name === 'node_modules') return []
-    if (entry.isDirectory()) return filesUnder(path)
+    if (entry.isDirectory()) return enters(path) ? filesUnder(path, enters) : []
     return entry.isFile() || statSync(path, { throwIfNoEntry: false })?.isFile() ? path : []
   })
 }

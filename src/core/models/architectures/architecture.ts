@@ -8,6 +8,8 @@ export interface Pass {
   tokens: Tensor
   /** [N] */
   positions: Tensor
+  /** [N], where texts come in pairs: 1 in the second. */
+  segments?: Tensor
   weight(name: string): Tensor
   /** Applies the named layer to x [N, in], with its bias and its LoRA adapter where it has them. */
   linear(name: string, x: Tensor): Tensor

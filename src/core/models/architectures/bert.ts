@@ -104,8 +104,11 @@ function encoder(config: z.infer<typeof BertConfig>, parts: typeof BERT): Encode
       const table = (name: string) => pass.weight(`${parts.body}.embeddings.${name}_embeddings.weight`)
       const positions = tf.add(pass.positions, tf.scalar(parts.firstPosition, 'int32'))
       let x = tf.add(tf.gather(table('word'), pass.tokens), tf.gather(table('position'), positions))
-      // A text is always the first segment.
-      if (parts.hasSegments) x = tf.add(x, tf.slice(table('token_type'), 0, 1))
+      if (parts.hasSegments) {
+        const types = table('token_type')
+        // RoBERTa has only one.
+        x = tf.add(x, pass.segments && types.shape[0] > 1 ? tf.gather(types, pass.segments) : tf.slice(types, 0, 1))
+      }
       x = norm(`${parts.body}.embeddings.LayerNorm`, x)
       for (let layer = 0; layer < config.num_hidden_layers; layer++) {
         const block = `${parts.blocks}.${layer}`

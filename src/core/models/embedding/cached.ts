@@ -24,7 +24,12 @@ interface Identity {
 type Compute = (texts: string[]) => Promise<ArrayLike<number>[]>
 
 /** Embeds through the user's cache, which all workspaces share. `compute` gets only the texts that are new. */
-export function cachedEmbedding(model: Identity, compute: Compute, onActivity: OnActivity): Embedder['embed'] {
+export function cachedEmbedding(
+  model: Identity,
+  compute: Compute,
+  onActivity: OnActivity,
+  doing = 'Embedding',
+): Embedder['embed'] {
   const store = new VectorStore(folderOf(model))
   const pending = new Map<string, Promise<Float32Array>>()
   /** How many were done since nothing was last pending, and whether a bar shows it. */
@@ -32,7 +37,7 @@ export function cachedEmbedding(model: Identity, compute: Compute, onActivity: O
   let hasWarned = false
 
   function report(): void {
-    onActivity({ text: `Embedding with ${model.name}`, done: progress.done, total: progress.done + pending.size })
+    onActivity({ text: `${doing} with ${model.name}`, done: progress.done, total: progress.done + pending.size })
   }
 
   function keep(texts: string[], vectors: Float32Array[]): void {

@@ -14,8 +14,8 @@ export function inPacks<Output>(read: (texts: number[][]) => Promise<Output[]>):
   return batched(read, PACK_TOKENS, (tokens) => tokens.length)
 }
 
-/** With `causal`, a token sees none that come after it. */
-export function inputsOf(texts: number[][], causal = false): ArraysFor<EncoderInputs> {
+/** With `causal`, a token sees none that come after it. `segments` are for texts that are pairs. */
+export function inputsOf(texts: number[][], causal = false, segments?: number[][]): ArraysFor<EncoderInputs> {
   const positions = texts.flatMap((tokens) => [...tokens.keys()])
   const firsts = [...positions.keys()].filter((row) => positions[row] === 0)
   const { length } = positions
@@ -29,6 +29,7 @@ export function inputsOf(texts: number[][], causal = false): ArraysFor<EncoderIn
     text: {
       tokens: inOneRow(texts.flat()),
       positions: inOneRow(positions),
+      ...(segments && { segments: inOneRow(segments.flat()) }),
       mask: { shape: [1, 1, length, length], axes: [null, null, 'tokens', 'tokens'], data: mask },
     },
     firsts: integers('texts', firsts),

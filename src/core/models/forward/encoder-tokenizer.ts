@@ -49,6 +49,18 @@ export function encodeText(tokenizer: Tokenizer, text: string): number[] {
   return encodeInTime(tokenizer, asText(text))
 }
 
+/** Two texts as one, within `limit` tokens. The second loses its end, and so does a first that takes over half. */
+export function encodePair(tokenizer: Tokenizer, first: string, second: string, limit: number): Pair {
+  const ends = tokenizer.encode('a', { text_pair: 'a' }).ids.length - 2
+  const lead = truncated(tokenizer, first, Math.floor(limit / 2))
+  // RoBERTa parts them with two separators.
+  if (ends > 3) lead.push(lead[lead.length - 1])
+  const tokens = [...lead, ...truncated(tokenizer, second, limit - lead.length + 1).slice(1)]
+  return { tokens, segments: tokens.map((_, at) => Number(at >= lead.length)) }
+}
+
+export type Pair = { tokens: number[]; segments: number[] }
+
 /** Cuts a text down to `limit` tokens. The first and the last token mark the text's ends, and always stay. */
 function truncated(tokenizer: Tokenizer, text: string, limit: number, keep: 'start' | 'end' = 'start'): number[] {
   const tokens = encodeText(tokenizer, text)

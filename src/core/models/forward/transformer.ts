@@ -13,6 +13,7 @@ export interface Text {
   tokens: tf.Tensor
   positions: tf.Tensor
   mask: tf.Tensor
+  segments?: tf.Tensor
   /** Where a pack is cut into tiles: the rows [batch, columns] of the whole that the columns of each tile's mask stand for. */
   visible?: tf.Tensor
   /** The same the other way round, as `gatherTiles` takes it. */
@@ -107,6 +108,7 @@ export function forward(
   const hidden = architecture.forward({
     tokens: tf.reshape(text.tokens, [-1]),
     positions,
+    segments: text.segments && tf.reshape(text.segments, [-1]),
     weight,
     linear,
     linears,

@@ -1,9 +1,9 @@
 /** Picks the chunks that the selector is shown, and their order. Nothing here is given the answer or the evidence. */
 
-import { type Models, seedFrom, sum } from 'reins'
+import { type Models, sum } from 'reins'
 import { type Chunk, withTitle } from './chunking.ts'
 import type { Corpus } from './corpus.ts'
-import { NO_EMBEDDER, type Options } from './options.ts'
+import { NO_EMBEDDER, type Options, rerankerOf } from './options.ts'
 import { nameOf, phraseOf, termsOf } from './words.ts'
 
 export type Candidate = Chunk & {
@@ -12,6 +12,8 @@ export type Candidate = Chunk & {
   /** As a share of the best chunk's score. */
   bm25: number
   similarity: number
+  /** The cross-encoder's logit, if there is one. */
+  relevance?: number
   /** Among all the chunks, from 1. */
   bm25Rank: number
   denseRank: number
@@ -19,7 +21,7 @@ export type Candidate = Chunk & {
   titleAsked: boolean
   /** The share of its title's words that the question has. */
   titleOverlap: number
-  /** It is its document's first chunk. */
+  /** It is the first chunk of its document or section. */
   opens: boolean
   /** The places in `weights` of the question's words that it has. */
   covers: number[]
@@ -33,13 +35,16 @@ export type Shortlist = { candidates: Candidate[]; weights: number[]; chunks: nu
 /** The share of the places that can go to documents which the best chunks mention, whatever their own scores. */
 const MENTIONED_SHARE = 1 / 6
 
+/** The chunks that are `added` are candidates too, whatever their scores. */
 export async function shortlist(
   question: string,
   corpus: Corpus,
-  { embedder, candidates: limit }: Options,
+  options: Options,
   models: Models,
+  added: number[] = [],
 ): Promise<Shortlist> {
-  const { chunks, index } = corpus
+  const { embedder, candidates: limit } = options
+  const { chunks, index, hashes } = corpus
   const terms = [...new Set(termsOf(question))]
   const total = sum(terms.map((term) => index.weight(term)))
   const weights = terms.map((term) => rounded(index.weight(term) / total))
@@ -51,23 +56,31 @@ export async function shortlist(
       : await corpus.similarities(question, embedder, models)
   ).map(rounded)
 
-  // Ties go by a hash of the text, so that the order of the documents cannot show through.
-  const hashes = chunks.map((chunk) => seedFrom(withTitle(chunk)))
   const bestFirst = (places: number[], score: (chunk: number) => number) =>
     places.toSorted((a, b) => score(b) - score(a) || hashes[a] - hashes[b])
   const byBm25 = bestFirst([...chunks.keys()], (chunk) => scores[chunk])
   const byDense = bestFirst([...chunks.keys()], (chunk) => similarities[chunk])
   const inTurn = [...new Set(byBm25.flatMap((chunk, rank) => [chunk, byDense[rank]]))]
 
-  const opens = (chunk: number) => chunks[chunk - 1]?.document !== chunks[chunk].document
-  const nameIn = (chunk: number) => phraseOf(nameOf(chunks[chunk].title))
+  const opens = (chunk: number) =>
+    chunks[chunk - 1]?.document !== chunks[chunk].document || chunks[chunk - 1].title !== chunks[chunk].title
+  const nameIn = (chunk: number) => corpus.nameOf(chunk)
   const leading = phraseOf([question, ...inTurn.slice(0, 2).map((chunk) => chunks[chunk].text)].join(' '))
   const sure = inTurn.slice(0, limit - Math.floor(limit * MENTIONED_SHARE))
   const mentioned = inTurn.filter((chunk) => opens(chunk) && leading.includes(nameIn(chunk)))
-  const chosen = [...new Set([...sure, ...mentioned, ...inTurn])].slice(0, limit)
+  const best = [...new Set([...sure, ...mentioned, ...inTurn.slice(0, limit)])].slice(0, limit)
+  const chosen = [...new Set([...best, ...added])]
+  const reranker = rerankerOf(options)
+  const logits = reranker ? await corpus.relevances(question, chosen, reranker, models) : []
+  const relevances = new Map(logits.map((logit, at) => [chosen[at], Math.round(logit * 100) / 100]))
 
   const bm25 = (chunk: number) => rounded(scores[chunk] / (scores[byBm25[0]] || 1))
-  const order = bestFirst(chosen, (chunk) => likelihood(bm25(chunk), similarities[chunk] - similarities[byDense[0]]))
+  const order = bestFirst(chosen, (chunk) =>
+    overall(
+      { bm25: bm25(chunk), similarity: similarities[chunk], relevance: relevances.get(chunk) },
+      similarities[byDense[0]],
+    ),
+  )
   const titles = order.map(nameIn)
   const asked = namedIn(question, titles)
   const candidates = order.map((chunk, place): Candidate => {
@@ -77,6 +90,7 @@ export async function shortlist(
       bytes: Buffer.byteLength(withTitle(chunks[chunk])),
       bm25: bm25(chunk),
       similarity: similarities[chunk],
+      relevance: relevances.get(chunk),
       bm25Rank: byBm25.indexOf(chunk) + 1,
       denseRank: byDense.indexOf(chunk) + 1,
       titleAsked: asked.includes(place),
@@ -92,6 +106,17 @@ export async function shortlist(
 /** How good the two retrievers together think a chunk is: 1 if both put it first. */
 export function likelihood(bm25: number, similarityGap: number): number {
   return (bm25 + Math.exp(5 * similarityGap)) / 2
+}
+
+/** So many of the cross-encoder's logits weigh as much as being first with both retrievers. */
+const LOGITS = 6
+
+/** What all the retrievers together make of a chunk. Only differences mean anything. */
+export function overall(
+  { bm25, similarity, relevance = 0 }: Pick<Candidate, 'bm25' | 'similarity' | 'relevance'>,
+  bestSimilarity: number,
+): number {
+  return likelihood(bm25, similarity - bestSimilarity) + relevance / LOGITS
 }
 
 /** The places of the titles that a text mentions. "New York Times" is no mention of "New York". */

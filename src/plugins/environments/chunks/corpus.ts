@@ -1,35 +1,69 @@
 /** Documents, cut into chunks and ready to be searched. */
 
-import { type Document, dot, Failure, type Models, UserError } from 'reins'
+import { type Document, dot, Failure, type Models, seedFrom, UserError } from 'reins'
 import { Bm25 } from './bm25.ts'
 import { type Chunk, chunksOf, withTitle } from './chunking.ts'
 import { NO_EMBEDDER } from './options.ts'
+import { nameOf, phraseOf } from './words.ts'
 
 export class Corpus {
   readonly chunks: Chunk[]
   readonly index: Bm25
-  private readonly vectors = new Map<string, Float32Array[]>()
+  /** Of each chunk's text. Ties go by it, so that the order of the documents cannot show through. */
+  readonly hashes: number[]
+  private readonly names = new Map<string, string>()
+  private readonly vectors = new Map<string, Promise<Float32Array[]>>()
 
   constructor(documents: Document[], chunkSize: number) {
     this.chunks = chunksOf(documents, chunkSize)
-    this.index = new Bm25(this.chunks.map(withTitle))
+    const texts = this.chunks.map(withTitle)
+    this.index = new Bm25(texts)
+    this.hashes = texts.map((text) => seedFrom(text))
+  }
+
+  /** What other texts call a chunk's document or section, as a phrase. */
+  nameOf(chunk: number): string {
+    const { title } = this.chunks[chunk]
+    const name = this.names.get(title) ?? phraseOf(nameOf(title))
+    this.names.set(title, name)
+    return name
+  }
+
+  /** A failure is forgotten. */
+  embedded(name: string, models: Models): Promise<Float32Array[]> {
+    const embed = async () => {
+      const embedder = await models.embedder(name)
+      return Promise.all(this.chunks.map((chunk) => embedder.embedDocument(withTitle(chunk))))
+    }
+    const vectors = this.vectors.get(name) ?? embed()
+    this.vectors.set(name, vectors)
+    vectors.catch(() => this.vectors.delete(name))
+    return vectors
   }
 
   /** The cosine of the question with every chunk. */
   async similarities(question: string, name: string, models: Models): Promise<number[]> {
-    try {
-      const embedder = await models.embedder(name)
-      const [asked, vectors] = await Promise.all([
-        embedder.embedQuery(question),
-        this.vectors.get(name) ?? Promise.all(this.chunks.map((chunk) => embedder.embedDocument(withTitle(chunk)))),
-      ])
-      this.vectors.set(name, vectors)
-      return vectors.map((vector) => dot(asked, vector))
-    } catch (error) {
-      if (!(error instanceof UserError)) throw error
-      const Kind = error instanceof Failure ? Failure : UserError
-      throw new Kind(`${error.message} To go without an embedder, set chunks.embedder=${NO_EMBEDDER}.`)
+    const asking = models.embedder(name).then((embedder) => embedder.embedQuery(question))
+    const [asked, vectors] = await Promise.all([asking, this.embedded(name, models)]).catch(without('embedder'))
+    return vectors.map((vector) => dot(asked, vector))
+  }
+
+  /** A cross-encoder's logits for these chunks. */
+  relevances(question: string, chunks: number[], name: string, models: Models): Promise<number[]> {
+    const rank = async () => {
+      const { relevance } = await models.classifier(name)
+      if (!relevance) throw new UserError(`${name} is not a cross-encoder.`)
+      return Promise.all(chunks.map((chunk) => relevance(question, withTitle(this.chunks[chunk]))))
     }
+    return rank().catch(without('reranker'))
+  }
+}
+
+function without(option: string): (error: unknown) => never {
+  return (error) => {
+    if (!(error instanceof UserError)) throw error
+    const Kind = error instanceof Failure ? Failure : UserError
+    throw new Kind(`${error.message} To go without one, set chunks.${option}=${NO_EMBEDDER}.`)
   }
 }
 

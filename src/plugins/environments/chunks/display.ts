@@ -1,42 +1,64 @@
 /** What a person sees of a selection. */
+import { createHash } from 'node:crypto'
 import type { Block } from 'reins'
-import { withTitle } from './chunking.ts'
+import type { Candidate } from './candidates.ts'
+import { type Chunk, withTitle } from './chunking.ts'
 import type { Gold } from './gold.ts'
 import type { Selection } from './selection.ts'
+import { UNDER } from './structure.ts'
 
-const PREVIEW = 200
-const MOST_LISTED = 5
+const MOST_NAMED = 8
+const PROSE = /\.(pdf|docx?|txt|md|html?|rst|odt|rtf)$/i
 
-/** The skipped chunks in brief, then the taken ones in full, so that those stand next to the answer. */
-export function outcomeOf({ candidates, taken, tokens }: Selection, chunks: number, gold?: Gold): Block[] {
-  const mark = (place: number) => (gold?.holds[place] ? '● ' : '')
-  const skipped = [...candidates.keys()].filter((place) => !taken.includes(place))
-  const listed = skipped.filter((place, index) => index < MOST_LISTED || gold?.holds[place])
-  const rest = skipped.filter((place) => !listed.includes(place))
-  const rows = listed.map((place) => {
-    const chunk = candidates[place]
-    return [chunk.bm25Rank, chunk.denseRank, `✗ ${mark(place)}${withTitle(chunk)}`.slice(0, PREVIEW)]
-  })
-  const titles = [...new Set(rest.map((place) => candidates[place].title || 'untitled'))].join(', ')
+/** Stands for a chunk in a rating. */
+export function keyOf(chunk: Chunk): string {
+  return createHash('sha256')
+    .update(`${chunk.file} ${chunk.start} ${withTitle(chunk)}`)
+    .digest('hex')
+    .slice(0, 12)
+}
+
+function sourceOf({ title, file, line, page }: Chunk): string {
+  const place = file && `${file}${line ? `:${line}` : page ? `, page ${page}` : ''}`
+  const name = title.split(UNDER).pop()
+  return [place, name !== file && name].filter(Boolean).join('  ') || 'untitled'
+}
+
+export function itemOf(chunk: Candidate, about: string, isChosen: boolean, isGold = false): Block {
+  const title = `${isGold ? '● ' : ''}${sourceOf(chunk)} (bm25 #${chunk.bm25Rank}, dense #${chunk.denseRank})`
+  return { kind: 'item', key: keyOf(chunk), role: 'selector', about, title, text: chunk.text, isChosen }
+}
+
+/** The worst first and the taken ones last, so that going up from the answer meets the best first. */
+export function outcomeOf(
+  question: string,
+  { candidates, taken, tokens }: Selection,
+  chunks: number,
+  gold?: Gold,
+): Block[] {
+  const skipped = [...candidates.keys()].filter((place) => !taken.includes(place)).reverse()
+  const items = [...skipped, ...taken].map((place) =>
+    itemOf(candidates[place], question, taken.includes(place), gold?.holds[place]),
+  )
   const total = `Took ${taken.length} of ${candidates.length} candidates (${chunks} chunks), ${tokens} tokens.`
-  const blocks: Block[] = []
-  if (rows.length > 0)
-    blocks.push({ kind: 'table', title: 'Skipped, with their ranks', columns: ['bm25', 'dense', ''], rows })
-  if (rest.length > 0) blocks.push({ kind: 'text', text: `✗ ${rest.length} more, from ${titles}` })
-  for (const place of taken) {
-    const { title, text, bm25Rank, denseRank } = candidates[place]
-    blocks.push({ kind: 'text', title: `✓ ${mark(place)}${title} (bm25 #${bm25Rank}, dense #${denseRank})`, text })
-  }
-  return [...blocks, { kind: 'text', text: gold?.needed ? `${total} ● marks evidence.` : total }]
+  return [...items, { kind: 'text', text: gold?.needed ? `${total} ● marks evidence.` : total }]
 }
 
 /** For a person who is the selector. */
 export function offerOf({ candidates, taken }: Selection, place: number): Block[] {
-  const { title, text } = candidates[place]
-  return [{ kind: 'text', title: `${place + 1} of ${candidates.length}, ${taken.length} taken: ${title}`, text }]
+  const title = `${place + 1} of ${candidates.length}, ${taken.length} taken: ${sourceOf(candidates[place])}`
+  return [{ kind: 'text', title, text: candidates[place].text }]
 }
 
-export function welcomeOf(documents: number, examples: string[]): Block[] {
-  const text = examples.map((example) => `• ${example}`).join('\n')
-  return [{ kind: 'text', title: `Ask about ${documents} documents. For example:`, text }]
+export function welcomeOf(documents: number, examples: string[], leftOut: string[]): Block[] {
+  const title = `Ask about ${documents} document${documents === 1 ? '' : 's'}.${examples.length > 0 ? ' For example:' : ''}`
+  const unread = leftOut.length > 0 ? [leftOutText(leftOut)] : []
+  return [{ kind: 'text', title, text: [...examples.map((example) => `• ${example}`), ...unread].join('\n') }]
+}
+
+export function leftOutText(files: string[]): string {
+  // Images and the like are no surprise, so they come last.
+  const named = files.toSorted((a, b) => Number(PROSE.test(b)) - Number(PROSE.test(a))).slice(0, MOST_NAMED)
+  const more = files.length > MOST_NAMED ? ` and ${files.length - MOST_NAMED} more` : ''
+  return `Left out, as their text cannot be read: ${named.join(', ')}${more}.`
 }

@@ -32,7 +32,7 @@ export function goldOf(
   return { needed: Number(all.some(hasAnswer)), holds: candidates.map(hasAnswer) }
 }
 
-function paragraphsIn(chunks: Chunk[]): number {
+export function paragraphsIn(chunks: Chunk[]): number {
   return new Set(chunks.map(({ paragraph }) => paragraph)).size
 }
 

@@ -1,17 +1,22 @@
 /** Choose the chunks of some documents that are worth giving to a language model, under a budget. */
 
-import { type Environment, type Json, type Plugin, type Stage, type Task, UserError } from 'reins'
+import type { Document, Environment, Json, Plugin, Stage, Task } from 'reins'
 import { type Shortlist, shortlist } from './candidates.ts'
-import { BYTES_PER_TOKEN, withTitle } from './chunking.ts'
+import { BYTES_PER_TOKEN } from './chunking.ts'
 import { corpusOf } from './corpus.ts'
-import { offerOf, outcomeOf, welcomeOf } from './display.ts'
+import { leftOutText, outcomeOf } from './display.ts'
 import { formats } from './formats/index.ts'
 import { type Gold, goldOf, ladder, measure, TOOK_NOTHING, worth } from './gold.ts'
 import { type Options, options, SUITS } from './options.ts'
-import { questionsIn, sourceOf, starterRows, tasksOf } from './questions.ts'
-import { BASELINES, SELECTOR, Selection } from './selection.ts'
+import { sourceOf, tasksOf } from './questions.ts'
+import { recipe } from './recipe.ts'
+import { BASELINES, SELECTOR } from './selection.ts'
+import { converse, openDocuments } from './session.ts'
+import { answer, contextsOf, select } from './steps.ts'
+import { selectorTrainer } from './training/trainer.ts'
+import { writeQuestions } from './writing.ts'
 
-const SYSTEM = 'Answer the question from the passages, in as few words as you can.'
+type Asked = { documents: string | Document[] }
 
 const chunks: Environment<Options> = {
   name: 'chunks',
@@ -33,7 +38,11 @@ const chunks: Environment<Options> = {
     },
   }),
   tasks: tasksOf,
-  run: (task, stage) => (task.prompt ? playTask(task, stage) : converse(stage)),
+  writeRows: writeQuestions,
+  run(task, stage) {
+    if (Object(task.data).documents) return selectOnly(task, task.data as Asked, stage)
+    return task.prompt ? playTask(task, stage) : converse(stage)
+  },
 }
 
 /** `forNothing` is the reward for taking nothing. An episode that was stored without it is replayed as it was played. */
@@ -68,7 +77,7 @@ async function playTask(task: Task, stage: Stage<Options>): Promise<Json> {
   })
   if (forNothing && selection.taken.length === 0 && candidates.some((_, place) => selection.fits(place)))
     stage.reward('selector', forNothing)
-  stage.show(() => outcomeOf(selection, list.chunks, gold))
+  stage.show(() => outcomeOf(task.prompt, selection, list.chunks, gold))
   if (stage.options.answer || (await stage.effect('answers', () => stage.isCast('answerer'))))
     await answer(task.prompt, selection, stage)
   return {
@@ -78,54 +87,22 @@ async function playTask(task: Task, stage: Stage<Options>): Promise<Json> {
   }
 }
 
-/** Each question that is typed stands alone, and is asked of all the documents of the dataset. */
-async function converse(stage: Stage<Options>): Promise<Json> {
-  const { corpus } = stage.options
-  const questions = questionsIn(corpus ? await stage.rows(corpus) : starterRows())
-  const all = [...new Set(questions.map(({ source }) => source.documents))].flat()
-  const documents = [...new Map(all.map((document) => [withTitle(document), document])).values()]
-  if (documents.length === 0) throw new UserError(`${corpus} has no documents. Choose another dataset.`)
-  const examples = [0, 0.3, 0.9].map((share) => questions[Math.floor(share * questions.length)].prompt)
-  stage.show(() => welcomeOf(documents.length, [...new Set(examples)]))
-
-  for (let typed = await stage.ask(); typed !== null; typed = await stage.ask()) {
-    const question = typed
-    stage.show(() => [])
-    const list = await stage.effect('candidates', () =>
-      shortlist(question, corpusOf(documents, stage.options.chunkSize), stage.options, stage.models),
-    )
-    const selection = await select(list, stage)
-    stage.show(() => [])
-    stage.note(outcomeOf(selection, list.chunks))
-    await answer(question, selection, stage)
-  }
-  return null
+/** A task that brings its documents, or names their folder, is only selected for. `reins select` plays these. */
+async function selectOnly({ prompt }: Task, { documents }: Asked, stage: Stage<Options>): Promise<Json> {
+  const opened = typeof documents === 'string' ? await openDocuments(stage, documents) : { documents, leftOut: [] }
+  if (opened.leftOut.length > 0) stage.warn(leftOutText(opened.leftOut))
+  const corpus = corpusOf(opened.documents, stage.options.chunkSize)
+  const { taken, candidates } = await select(await shortlist(prompt, corpus, stage.options, stage.models), stage)
+  return taken.map((place) => {
+    const { file = null, line = null, page, title, text, document } = candidates[place]
+    return { file, line, ...(page && { page }), title, text, ...(typeof documents !== 'string' && { index: document }) }
+  })
 }
 
-async function select(
-  list: Shortlist,
-  stage: Stage<Options>,
-  onTake?: (place: number, before: number[]) => void,
-): Promise<Selection> {
-  const selection = new Selection(list, stage.options)
-  for (let place = 0; place < list.candidates.length && !selection.isFull; place++) {
-    stage.show(() => offerOf(selection, place))
-    const fits = selection.fits(place)
-    const [action] = await stage.act('selector', selection.observe(place), fits ? undefined : [true, false])
-    if (!(fits && action > 0.5)) continue
-    onTake?.(place, selection.taken)
-    selection.take(place)
-  }
-  return selection
-}
-
-function contextsOf({ taken, candidates }: Selection): string[] {
-  return taken.map((place) => withTitle(candidates[place]))
-}
-
-function answer(question: string, selection: Selection, stage: Stage<Options>): Promise<string> {
-  const passages = contextsOf(selection).join('\n\n') || 'None were found.'
-  return stage.chat('answerer', { system: SYSTEM })(`Passages:\n\n${passages}\n\nQuestion: ${question}`)
-}
-
-export default { name: 'chunks', environments: [chunks], formats } satisfies Plugin
+export default {
+  name: 'chunks',
+  environments: [chunks],
+  trainers: [selectorTrainer],
+  recipes: { crag: recipe },
+  formats,
+} satisfies Plugin

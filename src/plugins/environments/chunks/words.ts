@@ -1,4 +1,5 @@
 import { UNSPACED, wordsOf } from '../../shared/words.ts'
+import { UNDER } from './structure.ts'
 
 const STOP_WORDS = new Set(
   `a about also an and are as at be been both but by did do does for from had has have he her his how in into is it its
@@ -19,12 +20,16 @@ function withoutAccents(word: string): string {
     .toLowerCase()
 }
 
-/** The words worth searching for, with English plurals made singular. */
+/** The words worth searching for, with English plurals made singular. `keepAlive` also gives "keep" and "alive". */
 export function termsOf(text: string): string[] {
-  return wordsOf(text.replace(HANGUL, ' $& '))
+  return wordsOf(text.replace(HANGUL, ' $& ').replace(/[A-Za-z]+/g, withParts))
     .map(withoutAccents)
     .filter((word) => !STOP_WORDS.has(word))
     .flatMap(termsIn)
+}
+
+function withParts(word: string): string {
+  return /[a-z][A-Z]/.test(word) ? `${word.replace(/([a-z])([A-Z])/g, '$1 $2')} ${word}` : word
 }
 
 /** A Korean word's stem is among its first syllable and its pairs of syllables. A Chinese character means something alone. */
@@ -42,7 +47,8 @@ export function phraseOf(text: string): string {
   return ` ${words.map(withoutAccents).join(' ') || '\0'} `
 }
 
-/** What other texts call a document: "Mercury (planet)" goes by "Mercury". */
+/** What other texts call a document: "Mercury (planet)" goes by "Mercury", and a section by its own heading. */
 export function nameOf(title: string): string {
-  return title.replace(/(?<!\s)\s*\([^()]*\)\s*$/, '')
+  const own = title.split(UNDER).pop() ?? ''
+  return own.replace(/(?<!\s)\s*\([^()]*\)\s*$/, '')
 }

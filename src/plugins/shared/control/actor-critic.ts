@@ -1,6 +1,6 @@
 /** The networks of numeric PPO, and acting by them. The actor and the critic share only the LSTM, if there is one. */
 import * as tf from '@tensorflow/tfjs-core'
-import { type ActRequest, batched, jit, matrix, type Random, type Weights, zeros } from 'reins'
+import { type ActRequest, batched, dot, jit, matrix, type Random, type Weights, zeros } from 'reins'
 import { type Floats, filled, Layout, lstm, mlp, newLstm, newMlp, rowOf, type Tensors } from './networks.ts'
 import { addRow, normaliseObservation, type RunningMeanStd } from './normalisation.ts'
 import type { NumericPolicy } from './reporter.ts'
@@ -14,7 +14,7 @@ export type AgentInfo = { kind: 'small-policy'; spaces: Spaces; memory: number; 
 export interface NetworkInputs {
   /** [time * envs, inputs] */
   observations: Tensor
-  /** [time * envs, outputs], added to the logits: 0 for an allowed action. */
+  /** [time * envs, outputs], added to the logits: the action mask, and the logits of the role's start. */
   masks: Tensor
   /** As `lstm` takes them. */
   lstmState?: Tensor
@@ -120,9 +120,10 @@ export class Agent {
     if (observed && random) for (const row of encoded) addRow(observed, row)
     const observations = observed ? encoded.map((row) => normaliseObservation(observed, row)) : encoded
     const unmasked = new Array<number>(spaces.outputs).fill(0)
-    const masks = inputs.map(({ allowed }) =>
-      allowed && !spaces.bounds ? allowed.map((may) => (may ? 0 : FORBIDDEN)) : unmasked,
-    )
+    const masks = inputs.map(({ allowed }, at) => {
+      const logits = spaces.start?.map((weights) => dot([...encoded[at], 1], weights)) ?? unmasked
+      return allowed && !spaces.bounds ? logits.map((logit, action) => (allowed[action] ? logit : FORBIDDEN)) : logits
+    })
     const noise = () => (!random ? 0 : spaces.bounds ? random.normal() : -Math.log(-Math.log(random.next())))
     const { actions, logProbs, values, lstmState } = await this.forward({
       weights: this.weights,
@@ -149,6 +150,7 @@ export class Agent {
     const decide = batched((inputs: AgentInput[]) => this.decide(inputs), MOST_AT_ONCE)
     const episodes = new WeakMap<ActRequest['history'], { read: number; lstmState: ArrayLike<number> }>()
     return {
+      inputs: this.info.spaces.inputs,
       act: async ({ observation, allowed, history }) => {
         let { read, lstmState } = episodes.get(history) ?? { read: 0, lstmState: this.initialState }
         // A resumed session has steps behind it that this policy was not shown.

@@ -3,6 +3,7 @@
  * episode at each `act` until it is given the action. When an episode ends, it resets by itself.
  */
 import { type ActRequest, type Job, type ScoredEpisode, seedFrom, type Task, UserError } from 'reins'
+import type { Spaces } from './spaces.ts'
 
 export interface StepResult {
   reward: number
@@ -84,8 +85,9 @@ export class Env {
     const onReward = (value: number) => {
       this.earned += value
     }
+    const inputs = (this.job.resumed?.info as { spaces?: Spaces } | undefined)?.spaces?.inputs
     const ended = await this.resume(() =>
-      this.job.play(this.tasks[seed % this.tasks.length], { name: 'explorer', act }, { seed, onReward }).then(
+      this.job.play(this.tasks[seed % this.tasks.length], { name: 'explorer', inputs, act }, { seed, onReward }).then(
         ([scored]) => this.waiting?.resolve(scored),
         (error) => this.waiting?.reject(error),
       ),

@@ -155,7 +155,7 @@ export function deterministicPolicy(
     const { actions } = await forward({ weights: weights(), observations: matrix(rows) })
     return rows.map((_, row) => decode(info.spaces, rowOf(actions, row)))
   }, MOST_AT_ONCE)
-  return { act: ({ observation }) => act(inputOf(info, observation)) }
+  return { inputs: info.spaces.inputs, act: ({ observation }) => act(inputOf(info, observation)) }
 }
 
 function inputOf({ spaces, units }: Info, observation: number[]): number[] {
@@ -170,7 +170,7 @@ function byPath({ networks, targets }: TrainState<Floats>): Weights {
   return Object.fromEntries([...trained, ...under('targets/', targets)])
 }
 
-function boundedSpacesOf(job: Pick<Job, 'role'>): Spaces {
+function boundedSpacesOf(job: Pick<Job, 'role' | 'resumed'>): Spaces {
   const spaces = spacesOf(job, true)
   if (!spaces.bounds?.flat().includes(null)) return spaces
   throw new UserError(

@@ -17,7 +17,7 @@ export const reporterOptions = {
 }
 type Options = z.infer<z.ZodObject<typeof reporterOptions>>
 
-export type NumericPolicy = Required<Pick<Policy, 'act'>>
+export type NumericPolicy = Required<Pick<Policy, 'act'>> & Pick<Policy, 'inputs'>
 
 /** What a trainer plays in all that takes `steps`, so many `atOnce`. */
 export function playsOf({ options }: Job<Options>, steps: number, atOnce = 1): Plays {
@@ -100,7 +100,9 @@ export class Reporter {
       return policy.act(request)
     }
     const groups = await Promise.all(
-      tasks.map((task) => job.play(task, { name: 'greedy', act }, { samples, seed: seedFrom(job.seed, task.id) })),
+      tasks.map((task) =>
+        job.play(task, { ...policy, name: 'greedy', act }, { samples, seed: seedFrom(job.seed, task.id) }),
+      ),
     )
     const played = groups.flat()
     played.forEach(refuseBroken)

@@ -10,13 +10,16 @@ export type Spaces = {
   outputs: number
   /** The bounds of each continuous action, `null` where it has none. Discrete actions have no list. */
   bounds?: (number | null)[][]
+  /** The role's linear policy, whose logits the network's are added to. */
+  start?: number[][]
 }
 
 /** The most episodes that a trained policy answers in one call. */
 export const MOST_AT_ONCE = 4096
 
 /** `continuous` asks for the role's box of actions even where it also has discrete ones. */
-export function spacesOf({ role }: Pick<Job, 'role'>, continuous: boolean): Spaces {
+export function spacesOf({ role, resumed }: Pick<Job, 'role' | 'resumed'>, continuous: boolean): Spaces {
+  if (resumed) return (resumed.info as { spaces: Spaces }).spaces
   if (role.kind !== 'numeric')
     throw new UserError(`The role "${role.name}" takes text, not numbers. Choose another --env, or a --role.`)
   const { observation } = role
@@ -29,7 +32,7 @@ export function spacesOf({ role }: Pick<Job, 'role'>, continuous: boolean): Spac
     observation.kind === 'discrete'
       ? { inputs: observation.size, oneHot: true }
       : { inputs: observation.low.length, oneHot: false }
-  if (action.kind === 'discrete') return { ...input, outputs: action.size }
+  if (action.kind === 'discrete') return { ...input, outputs: action.size, ...(role.start && { start: role.start }) }
   const bounds = action.low.map((low, at) => boundsOf(low, action.high[at]))
   return { ...input, outputs: bounds.length, bounds }
 }

@@ -46,6 +46,7 @@ export const fittedQ: Trainer<Options> = {
   options,
   uses: ['environment', 'data', 'rewards'],
   takesRole: isTabular,
+  learnsFromSessions: true,
   check: (job) => void spacesOf(job),
   async plays(job) {
     const count = episodesFor(job, await recordedIn(job))

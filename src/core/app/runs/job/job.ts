@@ -67,6 +67,7 @@ export function makeJob(
     rewards: spec.rewards,
     role: { name: role, ...(configured?.environment.roles[role] ?? { kind: 'chat' }) },
     metrics: configured?.environment.metrics,
+    environmentOptions: configured?.options,
     models: modelsOf(resolver),
     openModel: () => openStart(resolver, spec.model),
     explain: async (episode) => (scorer ?? needs('--env')).explain(episode),

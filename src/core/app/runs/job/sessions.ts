@@ -1,5 +1,6 @@
 import type { Job } from '../../../contracts/index.ts'
 import { scoreOf } from '../../../data/feedback.ts'
+import { PERSON } from '../../../store/feedback.ts'
 import type { Resolver } from '../../names/resolver.ts'
 import type { ScoringSetup } from '../../names/score.ts'
 import { episodeOf } from '../../playing/episode-files.ts'
@@ -17,8 +18,8 @@ export async function scoredSessions(
   for (const record of sessions.list()) {
     if (record.environment !== configured.environment.name || (record.task.split ?? 'train') !== 'train') continue
     const episode = await episodeOf(resolver, record)
-    if (episode.ending.status === 'done')
-      scored.push({ ...(await scorer.score([episode]))[0], ratings: ratings.get(record.id) ?? {} })
+    const own = { ratings: ratings.get(record.id) ?? {}, isByPerson: record.policy === PERSON }
+    if (episode.ending.status === 'done') scored.push({ ...(await scorer.score([episode]))[0], ...own })
   }
   return scored
 }

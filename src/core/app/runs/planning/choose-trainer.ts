@@ -18,7 +18,11 @@ export function chooseTrainer(
 ): Chosen {
   const { role, backend } = request
   const named = plugins.trainer(request.trainer, false, backend)
-  const usualEnvironment = plugins.environments.find(({ roles }) => role && role in roles) ?? plugins.environments[0]
+  const { environments } = plugins
+  const usualEnvironment =
+    environments.find(({ roles }) => role && role in roles) ??
+    environments.find(({ suits }) => named.learnsFromSessions && suits?.[named.name]) ??
+    environments[0]
   const name = named.uses.includes('environment') ? (request.environment ?? usualEnvironment?.name) : undefined
   const environment = name === undefined ? undefined : plugins.environment(name)
   const numeric = environment?.roles[chooseRole(environment, role)].kind === 'numeric'

@@ -16,6 +16,7 @@ import { GOOD_SCORE } from '../../../data/example.ts'
 import { eachFeedbackRow } from '../../../data/feedback.ts'
 import { type Data, dataText, FEEDBACK, partsOf } from '../../../data/names.ts'
 import { paced } from '../../../data/pace.ts'
+import { questionData } from '../../../data/questions.ts'
 import { RowFile } from '../../../data/row-file.ts'
 import { pairingOptions } from '../../../train/options.ts'
 import { preferencesIn } from '../../../train/pairing.ts'
@@ -57,6 +58,7 @@ async function countRows(sources: (Iterable<Row> | RowFile)[]): Promise<RowCount
   }
   function count(row: Row): void {
     if (row.isHeldOut) return
+    if (questionData(row)) counts.questions = (counts.questions ?? 0) + 1
     if ('note' in row && row.note) counts.notes++
     if (row.kind === 'rating') addTo(byPrompt, hashOf(row.prompt), { ...row, prompt: [] })
     else if (row.kind === 'preference' && row.isCorrection) counts.corrections++

@@ -24,12 +24,21 @@ const crag: Format = {
 const ownQuestions: Format = {
   name: 'questions with documents',
   needs: ['prompt', 'documents'],
-  optional: ['reference', 'alternatives', 'evidence', 'domain'],
+  optional: ['reference', 'alternatives', 'evidence', 'domain', 'written_by', 'checked'],
   before: 'prompts',
   read(record) {
     const documents = [record.nested('documents') ?? []].flat().map(documentOf)
     const spans = record.has('evidence') ? entriesOf(record, 'evidence', SPAN) : []
-    return questionRow(record, answersOf(record), { documents, evidence: spans.map((span) => spanOf(span, documents)) })
+    const row = questionRow(record, answersOf(record), {
+      documents,
+      evidence: spans.map((span) => spanOf(span, documents)),
+    })
+    if (!record.has('written_by')) return row
+    const isChecked = record.has('checked') && record.score('checked') === 1
+    return {
+      ...row,
+      data: { ...Object(row.data), writtenBy: record.text('written_by'), ...(isChecked && { isChecked }) },
+    }
   },
 }
 

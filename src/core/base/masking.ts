@@ -1,7 +1,7 @@
 /** Keeps a project's secrets from models. Each stands as a mark of its own, so that an edited file gets them back. */
-import { hashOf } from '../../base/hash.ts'
-import { holdsKey, isKey } from '../../base/key-shapes.ts'
-import { knownSecretsIn } from '../../base/secrets.ts'
+import { hashOf } from './hash.ts'
+import { holdsKey, isKey } from './key-shapes.ts'
+import { knownSecretsIn } from './secrets.ts'
 
 const SECRET_FILES = [
   /(^|\/)(\.env(\.(?!(example|sample|template)$)[^/]*)?|[^/]+\.env|\.envrc|\.dev\.vars)$/i,
