@@ -76,7 +76,7 @@ test('in an ASCII locale with no colour, every screen is plain ASCII and still s
   for (const line of terminal.lines.slice(1, -2)) expect(line).toMatch(/^[+|].{78}[+|]$/)
   await terminal.see('Sent the command', 'Y')
   expect(terminal.clipboard).toMatch(/^reins train q-learning --env coding-sim --steps 300 --seed 0 .*--set /)
-  await terminal.see('local, default', '4')
+  await terminal.see('the default -+', '4')
   await terminal.see('+- Plugins', '5')
   await terminal.see('Copy what is selected', '?')
   await terminal.see('> trainer', '?t')

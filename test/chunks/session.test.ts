@@ -26,7 +26,7 @@ test('a person asks about their own documents, sees what was taken and skipped, 
   })
   const workbench = await offlineWorkbench()
   const { see } = openApp(workbench)
-  await see(/selector +bm25[\s\S]*documents +the starter set/, `n${DOWN}${RIGHT}${RIGHT}`)
+  await see(/selector +hybrid[\s\S]*documents +the starter set/, `n${DOWN}${RIGHT}${RIGHT}`)
   await see(/Ask about 2 documents[\s\S]*What is tea\?/, `${DOWN}${join(folder, 'own.json')}\r`)
   const screen = await see(/skipped Tea[\s\S]*taken Char[\s\S]*In a lake\./, 'Where does the char live?\r')
   expect(screen).not.toMatch(/chose|Passages/)

@@ -34,6 +34,8 @@ test('the tarball has every data file and every process, and nothing else of the
     'code.js',
     'grammars/javascript.wasm',
     'grammars/python.wasm',
+    'grammars/typescript.wasm',
+    'select.js',
     'LICENSES.txt',
   ]
   const built = packed.flatMap((file) => /^dist\/(?!types\/|.*\.cache$)(.*)/.exec(file)?.[1] ?? [])

@@ -85,5 +85,5 @@ test.each([
 
   await pause('t train it', 'j')
   await pause(/trainer +fitted-q/, 't')
-  await see('Starts from 3 choices', enter)
+  await see(/choices .* 3 /, enter)
 })

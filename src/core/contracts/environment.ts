@@ -208,6 +208,8 @@ export interface Environment<Options = unknown> {
   openEnded?: boolean
   /** Fixed policies to compare against, by name. Each is made for one task. */
   baselines?: Record<string, Baseline<Options>>
+  /** The baseline that the form for a new session offers for the main role, if not the first. */
+  sessionBaseline?: string
   /** By trainer, the options that suit this environment better than the trainer's own defaults, and its `steps` and `result`. */
   suits?: Record<string, Record<string, Json | undefined> & { steps?: number; result?: 'best' | 'last' }>
   /** Fields of `run`'s result that evaluation averages. */

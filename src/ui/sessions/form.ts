@@ -74,7 +74,11 @@ export function sessionForm(
       return {
         ...names,
         help: `A baseline, a trained run, or "${PERSON}" to choose each action by key.`,
-        initial: configured.cast?.[role] ?? choices[0] ?? '',
+        initial:
+          configured.cast?.[role] ??
+          (index === 0 ? configured.environment.sessionBaseline : undefined) ??
+          choices[0] ??
+          '',
         choices,
       }
     })

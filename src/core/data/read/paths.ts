@@ -74,10 +74,17 @@ function piecesOf(whole: string): string[] {
   return found.map(({ path }) => path)
 }
 
+let collator: Intl.Collator | undefined
+
+function byName(one: string, other: string): number {
+  collator ??= new Intl.Collator('en', { numeric: true })
+  return collator.compare(one, other)
+}
+
 function entriesOf(folder: string) {
   try {
     const entries = readdirSync(folder, { withFileTypes: true })
-    return entries.sort((one, other) => one.name.localeCompare(other.name, 'en', { numeric: true }))
+    return entries.sort((one, other) => byName(one.name, other.name))
   } catch (error) {
     throw cannotRead(folder, error)
   }

@@ -60,7 +60,9 @@ export async function shortlist(
     places.toSorted((a, b) => score(b) - score(a) || hashes[a] - hashes[b])
   const byBm25 = bestFirst([...chunks.keys()], (chunk) => scores[chunk])
   const byDense = bestFirst([...chunks.keys()], (chunk) => similarities[chunk])
-  const inTurn = [...new Set(byBm25.flatMap((chunk, rank) => [chunk, byDense[rank]]))]
+  const alternating = new Set<number>()
+  for (const [rank, chunk] of byBm25.entries()) alternating.add(chunk).add(byDense[rank])
+  const inTurn = [...alternating]
 
   const opens = (chunk: number) =>
     chunks[chunk - 1]?.document !== chunks[chunk].document || chunks[chunk - 1].title !== chunks[chunk].title

@@ -25,6 +25,7 @@ const chunks: Environment<Options> = {
   roles: { selector: SELECTOR, answerer: { kind: 'chat' } },
   interactive: true,
   baselines: BASELINES,
+  sessionBaseline: 'hybrid',
   metrics: ['evidence_f1', 'recall', 'precision', 'context_tokens'],
   objective: 'evidence_f1',
   measures: ['exact-match', 'bleu', 'rouge1', 'rouge2', 'rougeL'],

@@ -2,10 +2,10 @@ import { diffChars } from 'diff'
 
 /** The keys that can be left out, and whose misspelling therefore goes unnoticed. */
 const OPTIONAL = {
-  environment: `options description interactive rewards baselines suits metrics objective measures turnsToImitate simulator exports dataOption maxTokens replies`,
+  environment: `options description interactive rewards baselines suits metrics objective measures turnsToImitate simulator writeRows sessionBaseline exports dataOption maxTokens replies`,
   reward: 'options description pairwise calls aggregate explain',
   trainer:
-    'options description backend numeric defaultData fits takesRole result check traits plays examples reward policy anyModel',
+    'options description backend numeric defaultData fits takesRole learnsFromSessions result check traits plays examples reward policy anyModel',
   step: 'selectionScore samples trainedOn measuredOn show',
   play: 'samples decoding onReward',
 }
