@@ -2,7 +2,7 @@
  * Five-fold cross-validation of chunk selection, with default options. Prints Markdown tables.
  *   REINS_TEST_DATA=FOLDER npm run bench:chunks     HotpotQA and XQuAD
  *   npm run bench:chunks -- FILE...                 any other questions with documents
- *   npm run bench:chunks -- manuals                 model-labelled questions on three packages' manuals
+ *   npm run bench:chunks -- manuals                 model-labelled questions on five packages' manuals
  *   npm run bench:chunks -- speed                   indexing, and a warm select over 10,000 chunks
  *
  * The linear ranker is fitted on the trainers' folds. A lead is the paired difference in evidence_f1 of `selector` over

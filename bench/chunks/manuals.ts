@@ -1,4 +1,7 @@
-/** Three manuals in three styles, each with 20 questions that a model wrote and labelled from passages drawn at random. */
+/**
+ * Five manuals, each with 20 questions that a model wrote and labelled from passages drawn at random. The first two were
+ * used in choosing the selector's defaults.
+ */
 import { join } from 'node:path'
 import { packagePath } from '../../src/core/base/package.ts'
 import { importDataset } from '../../src/core/data/import.ts'
@@ -9,6 +12,8 @@ export const MANUALS: Record<string, (folder: string) => void> = {
   click: (folder) => fromPypi(folder, 'click', '8.1.8'),
   pino: (folder) => fromNpm(folder, 'pino@9.9.0'),
   undici: (folder) => fromNpm(folder, 'undici@7.16.0'),
+  fastify: (folder) => fromNpm(folder, 'fastify@5.6.0'),
+  flask: (folder) => fromPypi(folder, 'flask', '3.1.2'),
 }
 
 /** Resolves with the datasets' names. */

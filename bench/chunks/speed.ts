@@ -20,7 +20,7 @@ async function seconds(work: () => Promise<unknown>): Promise<number> {
 export async function measureSpeed(scratch: string): Promise<void> {
   process.env.REINS_CACHE = join(scratch, 'cache')
   const documents: Document[] = []
-  for (const [name, fetch] of Object.entries(MANUALS)) {
+  for (const [name, fetch] of Object.entries(MANUALS).slice(0, 3)) {
     fetch(join(scratch, name))
     documents.push(...(await readFolder(join(scratch, name, 'docs'))).documents)
   }

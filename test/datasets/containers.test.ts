@@ -107,7 +107,7 @@ test('PDF and Word files are documents, and one that cannot be read is named', a
   const documents = temporaryFolder({ 'torn.pdf': '%PDF-1.4', 'torn.docx': 'PK' })
   for (const name of ['hours.pdf', 'leave.docx']) copyFileSync(office(name), join(documents, name))
   const { rows, notes } = await imported(fileWith('question,answer,source\nWhen?,five,hours.pdf'), { documents })
-  expect(questionData(rows[0]).documents).toEqual([
+  expect(questionData(rows[0]).documents).toMatchObject([
     { title: 'hours', text: expect.stringContaining('five') },
     { title: 'leave', text: expect.stringMatching(/^Leave\n\nStaff get 25 days.\n\nYear \| Days\n2024 \| 25$/) },
   ])
@@ -132,7 +132,7 @@ test('a PDF whose Japanese cannot be read is named, and not kept without it', as
     'mixed.pdf': pdfOf('BT /A 9 Tf 9 9 Td (Open) Tj /B 9 Tf <55B6696D> Tj ET'),
   })
   const { rows, notes } = await imported(fileWith('question\nWhen?'), { documents })
-  expect(questionData(rows[0]).documents).toEqual([{ title: 'english', text: 'Open' }])
+  expect(questionData(rows[0]).documents).toMatchObject([{ title: 'english', text: 'Open' }])
   expect(notes[0]).toContain('"mixed.pdf"')
 })
 

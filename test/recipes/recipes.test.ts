@@ -47,7 +47,7 @@ test("a plugin's setting reaches the stages that use the plugin, and a mistake s
   const run = runner(await tinyWorkbench({ recipes: { chain } }))
   await expect(run('chain', { settings: { 'confrence.persona': 'cautious' } })).rejects.toThrow('Nothing in use reads')
   await expect(run('chain', { only: ['reprot'] })).rejects.toThrow('Its stages: data.meetings, data.traces')
-  await expect(run('chian')).rejects.toThrow('The recipes are: compare, distill, conference, chain')
+  await expect(run('chian')).rejects.toThrow('The recipes are: compare, distill, crag, conference, chain')
   await expect(run('chain', { settings: { 'conference.persona': 'rude' } })).rejects.toThrow('option "persona"')
   expect((await run('chain')).statuses).toBe('done done needless done')
 })

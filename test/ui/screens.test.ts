@@ -89,7 +89,7 @@ test("the training form is built from a plugin's trainer, and a refusal loses no
   const workbench = await scriptedWorkbench(() => said(''), { picky: () => ({ name: 'picky', trainers: [picky] }) })
   const { see, screen, fill } = openApp(workbench)
   expect(await see(/more\s+votes/, 't')).toMatch(/data +feedback/)
-  expect(screen('\x1b[D')).toMatch(/trainer +picky.*\n.*rewards.*\n.*environment[\s\S]*more .*pace, style/)
+  expect(screen('\x1b[D\x1b[D')).toMatch(/trainer +picky.*\n.*rewards.*\n.*environment[\s\S]*more .*pace, style/)
   fill({ pace: '7', style: 'w' })
   await see('Not at pace 7.5 in a wild style.', enter)
   expect(screen(`${esc}t`)).toMatch(/pace +7.*\n.*style +wild/)

@@ -17,7 +17,7 @@ export const recipe: Recipe<z.infer<typeof options>> = {
   options,
 
   stages({ file = '', perDomain, answerer, judge, steps, tasks }, { name, defaultModel }) {
-    if (!file) throw new UserError("Name CRAG's file: --set crag.file=crag_task_1_and_2_dev_v4.jsonl.bz2")
+    if (!file) throw new UserError("Name CRAG's file: --set file=crag_task_1_and_2_dev_v4.jsonl.bz2")
     const on = { environment: 'chunks', data: `${name}-questions` }
     return [
       { name: 'sample', import: { paths: [file], name: on.data, perDomain } },

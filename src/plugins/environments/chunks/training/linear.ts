@@ -50,7 +50,7 @@ export function meanF1(questions: Question[], weights: number[]): number | undef
 }
 
 /** Logistic regression along the path of a selector that takes just the useful chunks, by Newton's steps on one weight at a time. */
-function imitate(questions: Question[], start: number[], spread: number): number[] {
+export function imitate(questions: Question[], start: number[], spread: number): number[] {
   const rows = questions.flatMap((question) => {
     const { gold, trust } = question.example
     const { decisions } = question.play((_, place) => gold.holds[place])

@@ -5,6 +5,7 @@ import { z } from 'zod'
 import type { Options as ChunkOptions } from '../options.ts'
 import { linearPolicy, SELECTOR, START } from '../selection.ts'
 import { type Example, sessionExamples, taskExamples } from './examples.ts'
+import { crossValidate, FOLDS, spreadFor } from './held-out.ts'
 import { improve, meanF1, Question } from './linear.ts'
 
 const options = z.object({
@@ -20,7 +21,6 @@ type Options = z.infer<typeof options>
 
 const STEPS = 25
 const VALIDATION_QUESTIONS = 100
-const FOLDS = 5
 
 export const selectorTrainer: Trainer<Options> = {
   name: 'selector',
@@ -54,15 +54,23 @@ export const selectorTrainer: Trainer<Options> = {
     if (!resumed && marked.length > 0)
       job.note(`Learns from your feedback on ${marked.length} of the questions in your sessions.`)
 
+    const spread = spreadFor(questions, job.options.spread)
+    if (!resumed && spread < job.options.spread)
+      job.note('These questions do not yet show a clearly better way to choose, so it stays close to hybrid.')
     const from = resumed && { step: resumed.step, weights: Array.from(resumed.weights.linear.data) }
     let step = from?.step ?? 0
-    for (const weights of improve(questions, START, job.options, { seed: job.seed, steps: total, resumed: from })) {
+    for (const weights of improve(
+      questions,
+      START,
+      { ...job.options, spread },
+      { seed: job.seed, steps: total, resumed: from },
+    )) {
       const scores = {
         evidence_f1: meanF1(heldOut, weights),
         'evidence_f1/start': meanF1(heldOut, START),
         'train/evidence_f1': meanF1(questions, weights),
         'train/evidence_f1/start': meanF1(questions, START),
-        ...(++step === total && !usesTasks && crossValidated(job, questions, total)),
+        ...(++step === total && !usesTasks && testedOn(job, questions, total)),
       }
       const linear = { shape: [weights.length], data: Float32Array.from(weights) }
       yield {
@@ -77,27 +85,20 @@ export const selectorTrainer: Trainer<Options> = {
   },
 }
 
-/** Marks are too few to set any aside, so each question is scored by a selector that was trained without it. */
-function crossValidated(
-  { options, seed, note }: Job<Options>,
-  questions: Question[],
-  steps: number,
-): Record<string, number> {
-  const scored = questions.filter(({ example }) => example.gold.needed > 0)
-  if (scored.length < FOLDS) {
+/** The figures from which a run's report gives its verdict. */
+function testedOn({ options, seed, note }: Job<Options>, questions: Question[], steps: number): Record<string, number> {
+  const pairs = crossValidate(questions, (others) => {
+    const spread = spreadFor(others, options.spread)
+    return [...improve(others, START, { ...options, spread }, { seed, steps })][steps - 1]
+  })
+  if (pairs.length < FOLDS) {
     note(`Mark a useful chunk for ${FOLDS} questions or more, and the run can tell whether it helped.`)
     return {}
   }
-  const pairs = Array.from({ length: FOLDS }).flatMap((_, fold) => {
-    const own = scored.filter((_, at) => at % FOLDS === fold)
-    const others = questions.filter((each) => !own.includes(each))
-    const weights = [...improve(others, START, options, { seed, steps })][steps - 1]
-    return own.map((question) => [weights, START].map((each) => meanF1([question], each) ?? 0))
-  })
-  const lead = clusteredMean(pairs.map(([after, before]) => [after - before]))
+  const lead = clusteredMean(pairs.map(({ after, before }) => [after - before]))
   return {
-    'test/evidence_f1': mean(pairs.map(([after]) => after)),
-    'test/untrained_baseline': mean(pairs.map(([, before]) => before)),
+    'test/evidence_f1': mean(pairs.map(({ after }) => after)),
+    'test/untrained_baseline': mean(pairs.map(({ before }) => before)),
     'test/lead': lead.mean,
     'test/lead_low': lead.low,
     'test/lead_high': lead.high,
