@@ -8,10 +8,16 @@ import { FEATURES } from '../../src/plugins/environments/chunks/selection.ts'
 import type { Experiment } from './folds.ts'
 
 const SKIPPER: Policy = { name: 'skipper', act: () => [0] }
-const FIXED = FEATURES.length
-const [ROUNDS, RATE, PENALTY] = [1500, 1, 1e-4]
+/** The places of the features that do not depend on what has been taken, or on how far the pass has come. */
+const OWN = [...FEATURES.keys()].filter(
+  (at) =>
+    at < FEATURES.indexOf('namedByTaken') ||
+    (at >= FEATURES.indexOf('relevance') && at < FEATURES.indexOf('takenNone')),
+)
+const FIXED = OWN.length
+const [ROUNDS, RATE, PENALTY] = [1500, 2, 1e-4]
 
-const inputsOf = (observation: number[]) => [...observation, 1]
+const inputsOf = (observation: number[]) => [...OWN.map((at) => observation[at]), 1]
 
 function examplesOf({ journal }: Episode) {
   const [{ gold }] = journal.flatMap((entry) => (entry.kind === 'effect' ? (entry.value as { gold: Gold }) : []))

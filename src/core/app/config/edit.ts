@@ -1,5 +1,5 @@
 /** A config is a program, so each edit is tried on a copy, and is made only if that means the old one plus the change. */
-import { existsSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs'
+import { existsSync, lstatSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs'
 import { basename, dirname, extname, join } from 'node:path'
 import { isDeepStrictEqual } from 'node:util'
 import { messageOf, UserError } from '../../base/errors.ts'
@@ -29,7 +29,7 @@ export function ensureConfig(config: Pick<Config, 'file'>): string {
 
 /** `changesTo` is given the config as it is written, while nobody else can edit it. */
 export function editConfig(file: string, changesTo: (written: UserConfig) => Change[]): Promise<ConfigEdit> {
-  return withLock(realpathSync(file), async () => {
+  return withLock(lstatSync(file).isSymbolicLink() ? realpathSync(file) : file, async () => {
     const { withValue } = await import('./edit-text.ts')
     const copy = join(dirname(file), `.plugins.config.${process.pid}${extname(file)}`)
     const before = readFileSync(file, 'utf8')
