@@ -244,7 +244,7 @@ function gpusField(gpus: Gpu[]): Field[] {
 function inputField(
   inputs: Record<Input, Field>,
   input: Input,
-  { uses, defaultData, loop }: Trainer,
+  { learnsFromSessions, uses, defaultData, loop }: Trainer,
   changed: Values,
 ): Field {
   if (input === 'rewards' && defaultData) {
@@ -256,7 +256,8 @@ function inputField(
   const isRewarded = uses.includes('rewards') && listIn(changed.rewards).length > 0
   const data = { ...inputs.data, help: `${inputs.data.help} Put ; between several.` }
   if (defaultData && !isRewarded) return { ...data, initial: defaultData }
-  return uses.includes('environment') ? { ...data, placeholder: "the environment's own" } : data
+  const placeholder = learnsFromSessions ? 'your sessions' : "the environment's own"
+  return uses.includes('environment') ? { ...data, placeholder } : data
 }
 
 function optionFields({ trainer, usual }: Chosen): Field[] {

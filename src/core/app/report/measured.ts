@@ -30,7 +30,8 @@ const LEARNED = 0.8
 export async function measuredFinding(workbench: Workbench, view: RunView): Promise<Partial<Finding>> {
   const { name, spec } = view
   // The environment's own tasks would say nothing about the documents of the user's sessions.
-  if (isOnSessionData(workbench, view)) return {}
+  if (isOnSessionData(workbench, view))
+    return 'test/lead' in view.metrics ? {} : { summary: 'There is too little feedback yet to tell whether it helps.' }
   const baselines = baselinesOf(workbench, spec)
   if (baselines.length === 0) return { notes: ['Its environment has no baseline to compare it with.'] }
   const offline = isOffline(workbench, spec)
