@@ -48,7 +48,7 @@ async function writeBundle(): Promise<{ hash: string; inputs: string[] }> {
     define: { 'process.env.NODE_ENV': '"production"', 'import.meta.url': 'bundleUrl' },
     banner: { js: '"use strict";' },
     // These load native code or their own files.
-    external: ['@tensorflow/*', 'jiti', 'cosmiconfig', 'blessed', 'web-tree-sitter'],
+    external: ['@tensorflow/*', 'jiti', 'cosmiconfig', 'blessed', 'web-tree-sitter', 'highs'],
     plugins: [
       inkParts,
       inkWithoutAwait,

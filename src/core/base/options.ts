@@ -11,10 +11,10 @@ export type Settings = Record<string, unknown>
 export interface OptionMeta {
   /**
    * What its value is the name of. A run does not resume without a `model` or a `judge` that it was given, `--judge`
-   * sets a metric's `judge`, and the form for an interactive session asks for a `dataset`, a `folder` or a
-   * `command`.
+   * sets a metric's `judge`, and the form for a session asks for any of the others. An `output` is an earlier one,
+   * which `--out` may replace.
    */
-  names?: 'model' | 'judge' | 'dataset' | 'folder' | 'command'
+  names?: 'model' | 'judge' | 'dataset' | 'folder' | 'command' | 'file' | 'output'
   /** Another plugin's option, as `tests.seconds`. If the user sets that and not this, this gets the same value. */
   defaultFrom?: string
   /** Unless the user sets it, its trainer's `defaultsFor` does. Its schema's default is then not shown. */

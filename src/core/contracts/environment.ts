@@ -66,6 +66,7 @@ export interface ChatSetup<Arguments extends unknown[] = unknown[]> {
 export type Block =
   | { kind: 'text'; title?: string; text: string }
   | Item
+  | Grid
   | { kind: 'code'; title?: string; language: string; text: string }
   | { kind: 'table'; title?: string; columns: string[]; rows: (string | number)[][] }
   | { kind: 'board'; title?: string; items: { label: string; text: string; tone?: 'good' | 'bad' }[] }
@@ -84,6 +85,22 @@ export interface Item {
   text: string
   /** One that was not chosen shows only its first line, until it is selected. */
   isChosen: boolean
+}
+
+/**
+ * A plan that the user changes by key. `stage.ask` then gives `pin N`, `ban N` or `swap N` for the column N, from 1, with
+ * a tab before each row's label; or `undo`, `replan`, `reload`, or `publish` once calendars have been exported.
+ */
+export interface Grid {
+  kind: 'grid'
+  title?: string
+  /** Whose ratings those of its cells are. */
+  role: string
+  columns: string[]
+  /** A cell can be rated if it has `rated`, and `stage.ratings` gives back its `about`. */
+  rows: { label: string; cells: { text: string; detail?: string; rated?: { key: string; about: string } }[] }[]
+  /** What came of the last command. */
+  news?: string
 }
 
 /** Changes to a folder. In a note, the user can rate them and apply them. */
@@ -133,6 +150,10 @@ export interface Stage<Options = unknown> {
   rows(data: string): Promise<Row[]>
   /** The documents in a folder, or in one file. Nothing, if the name is a dataset's. They are not recorded either. */
   folder(path: string): Promise<Required<Folder> | undefined>
+  /** The user's ratings of a role's items and cells in all sessions, from 0 to 1. Read them inside an effect. */
+  ratings(role: string): { about: string; score: number }[]
+  /** Shows how far a long piece of work has come. */
+  progress(text: string, done: number, total: number): void
   reward(role: string, value: number): void
   /** Ends the episode at a limit, not at a true end: learners bootstrap from `observation`. */
   truncate(role: string, observation: number[]): never
@@ -152,6 +173,8 @@ export interface TaskContext<Options = unknown> {
   rows?: Row[]
   /** Those of every split. */
   allRows?: Row[]
+  /** Who will play them in `reins play` or a session. Training and evaluation name nobody. */
+  policy?: string
 }
 
 /** Written as a method, so that an environment with options of its own still is an `Environment`. */
@@ -159,8 +182,10 @@ export type Baseline<Options = unknown> = {
   make(task: Task, options: Options): Pick<Policy, 'reply' | 'act'>
 }['make']
 
-/** Gives a file's text, or rows of cells to be written as CSV. A method too, for the same reason. */
-export type Exporter<Options = unknown> = { write(episode: Episode, options: Options): string | string[][] }['write']
+/** Gives a file's text or bytes, or rows of cells to be written as CSV. A method too, for the same reason. */
+export type Exporter<Options = unknown> = {
+  write(episode: Episode, options: Options): string | string[][] | Promise<Uint8Array>
+}['write']
 
 /** What an environment that makes up its own tasks can also do. */
 export interface Simulator {

@@ -30,6 +30,8 @@ export interface ConfiguredEnvironment {
   models?: Models
   rows?: Stage['rows']
   folder?: Stage['folder']
+  ratings?: Stage['ratings']
+  progress?: Stage['progress']
   /** Who fills the roles that the policy under test does not, by role. */
   cast?: Record<string, string>
   /** The roles that `--set` gave away, which the policy under test does not take over as it does the config's. */
@@ -153,6 +155,13 @@ function makeStage(play: Play, journal: Journal, limit: LengthLimit, callee: Cal
     async folder(path) {
       if (!play.folder) throw new UserError(`The folder "${path}" cannot be opened here.`)
       return callee.waitFor(play.folder(path))
+    },
+
+    ratings: (role) => play.ratings?.(role) ?? [],
+
+    progress(text, done, total) {
+      callee.moved()
+      play.progress?.(text, done, total)
     },
 
     async act(role, given, mask) {

@@ -58,6 +58,12 @@ const blocks = z.array(
       title: z.string(),
       text: z.string(),
     }),
+    z.object({
+      kind: z.literal('grid'),
+      role: z.string(),
+      columns: list,
+      rows: rowsOf(z.object({ label: z.string(), cells: list }), 'a list of { label, cells }'),
+    }),
     z.object({ kind: z.literal('code'), language: z.string(), text: z.string() }),
     z.object({ kind: z.literal('table'), columns: list, rows: rowsOf(list, 'a list of lists') }),
     z.object({ kind: z.literal('board'), items: z.array(z.object({ label: z.string(), text: z.string() })) }),

@@ -3,6 +3,8 @@ import { DataScreen } from '../data/view.tsx'
 import { ForkMode } from '../fork/state.ts'
 import { ForkPane } from '../fork/view.tsx'
 import { FormPane } from '../forms/view.tsx'
+import { GridPage } from '../grid/state.ts'
+import { GridScreen } from '../grid/view.tsx'
 import { JobsPage } from '../jobs/state.ts'
 import { JobsScreen } from '../jobs/view.tsx'
 import { type Area, inside, Lines, Pane } from '../kit/pane.tsx'
@@ -63,6 +65,7 @@ function Body({ app, ...area }: Props) {
   }
   if (page instanceof SamplesPage) return <SamplesScreen page={page} {...area} />
   if (page instanceof LineagePage) return <LineageScreen page={page} {...area} />
+  if (page instanceof GridPage) return <GridScreen page={page} {...area} />
   if (page instanceof JobsPage) return <JobsScreen page={page} {...area} />
   switch (app.tabName) {
     case 'sessions':

@@ -3,6 +3,8 @@ import { fork } from '../fork/keys.ts'
 import type { ForkMode } from '../fork/state.ts'
 import type { Form } from '../forms/form.ts'
 import { form } from '../forms/keys.ts'
+import { grid } from '../grid/keys.ts'
+import type { GridPage } from '../grid/state.ts'
 import { jobs } from '../jobs/keys.ts'
 import type { JobsPage } from '../jobs/state.ts'
 import { lineage } from '../lineage/keys.ts'
@@ -56,6 +58,7 @@ export const COMMANDS: Table = {
   },
   score: { title: 'Scoring a reply', commands: shared(score) },
   choice: { title: 'Choosing an action', commands: onTab('sessions', choice) },
+  grid: { title: "In a plan's grid", commands: onPage<GridPage>(grid) },
   fork: { title: 'In a fork', commands: inMode<ForkMode>(fork) },
   review: { title: 'Review', commands: onTab('review', review) },
   note: { title: 'Writing a note', commands: onTab('review', note) },

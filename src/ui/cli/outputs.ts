@@ -5,6 +5,7 @@ import { extname, resolve } from 'node:path'
 import type { Command } from 'commander'
 import { importedFiles } from '../../core/app/config/import-module.ts'
 import type { Project } from '../../core/app/names/resolver.ts'
+import { withoutOutputs } from '../../core/app/playing/episode-files.ts'
 import { stemsIn } from '../../core/base/files.ts'
 import { describeOptions, type Settings } from '../../core/base/options.ts'
 import { FEEDBACK, partsOf } from '../../core/data/names.ts'
@@ -60,9 +61,13 @@ function inputsOf({ config, plugins, workspace }: Project, words: string[], sett
   const defaults = owners.flatMap(({ options }) => describeOptions(options).map((field) => field.default))
   const models = [config.defaultModel, ...Object.values(config.models).filter((model) => typeof model === 'string')]
   return [
-    ...[...words.filter((word) => /^[./]+$/.test(word)), ...pathsAmong([words, settings, config.options])].filter(
-      (path) => !isName(path),
-    ),
+    ...[
+      ...words.filter((word) => /^[./]+$/.test(word)),
+      ...pathsAmong([
+        words,
+        ...[settings, ...Object.values(config.options)].map((own) => withoutOutputs(plugins.environments, own)),
+      ]),
+    ].filter((path) => !isName(path)),
     ...pathsAmong([defaults, runs.map((run) => run.settings)]).filter(isFile),
     ...pathsAmong([config.file, models, runs.map(({ model }) => model?.base), cacheRoot()]).filter(
       (path) => !isName(path),

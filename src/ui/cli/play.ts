@@ -4,7 +4,7 @@ import { lastShown } from '../../core/app/playing/episode-files.ts'
 import { figure } from '../../core/base/figures.ts'
 import type { Block, ScoredEpisode } from '../../core/contracts/index.ts'
 import { warningsOf } from '../../core/episodes/play.ts'
-import { boardLines } from '../text/blocks.ts'
+import { asTable, boardLines } from '../text/blocks.ts'
 import { heatMapLines } from '../text/heat-map.ts'
 import { table } from '../text/lines.ts'
 import { type Cli, repeated } from './command.ts'
@@ -40,6 +40,7 @@ export function addPlayCommand(cli: Cli): void {
 }
 
 function blockText(block: Block): string {
+  if (block.kind === 'grid') return blockText(asTable(block))
   const title = block.title ? `${block.title}\n` : ''
   if (block.kind === 'patch')
     return (

@@ -24,6 +24,8 @@ export interface CommandForm {
   /** Arguments that the selection settles, and that are not asked for. */
   fixed?: Values
   initial?: Values
+  /** Is called just before the job starts. */
+  onStart?(values: Values): void
 }
 
 type Input = Field & { isArgument?: boolean; isNeeded?: boolean; isSwitch?: boolean }
@@ -35,7 +37,7 @@ const LEADING = ['env', 'trainers', 'model', 'policy', 'data', 'reward']
 
 export async function openCommandForm(
   shell: Shell,
-  { command, title, verb = 'start', fixed = {}, initial = {} }: CommandForm,
+  { command, title, verb = 'start', fixed = {}, initial = {}, onStart }: CommandForm,
 ): Promise<void> {
   const { defineProgram } = await import('../cli/program.ts')
   const words = command.split(' ')
@@ -82,6 +84,7 @@ export async function openCommandForm(
     const standing = { ...(samples && decodingIn(shell.settings)), ...settingsOf(shell, named) }
     const set = asPairs({ ...(takesSettings && standing), ...settingsIn(values.settings) })
     const positional = inputs.filter(({ isArgument }) => isArgument).flatMap(listIn)
+    onStart?.(values)
     return shell.jobs.start({
       title,
       args: [...words, ...flagsFor({ ...Object.fromEntries(flags), set }), '--', ...positional],

@@ -89,8 +89,8 @@ export function sessionForm(
     const configured = configureEnvironment(resolver, name)
     const option = sessionDataOption(configured.environment)
     const system = describeOptions(configured.environment.options).find((each) => each.name === SYSTEM)
-    const project = describeOptions(configured.environment.options).filter(
-      ({ names }) => names === 'folder' || names === 'command',
+    const project = describeOptions(configured.environment.options).filter(({ names }) =>
+      ['folder', 'command', 'file', 'output'].includes(names ?? ''),
     )
     return [system ?? [], option ?? [], project].flat().map((option) => ({
       name: `${name}.${option.name}`,

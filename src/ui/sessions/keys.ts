@@ -1,6 +1,7 @@
 import { latestPatch } from '../../core/app/sessions/changes.ts'
 import { forkOf } from '../../core/app/sessions/fork.ts'
 import { ForkMode } from '../fork/state.ts'
+import { gridIn } from '../grid/state.ts'
 import { openCommandForm } from '../jobs/form.ts'
 import { traceReply } from '../lineage/keys.ts'
 import { CANCEL, type Command, unless } from '../shell/command.ts'
@@ -46,6 +47,13 @@ export const sessions: Command<SessionsTab>[] = [
     help: 'Choose the next action, in a role that you fill yourself: then press its number',
     when: ({ current }) => Boolean(current?.live?.choice),
     run: ({ shell }) => (shell.mode = { kind: 'choice' }),
+  },
+  {
+    keys: ['o'],
+    hint: 'grid',
+    help: "Open the plan's grid",
+    when: ({ current }) => gridIn(current?.live) !== undefined,
+    run: (tab) => tab.openGrid(),
   },
   {
     keys: ['n'],

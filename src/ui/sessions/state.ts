@@ -13,6 +13,7 @@ import type { RunSpec } from '../../core/store/runs/spec.ts'
 import type { SessionRecord } from '../../core/store/sessions.ts'
 import { defaultEnvironment } from '../forms/fields.ts'
 import type { Form, Values } from '../forms/form.ts'
+import { GridPage, gridIn } from '../grid/state.ts'
 import { Editor } from '../kit/editor.ts'
 import type { Move } from '../kit/scroll.ts'
 import { TranscriptCursor } from '../kit/transcript-cursor.ts'
@@ -181,6 +182,11 @@ export class SessionsTab implements Tab {
     })
   }
 
+  openGrid(): void {
+    const live = this.current?.live
+    if (live) this.shell.pages.push(new GridPage(this.shell, live))
+  }
+
   askToApply(): void {
     const { shell, current } = this
     const patch = current && latestPatch(current.record)
@@ -248,7 +254,9 @@ export class SessionsTab implements Tab {
   /** Moves to the transcript. What an environment shows is not stored, so a finished episode is replayed for it. */
   open(): void {
     this.focus = 'detail'
-    if (this.current?.record.ending) this.resume()
+    const { record } = this.current ?? {}
+    if (record?.ending || record?.journal.some((entry) => entry.kind === 'effect' && entry.name === 'plan'))
+      this.resume()
   }
 
   type(pasted = ''): void {
@@ -293,7 +301,12 @@ export class SessionsTab implements Tab {
   private watch(live: LiveSession): LiveSession {
     this.openedAs(live.record.id).live = live
     let { record, choice } = live
+    let hasOpened = false
     live.subscribe(() => {
+      if (!hasOpened && live.state === 'waiting' && gridIn(live)) {
+        hasOpened = true
+        if (this.shell.place === 'sessions' && !this.shell.mode && this.current?.live === live) this.openGrid()
+      }
       if (live.error) this.shell.activity = undefined
       if (live.record !== record) {
         record = live.record

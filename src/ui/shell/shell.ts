@@ -33,7 +33,7 @@ export interface Tab {
 
 /** Opened over a tab, it takes the tab's place for every key until it is closed or another tab is shown. */
 export interface Page extends Tab {
-  readonly place: 'samples' | 'lineage' | 'jobs'
+  readonly place: 'samples' | 'lineage' | 'jobs' | 'grid'
 }
 
 /** Whatever has taken the keyboard from the tab. */

@@ -1,5 +1,5 @@
 /** Draws what an environment shows. */
-import type { Block, Item, Patch } from '../../core/contracts/index.ts'
+import type { Block, Grid, Item, Patch } from '../../core/contracts/index.ts'
 import { counted } from './format.ts'
 import { heatMapLines } from './heat-map.ts'
 import { highlight } from './highlight.ts'
@@ -13,6 +13,7 @@ const TONES = { good: { sign: '✓ ', style: good }, bad: { sign: '✗ ', style:
 const SIGNS = { '+': good, '-': bad, '@': dim }
 
 export function blockLines(block: Block, width: number): string[] {
+  if (block.kind === 'grid') return blockLines(asTable(block), width)
   if (block.kind === 'item') return itemLines(block, width)
   const title = block.title ? wrap(block.title, width, bold) : []
   if (block.kind === 'text') return [...title, ...wrap(block.text, width)]
@@ -25,6 +26,11 @@ export function blockLines(block: Block, width: number): string[] {
   const widths = block.columns.map((_, column) => Math.max(...rows.map((row) => widthOf(row[column] ?? ''))))
   const line = (row: string[]) => widths.map((size, column) => fit(row[column] ?? '', size)).join('  ')
   return [...title, ...rows.map((row, index) => (index === 0 ? dim : plain)(line(row)))]
+}
+
+export function asTable({ title, columns, rows }: Grid): Block {
+  const cells = rows.map(({ label, cells }) => [label, ...cells.map(({ text }) => text)])
+  return { kind: 'table', title, columns: ['', ...columns], rows: cells }
 }
 
 /** One that was not chosen takes two lines, unless it is open. */

@@ -153,7 +153,9 @@ export function layOutTranscript(
       dim(partial.content || partial.reasoning ? '…' : waitText(askedAt)),
     ])
   }
-  for (const block of live?.blocks ?? []) if (block.kind !== 'board') add(blockLines(block, width))
+  for (const block of live?.blocks ?? [])
+    if (block.kind !== 'board')
+      add(block.kind === 'grid' ? advice('Press `o` to open the grid.', width) : blockLines(block, width))
   const { ending } = record
   const remedy = `Press ${typing ? '`Esc`, then ' : ''}\`R\` to try again, or \`n\` for another model.`
   if (live?.error) add([...wrap(live.error, width, bad), ...advice(remedy, width)])

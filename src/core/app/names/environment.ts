@@ -6,6 +6,7 @@ import { describeOptions, type OptionField, parseOptions, type Settings, setting
 import { resolvePath } from '../../base/paths.ts'
 import type { Decoding, Environment, Row, Split, Stage } from '../../contracts/index.ts'
 import { loadRows } from '../../data/catalog.ts'
+import { scoreOf } from '../../data/feedback.ts'
 import { isFeedback } from '../../data/names.ts'
 import { storedNames } from '../../data/stored.ts'
 import type { ConfiguredEnvironment } from '../../episodes/play.ts'
@@ -53,7 +54,14 @@ export function configureEnvironment(resolver: Resolver, name: string, settings:
   const options = optionsOf(resolver.config, environment, settings)
   const rows = (data: string) => rowsNamed(resolver, data)
   const folder = (path: string) => folderNamed(resolver, path)
-  return { environment, options, cast, pinned: Object.keys(named), models: modelsOf(resolver), rows, folder }
+  const ratings = (role: string) =>
+    resolver.workspace.feedback
+      .ratings()
+      .filter((each) => each.isChoice && each.environment === environment.name && each.role === role)
+      .map((each) => ({ about: each.prompt[0].content, score: scoreOf(each) }))
+  const progress = (text: string, done: number, total: number) => resolver.onActivity({ text, done, total })
+  const models = modelsOf(resolver)
+  return { environment, options, cast, pinned: Object.keys(named), models, rows, folder, ratings, progress }
 }
 
 /** Nothing for a dataset: a stored one, a data file, or a folder of those with at most a README. */

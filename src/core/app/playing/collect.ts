@@ -29,11 +29,12 @@ export function collectEpisodes(workbench: Workbench, request: CollectRequest, n
   const { out = [] } = request
   const writes = [workbench.workspace.path('sessions.jsonl'), ...out]
   return resumably(workbench, workOf(['play', named ?? ''], request, writes), async (log) => {
-    const setup = await EvaluationSetup.open(workbench, request, { policies: named ? [named] : [], log })
+    const usual = configureEnvironment(workbench, request.environment, request.settings)
+    const policy = named ?? defaultPolicy(workbench.config, usual, chooseRole(usual.environment, request.role))
+    const setup = await EvaluationSetup.open(workbench, request, { policies: named ? [named] : [], policy, log })
     const write = episodeWriter(setup.configured, out, request.data)
     if (out.length > 0 && setup.tasks.length * setup.samples > 1)
       throw new UserError('--out writes one episode. Leave out --tasks and --samples.')
-    const policy = named ?? defaultPolicy(workbench.config, setup.configured, setup.role)
     const { sessions: store } = workbench.workspace
     const copies = new Map<string, number>()
     // The id is the same in each attempt, so a session that an earlier one stored is not stored again.

@@ -2,7 +2,8 @@
 import { extname } from 'node:path'
 import { UserError } from '../../base/errors.ts'
 import { writeWhole } from '../../base/files.ts'
-import type { Block, Environment, Episode } from '../../contracts/index.ts'
+import { describeOptions, type Settings } from '../../base/options.ts'
+import type { Block, Environment, Episode, Exporter } from '../../contracts/index.ts'
 import { csvOf } from '../../data/write-table.ts'
 import { type ConfiguredEnvironment, playEpisode } from '../../episodes/play.ts'
 import { pathsAmong, refuseOverwriting } from '../../store/outputs.ts'
@@ -50,6 +51,14 @@ export async function episodeOf(resolver: Resolver, record: SessionRecord): Prom
   return playEpisode({ ...configured, task, seed, journal, cast: refuse, onEntry: refuse, decoding: DEFAULT_DECODING })
 }
 
+/** Settings but for those that name an earlier output, which a new one may replace. */
+export function withoutOutputs(environments: Environment[], settings: Settings): Settings {
+  const outputs = environments.flatMap(({ name: owner, options }) =>
+    describeOptions(options).flatMap(({ name, names }) => (names === 'output' ? [name, `${owner}.${name}`] : [])),
+  )
+  return Object.fromEntries(Object.entries(settings).filter(([key]) => !outputs.includes(key)))
+}
+
 /** Refuses a wrong name at once, before the episode is played. `data` is the file that its task comes from. */
 export function episodeWriter(
   configured: ConfiguredEnvironment,
@@ -58,7 +67,7 @@ export function episodeWriter(
 ): (episode: Episode) => Promise<void> {
   const { environment, options } = configured
   // The options may be those of a stored session, which no flag names.
-  refuseOverwriting(files, pathsAmong([data, options]))
+  refuseOverwriting(files, pathsAmong([data, withoutOutputs([environment], Object(options))]))
   const exporters = files.map((file) => exporterOf(environment, file))
   return async (episode) => {
     if (files.length > 0 && episode.ending.status !== 'done')
@@ -69,8 +78,8 @@ export function episodeWriter(
 }
 
 /** Without a byte order mark, Excel reads UTF-8 as a local code page. */
-function textOf(exported: string | string[][]): string | Promise<string> {
-  return typeof exported === 'string' ? exported : csvOf(exported, { bom: true })
+function textOf(exported: ReturnType<Exporter>): string | Promise<string | Uint8Array> {
+  return Array.isArray(exported) ? csvOf(exported, { bom: true }) : exported
 }
 
 function exporterOf({ name, exports = {} }: Environment, file: string) {

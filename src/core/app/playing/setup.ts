@@ -33,7 +33,7 @@ export interface SetupRequest {
   settings?: Settings
 }
 
-export interface SetupExtras extends Pick<TaskQuery, 'excludes' | 'seed'> {
+export interface SetupExtras extends Pick<TaskQuery, 'excludes' | 'seed' | 'policy'> {
   /** Who will play. A run brings the options that it was trained with, and the last run's also go to the rest. */
   policies?: string[]
   /** Further plugins whose options the settings may hold. */
@@ -97,6 +97,7 @@ export class EvaluationSetup {
       limit,
       seed,
       excludes,
+      policy: extras.policy,
     })
     const { environment, options } = setup.configured
     const needed = setup.tasks.flatMap((task) => environment.maxTokens?.(options, task) ?? [])

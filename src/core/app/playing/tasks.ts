@@ -18,6 +18,8 @@ export interface TaskQuery {
   /** A dataset's name or a file, or rows already read. */
   data?: string | Row[]
   limit?: number
+  /** Who will play, where the episodes are wanted for themselves. */
+  policy?: string
   /** Chooses the sample, where there are more than `limit`. */
   seed?: number
   /** Says which tasks may not be used. */
@@ -67,7 +69,7 @@ async function readTasks(
 ): Promise<TaskSample> {
   const { split, limit = READ_AHEAD.tasks, seed, excludes } = query
   const own = rows && inSplit(split === 'train' ? withTrainSplit(rows) : rows, split)
-  const listed = await tasksOf(environment, split, { options, rows: own, allRows: rows })
+  const listed = await tasksOf(environment, split, { options, rows: own, allRows: rows, policy: query.policy })
   const most = environment.simulator?.endless
     ? 0
     : Array.isArray(listed)

@@ -139,7 +139,11 @@ export class LiveSession extends Watched {
   }
 
   private async drawTask(): Promise<Task> {
-    const tasks = await listTasks(this.resolver, this.configured, { split: 'train', limit: TASKS_TO_DRAW_FROM })
+    const tasks = await listTasks(this.resolver, this.configured, {
+      split: 'train',
+      limit: TASKS_TO_DRAW_FROM,
+      policy: this.record.policy,
+    })
     if (tasks.length === 0) throw new UserError(`${this.record.environment} has no tasks. Choose another environment.`)
     return tasks[randomInt(tasks.length)]
   }

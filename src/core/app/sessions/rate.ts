@@ -21,10 +21,24 @@ export function rateTurn(workspace: Workspace, record: SessionRecord, turn: Turn
   })
 }
 
-function isChoice({ journal }: SessionRecord, { id }: Turn): boolean {
-  return journal.some((entry) =>
-    entry.kind === 'note' ? itemsIn(entry).some((item) => item.id === id) : entry.kind === 'action' && entry.id === id,
-  )
+/** It is neither a reply nor a note's changes. */
+function isChoice({ journal }: SessionRecord, turn: Turn): boolean {
+  return !journal.some(({ id, kind }) => id === turn.id && kind !== 'action')
+}
+
+/** What a numeric role chose, in the form of a reply, so that it can be rated. */
+export function choiceOf({ policy }: SessionRecord, id: string, role: string, asked: string, content: string): Turn {
+  const sent: Message[] = [{ role: 'user', content: asked }]
+  return {
+    kind: 'turn',
+    id,
+    role,
+    thread: id,
+    sent,
+    message: { role: 'assistant', content },
+    model: policy,
+    finish: 'stop',
+  }
 }
 
 export function itemsIn({ id, blocks }: Extract<Entry, { kind: 'note' }>): { id: string; item: Item }[] {
@@ -33,11 +47,6 @@ export function itemsIn({ id, blocks }: Extract<Entry, { kind: 'note' }>): { id:
 
 /** The replies, and in the form of one each set of changes, each item of a note and each choice of a role that `isRated`. */
 export function ratablesOf(record: SessionRecord, roles: Record<string, Role> = {}): Turn[] {
-  function asTurn(id: string, role: string, asked: string, content: string): Turn {
-    const sent: Message[] = [{ role: 'user', content: asked }]
-    const message: Message = { role: 'assistant', content }
-    return { kind: 'turn', id, role, thread: id, sent, message, model: record.policy, finish: 'stop' }
-  }
   return record.journal.flatMap((entry, at): Turn | Turn[] => {
     const { id } = entry
     if (entry.kind === 'turn') return entry
@@ -46,14 +55,20 @@ export function ratablesOf(record: SessionRecord, roles: Record<string, Role> = 
       const edits = (turn: Turn) => turn.message.toolCalls?.some(({ name }) => tools?.includes(name))
       const maker = tools && turnsOf({ journal: record.journal.slice(0, at) }).findLast(edits)
       if (maker) return { ...maker, id, thread: id, sent: contextOf(record, maker) }
-      return itemsIn(entry).map(({ id, item }) => asTurn(id, item.role, item.about, item.text))
+      return itemsIn(entry).map(({ id, item }) => choiceOf(record, id, item.role, item.about, item.text))
     }
     if (entry.kind !== 'action') return []
     const role: Role | undefined = roles[entry.role]
     if (role?.kind !== 'numeric' || !role.isRated) return []
     const labelOf = (space: Space, values: number[]) =>
       (space.kind === 'discrete' && space.labels?.[values[0]]) || `${values}`
-    return asTurn(id, entry.role, labelOf(role.observation, entry.observation), labelOf(role.action, entry.action))
+    return choiceOf(
+      record,
+      id,
+      entry.role,
+      labelOf(role.observation, entry.observation),
+      labelOf(role.action, entry.action),
+    )
   })
 }
 

@@ -40,13 +40,15 @@ export function greedy(weight: Weight): Baseline {
 
 /** The pairs that are worth the most together. */
 export function matching(weight: Weight): Baseline {
-  return following((floor) => {
-    const weights = floor.guests.map(() => new Float64Array(floor.guests.length))
-    forEachPair([...floor.free], (a, b) => {
-      weights[a][b] = weights[b][a] = weight(floor, [a, b])
-    })
-    return maximumWeightMatching(weights)
+  return following((floor) => bestPartners(floor, weight))
+}
+
+export function bestPartners(floor: Floor, weight: Weight): Int32Array {
+  const weights = floor.guests.map(() => new Float64Array(floor.guests.length))
+  forEachPair([...floor.free], (a, b) => {
+    weights[a][b] = weights[b][a] = weight(floor, [a, b])
   })
+  return maximumWeightMatching(weights)
 }
 
 /** Pairs off everyone by lot, and holds this share of the meetings. */

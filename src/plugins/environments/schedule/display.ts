@@ -1,6 +1,6 @@
-import type { Block, Episode } from 'reins'
+import type { Block } from 'reins'
 import { type Conference, DAYS, dayOf, type Meeting, TIMES, timeOf } from '../../shared/conference/simulator.ts'
-import { EVERY_SLOT, type Guest, guestsOf, meetingsOf } from './guests.ts'
+import { EVERY_SLOT, type Guest } from './guests.ts'
 import type { Offer } from './offer.ts'
 
 /** Four columns of this width fit beside the list of sessions in 80 columns. */
@@ -78,17 +78,4 @@ export function offerOf({ floor, who, listed }: Offer): Block[] {
       ]),
     },
   ]
-}
-
-/** The grid: a row for each attendee and a column for each slot. */
-export function sheetOf(episode: Episode): string[][] {
-  const guests = guestsOf(episode.task)
-  const names = guests.map(({ name }) => name)
-  const header = ['name', 'role', ...EVERY_SLOT.map((slot) => `day ${dayOf(slot)} ${TIMES[timeOf(slot)]}`)]
-  const rows = agendasOf(meetingsOf(episode), guests, names).map((agenda, who) => [
-    names[who],
-    guests[who].role,
-    ...agenda,
-  ])
-  return [header, ...rows]
 }

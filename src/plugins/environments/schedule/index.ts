@@ -1,15 +1,22 @@
-/** Build a whole conference: who meets whom in each slot, and who rests. */
-import type { Environment, Json, Plugin, Stage, Task } from 'reins'
+/** Who meets whom in each slot, and who rests: at a real event, or in the simulator. */
+import { basename } from 'node:path'
+import { type Environment, type Episode, type Json, type Plugin, type Stage, type Task, UserError } from 'reins'
 import { Conference, type Pair, SLOTS } from '../../shared/conference/simulator.ts'
 import { BASELINES } from './baselines.ts'
-import { calendarOf } from './calendar.ts'
-import { gridOf, offerOf, sheetOf, summaryOf } from './display.ts'
+import { gridOf, offerOf, summaryOf } from './display.ts'
+import { calendarOf, calendarsOf } from './event/calendar.ts'
+import { pageOf } from './event/page.ts'
+import type { Plan } from './event/plan.ts'
+import { planEvent } from './event/session.ts'
+import { sheetOf } from './event/sheet.ts'
 import { Floor } from './floor.ts'
-import { guestsOf } from './guests.ts'
+import { guestsOf, meetingsOf } from './guests.ts'
 import { Offer, SCHEDULER } from './offer.ts'
 import { type Options, options } from './options.ts'
-import { readRoster } from './roster.ts'
+import { readRoster } from './roster/roster.ts'
 import { gainOf } from './shaping.ts'
+import { usualEvent } from './slots.ts'
+import { valuesTrainer } from './values/trainer.ts'
 
 /** A user's roster is played so many times, with different luck, so that an evaluation has intervals. */
 const PLAYS_OF_A_ROSTER = 20
@@ -24,12 +31,30 @@ export const schedule: Environment<Options> = {
   metrics: ['score', 'satisfaction', 'success_rate', 'burnout', 'coverage'],
   objective: 'score',
   suits: {
+    'match-values': {},
     ppo: { steps: 120_000, lanes: 32, horizon: 32, epochs: 4, batchSize: 256, gamma: 0.8, lambda: 0.3 },
   },
-  exports: { '.csv': sheetOf, '.ics': calendarOf },
+  exports: {
+    '.csv': (episode, options) => sheetOf(planOf(episode, options), isReal(episode.task)),
+    '.ics': (episode, options) => calendarOf(planOf(episode, options)),
+    '.zip': (episode, options) => calendarsOf(planOf(episode, options)),
+    '.html': (episode, options) => pageOf(planOf(episode, options)),
+  },
 
-  async *tasks(split, { options: { roster, attendees } }) {
-    const guests = roster ? await readRoster(roster) : undefined
+  async *tasks(split, { options, policy }) {
+    const { roster, attendees, event, keep, ignore } = options
+    if (roster && policy === Object.keys(BASELINES)[0]) {
+      yield { id: 'event', prompt: `A plan for ${basename(roster)}`, data: { roster } }
+      return
+    }
+    if ((event || keep) && !roster) throw new UserError('Name the attendees of your event with --data.')
+    const read =
+      roster && !event && !keep ? await readRoster(roster, { event: usualEvent(options), ignore }) : undefined
+    if (event || keep || (read && read.must.length + read.mustNot.length > 0))
+      throw new UserError(
+        'Other policies, training and eval are for the simulator, which knows no event, earlier plan or pairs that must or must not meet. For a real plan: reins play schedule --data FILE',
+      )
+    const guests = read?.guests
     const data = { ...(guests && { guests }), size: guests?.length ?? attendees, isPractice: split === 'train' }
     for (let number = 1; !guests || number <= PLAYS_OF_A_ROSTER; number++) {
       const id = `${guests ? 'roster-' : ''}${split}-${number}`
@@ -37,11 +62,23 @@ export const schedule: Environment<Options> = {
     }
   },
 
-  run,
+  run: (task, stage) => (isReal(task) ? planEvent(Object(task.data).roster, stage) : simulate(task, stage)),
+}
+
+const isReal = ({ data }: Task) => 'roster' in Object(data)
+
+/** Without an event file, the dates and times are options that can be given as late as the export. */
+function planOf(episode: Episode, options: Options): Plan {
+  const event = usualEvent(options)
+  const { plan }: { plan?: Plan } = Object(episode.ending).result
+  if (plan?.event.isOwn || (plan?.event.slots[0].date && !options.start)) return plan
+  if (plan) return { ...plan, event }
+  const roster = { guests: guestsOf(episode.task), must: [], mustNot: [], wishes: [], notes: [] }
+  return { event, roster, bookings: meetingsOf(episode), banned: [], weights: {} }
 }
 
 /** In training each meeting is rewarded as it is booked. Otherwise the reward is the final score. */
-async function run(task: Task, stage: Stage<Options>): Promise<Json> {
+async function simulate(task: Task, stage: Stage<Options>): Promise<Json> {
   const { isPractice } = task.data as { isPractice: boolean }
   const guests = guestsOf(task)
   const conference = new Conference(guests)
@@ -79,4 +116,4 @@ async function book(floor: Floor, stage: Stage<Options>, onBooked: (pair: Pair) 
   }
 }
 
-export default { name: 'schedule', environments: [schedule] } satisfies Plugin
+export default { name: 'schedule', environments: [schedule], trainers: [valuesTrainer] } satisfies Plugin

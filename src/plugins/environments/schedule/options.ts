@@ -9,6 +9,19 @@ export const options = z
   .object({
     attendees: z.int().min(2).max(MOST_ATTENDEES).default(24).describe('How many people a made-up conference has'),
     roster: z.string().default('').describe('A CSV of your own attendees, which --data also names'),
+    event: z
+      .string()
+      .default('')
+      .describe('A JSON or YAML file with the slots, tables and organizer of your event')
+      .meta({ names: 'file', placeholder: 'three days of three slots' }),
+    keep: z
+      .string()
+      .default('')
+      .describe('An earlier plan, as the .csv that --out wrote, to change as little as possible')
+      .meta({ names: 'output', title: 'plan to keep' }),
+    meetings: z.int().positive().optional().describe('The most meetings for one person in a real plan'),
+    ignore: z.array(z.string()).default([]).describe('Columns of the roster to pass over'),
+    taste: z.boolean().default(true).describe('Follow your ratings of earlier pairs'),
     start: z
       .string()
       .refine((text) => text === '' || z.iso.date().safeParse(text).success, 'write a date as 2030-05-14')
@@ -39,7 +52,7 @@ export function minutesOf(time: string): number {
   return 60 * hours + minutes
 }
 
-function isTimeZone(timeZone: string): boolean {
+export function isTimeZone(timeZone: string): boolean {
   try {
     return timeZone === '' || Boolean(new Intl.DateTimeFormat('en', { timeZone }))
   } catch {

@@ -26,6 +26,11 @@ export interface Condition {
   burntOut: boolean
 }
 
+type Body = Pick<Condition, 'energy' | 'mood' | 'fatigue' | 'burntOut'>
+
+/** A condition in numbers alone. `standing` is their contacts, less half of their failures. */
+export type Outlook = Body & { standing: number; hasMet: boolean }
+
 export type Scores = Record<'score' | 'satisfaction' | 'success_rate' | 'burnout' | 'coverage', number>
 
 /** How much each part counts in the score. */
@@ -109,12 +114,25 @@ export class Conference {
       this.attend(pair[1], pair[0], succeeded)
     }
     this.meetings.push(...held)
-    const isNight = timeOf(++this.slot) === 0
-    for (const [index, condition] of this.conditions.entries()) {
-      if (!busy.has(index)) recover(condition, 0.15, 0.9)
-      if (isNight) recover(condition, 0.4, 0.7)
-    }
+    for (const [index, condition] of this.conditions.entries()) endSlot(condition, this.slot, !busy.has(index))
+    this.slot++
     return held
+  }
+
+  outlook(who: number): Outlook {
+    const { energy, mood, fatigue, burntOut, contacts, failures, met } = this.conditions[who]
+    return { energy, mood, fatigue, burntOut, standing: contacts.size - failures / 2, hasMet: met.size > 0 }
+  }
+
+  /** How they would be after this slot. `again` is a success with someone who is a contact already. */
+  outlooks(who: number): Record<'rest' | 'failure' | 'success' | 'again', Outlook> {
+    const after = (gain?: number) => {
+      const outlook = this.outlook(who)
+      if (gain !== undefined) tire(outlook, this.attendees[who], gain >= 0)
+      endSlot(outlook, this.slot, gain === undefined)
+      return gain === undefined ? outlook : { ...outlook, standing: outlook.standing + gain, hasMet: true }
+    }
+    return { rest: after(), failure: after(-0.5), success: after(1), again: after(0) }
   }
 
   scores(): Scores {
@@ -133,11 +151,8 @@ export class Conference {
 
   private attend(who: number, partner: number, succeeded: boolean): void {
     const condition = this.conditions[who]
-    condition.energy = unit(condition.energy - drainOf(this.attendees[who]))
-    condition.fatigue = unit(condition.fatigue + 0.12)
-    condition.mood = unit(condition.mood + (succeeded ? 0.06 : -0.06))
+    tire(condition, this.attendees[who], succeeded)
     condition.met.set(partner, (condition.met.get(partner) ?? 0) + 1)
-    condition.burntOut ||= condition.energy < BURNOUT
     if (!succeeded) condition.failures++
     if (succeeded) condition.contacts.add(partner)
   }
@@ -148,7 +163,19 @@ export function satisfactionOf({ contacts, failures }: Condition): number {
   return 1 - Math.exp(-Math.max(0, contacts.size - failures / 2) / 3)
 }
 
-function recover(condition: Condition, energy: number, fatigueKept: number): void {
+function tire(body: Body, attendee: Attendee, succeeded: boolean): void {
+  body.energy = unit(body.energy - drainOf(attendee))
+  body.fatigue = unit(body.fatigue + 0.12)
+  body.mood = unit(body.mood + (succeeded ? 0.06 : -0.06))
+  body.burntOut ||= body.energy < BURNOUT
+}
+
+function endSlot(body: Body, slot: number, hasRested: boolean): void {
+  if (hasRested) recover(body, 0.15, 0.9)
+  if (timeOf(slot + 1) === 0) recover(body, 0.4, 0.7)
+}
+
+function recover(condition: Body, energy: number, fatigueKept: number): void {
   condition.energy = unit(condition.energy + energy)
   condition.fatigue *= fatigueKept
 }

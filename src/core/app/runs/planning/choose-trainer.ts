@@ -19,9 +19,13 @@ export function chooseTrainer(
   const { role, backend } = request
   const named = plugins.trainer(request.trainer, false, backend)
   const { environments } = plugins
+  // One that takes no rewards, or learns from sessions, is made for the environment that suits it.
+  const isMadeFor = (roles: Environment['roles']) =>
+    (named.learnsFromSessions || !named.uses.includes('rewards')) &&
+    Object.values(roles).some((each) => named.takesRole?.(each))
   const usualEnvironment =
     environments.find(({ roles }) => role && role in roles) ??
-    environments.find(({ suits }) => named.learnsFromSessions && suits?.[named.name]) ??
+    environments.find(({ suits, roles }) => suits?.[named.name] && isMadeFor(roles)) ??
     environments[0]
   const name = named.uses.includes('environment') ? (request.environment ?? usualEnvironment?.name) : undefined
   const environment = name === undefined ? undefined : plugins.environment(name)

@@ -1,0 +1,92 @@
+/** A real event's plan, as a session records it. */
+import type { Pair } from '../../../shared/conference/simulator.ts'
+import { nameKey } from '../guests.ts'
+import type { Roster } from '../roster/roster.ts'
+import type { Event, Slot } from '../slots.ts'
+
+export type Booking = { slot: number; pair: Pair; table?: string; isPinned?: boolean }
+
+export type Person = { name: string; email?: string }
+
+/** A meeting that is known without its roster or its event, either of which may have changed. */
+export type Entry = {
+  people: Person[]
+  slot: Slot
+  table?: string
+  isPinned?: boolean
+  /** The revision of the plan in which it last changed. */
+  sequence: number
+}
+
+/** What a later plan needs to know of an earlier one. */
+export type Earlier = {
+  entries: Entry[]
+  names: string[]
+  banned: string[][]
+  /** The date of the event when it was first planned, which its calendars' ids are made from. */
+  origin: string
+  revision: number
+  /** The length of a meeting and the time zone. With others, every meeting has changed. */
+  clock: string
+}
+
+export type Plan = {
+  event: Event
+  roster: Roster
+  bookings: Booking[]
+  /** By name, the pairs that the organiser has banned. */
+  banned: string[][]
+  /** What each feature of a pair is worth. */
+  weights: Record<string, number>
+  /** The plan that was kept, against which changes and cancellations are told. */
+  kept?: Earlier
+}
+
+export const pairKey = ([a, b]: Pair): number => Math.min(a, b) * 2 ** 16 + Math.max(a, b)
+
+export const peopleKey = (people: Person[]): string => JSON.stringify(people.map(({ name }) => nameKey(name)).sort())
+
+export const clockOf = ({ minutes, timeZone }: Event): string => `${minutes}min ${timeZone}`.trim()
+
+export type Revision = Pick<Earlier, 'origin' | 'revision'> & {
+  /** One for each booking. */
+  entries: Entry[]
+  added: Entry[]
+  moved: { from: Entry; to: Entry }[]
+  cancelled: Entry[]
+}
+
+/** Sets a plan against the one that it kept. With no change, it is the same revision. */
+export function revisionOf({ event, roster, bookings, kept }: Plan): Revision {
+  const before = new Map(kept?.entries.map((entry) => [peopleKey(entry.people), entry]))
+  const sequence = kept ? kept.revision + 1 : 0
+  const [added, moved]: [Entry[], Revision['moved']] = [[], []]
+  const entries = bookings.map(({ slot, pair, table, isPinned }): Entry => {
+    const people = pair.map((who) => roster.guests[who])
+    const to = { people, slot: event.slots[slot], table, isPinned, sequence }
+    const from = before.get(peopleKey(people))
+    before.delete(peopleKey(people))
+    if (from?.slot.label === to.slot.label && from.table === table && kept?.clock === clockOf(event))
+      return { ...to, sequence: from.sequence }
+    if (from) moved.push({ from, to })
+    else added.push(to)
+    return to
+  })
+  const cancelled = [...before.values()].map((entry) => ({ ...entry, sequence }))
+  const hasChanged = added.length + moved.length + cancelled.length > 0
+  const origin = kept?.origin || (event.slots[0].date ?? '')
+  return { origin, revision: hasChanged ? sequence : (kept?.revision ?? 0), entries, added, moved, cancelled }
+}
+
+/** For each person and slot, their booking. */
+export function agendasOf({
+  roster,
+  event,
+  bookings,
+}: Pick<Plan, 'roster' | 'event' | 'bookings'>): (Booking | undefined)[][] {
+  const agendas = roster.guests.map(() => event.slots.map((): Booking | undefined => undefined))
+  for (const booking of bookings) for (const who of booking.pair) agendas[who][booking.slot] = booking
+  return agendas
+}
+
+export const partnerIn = ({ pair: [a, b] }: Booking, who: number): number => (a === who ? b : a)
