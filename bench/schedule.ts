@@ -25,6 +25,7 @@ import type { Scores } from '../src/plugins/shared/conference/simulator.ts'
 import { table } from '../src/ui/text/lines.ts'
 
 const SEEDS = ['0', '1', '2']
+const TRAINERS = process.env.TRAINERS?.split(',') ?? ['match-values', 'ppo']
 const SIZES = [
   { attendees: 24, tasks: 200 },
   { attendees: 100, tasks: 20 },
@@ -49,9 +50,9 @@ const inTurn: Policy = {
 async function compare(policies: (string | Policy)[], split: Split, { attendees, tasks }: (typeof SIZES)[number]) {
   const settings = { 'schedule.attendees': attendees }
   const setup = await EvaluationSetup.open(workbench, { environment: 'schedule', split, tasks, settings })
-  const rows = [['policy', ...PARTS, 'score - greedy (95%)', 'CPU s each']]
+  const rows = [['policy', ...PARTS, 'score - matching (95%)', 'CPU s each']]
   let reference: Scores[] | undefined
-  for (const policy of ['greedy', ...policies]) {
+  for (const policy of ['matching', ...policies]) {
     const before = process.cpuUsage()
     const episodes = (await setup.play(policy)).flat()
     const { user, system } = process.cpuUsage(before)
@@ -84,14 +85,17 @@ if (process.argv.includes('tune')) {
   ]
   await compare(rules, 'train', SIZES[0])
 } else {
-  for (const seed of SEEDS) {
-    const args = ['train', 'ppo', '--env', 'schedule', '--seed', seed, '--name', `ppo-${seed}`, '--workspace', root]
-    execFileSync(process.execPath, [packagePath('dist', 'reins.js'), ...args], { stdio: 'ignore' })
-  }
-  const trained = SEEDS.map((seed) => `ppo-${seed}`)
+  for (const trainer of TRAINERS)
+    for (const seed of SEEDS) {
+      const args = ['train', trainer, '--env=schedule', `--seed=${seed}`, `--name=${trainer}-${seed}`, '--no-report']
+      execFileSync(process.execPath, [packagePath('dist', 'reins.js'), ...args, '--workspace', root], {
+        stdio: 'ignore',
+      })
+    }
+  const trained = TRAINERS.flatMap((trainer) => SEEDS.map((seed) => `${trainer}-${seed}`))
   for (const size of SIZES)
     await compare(
-      [...trained, 'matching', 'greedy-gain', inTurn, 'random', 'greedy-plain', 'matching-plain'],
+      [...trained, 'greedy', 'greedy-gain', inTurn, 'random', 'greedy-plain', 'matching-plain'],
       'test',
       size,
     )

@@ -31,17 +31,27 @@ function warnOnce(text: string): void {
 export async function select(
   question: string,
   source: string | readonly Passage[],
-  { selector = 'hybrid', options = {}, onWarning = warnOnce }: SelectOptions = {},
+  settings: SelectOptions = {},
 ): Promise<Chunk[]> {
-  if (typeof question !== 'string' || !(typeof source === 'string' || Array.isArray(source)))
-    throw new UserError('Call select(question, folder) or select(question, passages).')
+  if (
+    typeof question !== 'string' ||
+    !(typeof source === 'string' || Array.isArray(source)) ||
+    Object(settings) !== settings
+  )
+    throw new UserError('Call select(question, folder or passages, { selector }).')
+  const { selector = 'hybrid', options = {}, onWarning = warnOnce } = settings
   opening ??= openWorkbench({}, builtIns).catch((error) => {
     opening = undefined
     throw error
   })
   const documents = typeof source === 'string' ? source : documentsOf(source)
-  const settings = Object.fromEntries(Object.entries(options).map(([name, value]) => [`chunks.${name}`, value]))
-  const { chunks, warnings } = await selectChunks(await opening, { policy: selector, question, documents, settings })
+  const own = Object.fromEntries(Object.entries(options).map(([name, value]) => [`chunks.${name}`, value]))
+  const { chunks, warnings } = await selectChunks(await opening, {
+    policy: selector,
+    question,
+    documents,
+    settings: own,
+  })
   for (const text of warnings) onWarning(text)
   return chunks
 }

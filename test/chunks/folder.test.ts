@@ -1,8 +1,8 @@
-import { copyFileSync, readdirSync, rmSync, writeFileSync } from 'node:fs'
+import { copyFileSync, readdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { selectChunks } from '../../src/core/app/playing/select.ts'
-import { readFolder } from '../../src/core/data/read/folder.ts'
+import { readDocuments, readFolder } from '../../src/core/data/read/folder.ts'
 import { chunksOf } from '../../src/plugins/environments/chunks/chunking.ts'
 import { reins, temporaryFolder } from '../support/cli.ts'
 import { said, scriptedWorkbench } from '../support/terminal-app.tsx'
@@ -136,4 +136,18 @@ test('select prints file, line and text, names what it could not read, and store
   expect(stderr).toContain('scan.pdf')
   expect(readdirSync(cwd)).toEqual(['docs'])
   expect((await run('bm25', '--documents', 'dosc')).stderr).toMatch(/dosc/)
+})
+
+test('a name in another encoding and a linked folder are named, and a README beside a manifest is read without its key', async () => {
+  const folder = temporaryFolder({ README: `Use ghp_${'a1'.repeat(18)}.`, 'package.json': '{}' })
+  writeFileSync(Buffer.concat([Buffer.from(`${folder}/caf`), Buffer.of(0xe9), Buffer.from('.png')]), 'x')
+  symlinkSync(temporaryFolder({ 'far.md': 'Far.' }), join(folder, 'linked'))
+  expect(await readDocuments(folder, () => {})).toMatchObject({ documents: [{ text: 'Use [secret].' }] })
+  writeFileSync(Buffer.concat([Buffer.from(`${folder}/caf`), Buffer.of(0xe9), Buffer.from('.md')]), 'x')
+  expect((await readDocuments(folder, () => {})).leftOut).toEqual([
+    'caf\ufffd.md',
+    'caf\ufffd.png',
+    'linked',
+    'package.json',
+  ])
 })

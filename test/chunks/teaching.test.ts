@@ -132,7 +132,7 @@ test('a model writes questions, copies are dropped, and the rest are kept or dro
   await exportDataset(workspace, 'mine', { out })
   for (const data of ['mine', out])
     expect(await loadRows(workspace, data)).toMatchObject([
-      { prompt: rows[1].prompt, data: { writtenBy: 'writer', isChecked: true } },
+      { prompt: rows[1].prompt, data: { documents: rows[1].data.documents, writtenBy: 'writer', isChecked: true } },
     ])
   await see(/trainer +selector/, 't')
 })

@@ -46,7 +46,11 @@ test.each<[string, Fields, ((file: string) => Promise<unknown[]>)?]>([
     imported({ documents }),
   ],
   ['predictions', { prediction: TEXT, references: ['€2', TEXT], retrieved_contexts: [TEXT] }, scored],
-  ['rosters', { full_name: 'Zoë O’Neil', role: 'sales', energy: 0.25, interests: ['café', 'AI'] }, readRoster],
+  [
+    'rosters',
+    { full_name: 'Zoë O’Neil', role: 'sales', energy: 0.25, interests: ['café', 'AI'] },
+    async (file) => (await readRoster(file)).guests,
+  ],
 ])('%s read the same, however they were saved', async (_, record, read = imported()) => {
   const records = [record, { ...record, ...('full_name' in record && { full_name: 'Berg, Ada' }) }]
   const clean = await read(fileWith(jsonLines(...records)))

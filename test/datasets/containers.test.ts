@@ -63,7 +63,7 @@ test('a workbook gives the values of its sheets of data, and names the cells tha
   ])
   expect(notes.join()).toMatch(/Left out .*Notes.*Left out .*old/)
   expect(await load(office('faq.xlsx'))).toHaveLength(3)
-  expect((await readRoster(office('roster.xlsx'))).map(({ name }) => name)).toEqual(['Ada', 'Bo'])
+  expect((await readRoster(office('roster.xlsx'))).guests.map(({ name }) => name)).toEqual(['Ada', 'Bo'])
 })
 
 test('a workbook that would fill the memory is refused', async () => {

@@ -215,6 +215,6 @@ test('a list of attendees with a huge cell, or too many rows, is refused', async
     'wide.csv': `name,role\nAda,sales\nx${' y'.repeat(100_000)},sales\n`,
     'long.csv': `name,role\n${'Ada,sales\n'.repeat(6000)}`,
   })
-  await expect(readRoster(join(folder, 'wide.csv'))).rejects.toThrow('row 3: the name has over 1000 characters')
+  await expect(readRoster(join(folder, 'wide.csv'))).rejects.toThrow('row 3: its "name" has over 2000 characters')
   await expect(readRoster(join(folder, 'long.csv'))).rejects.toThrow(/^A schedule is for 2 to 5000 attendees/)
 })

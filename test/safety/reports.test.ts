@@ -46,15 +46,13 @@ test('a name adds no line, escape or markup to a calendar', async () => {
     name: each,
     role: 'founder',
     email: 'a@example.com',
-    availability: '1',
   }))
   const [data, out] = [join(folder, 'people.json'), join(folder, 'plan.ics')]
   writeFileSync(data, JSON.stringify(people))
-  await collectEpisodes(
-    workbench,
-    { ...request, data, out: [out], settings: { 'schedule.start': '2030-03-30' } },
-    'greedy-plain',
-  )
+  const own = join(folder, 'event.json')
+  const organizer = { name, email: 'o@example.com' }
+  writeFileSync(own, JSON.stringify({ slots: ['2030-03-30T10:00'], organizer, location: name }))
+  await collectEpisodes(workbench, { ...request, data, out: [out], settings: { 'schedule.event': own } })
   const text = readFileSync(out, 'utf8')
   expect(text.replaceAll('\r\n', '')).not.toMatch(OBEYED)
   const [event, ...more] = new ICAL.Component(ICAL.parse(text))

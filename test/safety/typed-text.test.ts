@@ -14,9 +14,10 @@ import { FORMAT_VERSION } from '../../src/core/store/migrations.ts'
 import { writeCheckpoint } from '../../src/core/store/runs/checkpoints.ts'
 import { findResult, RunFolder } from '../../src/core/store/runs/folder.ts'
 import { Workspace } from '../../src/core/store/workspace.ts'
-import { readAvailability } from '../../src/plugins/environments/schedule/roster/availability.ts'
+import { readAvailability as readIn } from '../../src/plugins/environments/schedule/roster/availability.ts'
 import { KeyDecoder } from '../../src/ui/terminal/keys.ts'
 import { fakeGpus } from '../runs/support.ts'
+import { USUAL } from '../schedule/support.ts'
 import { temporaryFolder } from '../support/cli.ts'
 import { chatOf } from '../support/terminal-workspace.ts'
 import { hostileText, SEEDED, textWith } from './support.ts'
@@ -149,7 +150,21 @@ test('a config that is edited means what it did, with one more plugin', () => {
 test('availability is the slots that were written, by number or by day, and nonsense is a bad row', () => {
   const all = [...new Array(9).keys()]
   const inWords = (slot: number) => `Day ${Math.floor(slot / 3) + 1} ${['morning', 'afternoon', 'evening'][slot % 3]}`
-  const nonsense = textWith('day ', '1', '-', '99999999999', 'not ', ';', 'morning', 'constructor', ' ')
+  const readAvailability = (typed) => readIn(typed, USUAL)
+  const nonsense = textWith(
+    '2pm',
+    'after ',
+    '13:00',
+    'day ',
+    '1',
+    '-',
+    '99999999999',
+    'not ',
+    ';',
+    'morning',
+    'constructor',
+    ' ',
+  )
   fc.assert(
     fc.property(fc.subarray(all, { minLength: 1, maxLength: 8 }), nonsense, (slots, typed) => {
       expect(readAvailability(slots.map((slot) => slot + 1).join(', '))).toEqual(slots)

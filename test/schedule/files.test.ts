@@ -9,7 +9,7 @@ import { LiveSession } from '../../src/core/app/sessions/live.ts'
 import { packagePath } from '../../src/core/base/package.ts'
 import { readAvailability } from '../../src/plugins/environments/schedule/roster/availability.ts'
 import { readRoster } from '../../src/plugins/environments/schedule/roster/roster.ts'
-import { planner } from './support.ts'
+import { planner, USUAL } from './support.ts'
 
 const EXAMPLE = readFileSync(packagePath('data', 'attendees.csv'), 'utf8')
 const START = { 'schedule.start': '2030-03-30' }
@@ -32,7 +32,7 @@ test.each([
   ['day 1 but not morning; day 3', '23789'],
   ['mornings; not day 2', '17'],
 ])('the availability "%s" is the slots %s', (typed, slots) => {
-  expect(readAvailability(typed).map((slot) => slot + 1)).toEqual([...slots].map(Number))
+  expect(readAvailability(typed, USUAL).map((slot) => slot + 1)).toEqual([...slots].map(Number))
 })
 
 test.each([
@@ -41,13 +41,13 @@ test.each([
   '5-2',
   'none',
   'Monday',
-  'day 1 2pm',
+  'day 1 3pm',
   'day 2 slot 1',
   'day 1 except day 1',
   'not day 1; day 2',
   '?',
 ])('the availability "%s" is refused, not guessed at', (typed) =>
-  expect(() => readAvailability(typed)).toThrow(`the availability "${typed}"`),
+  expect(() => readAvailability(typed, USUAL)).toThrow(`the availability "${typed}"`),
 )
 
 test('every fault of a list is reported at once, with its row', async () => {
@@ -56,7 +56,6 @@ test('every fault of a list is reported at once, with its row', async () => {
   )
   const { message } = await collectEpisodes(workbench, request).catch((error) => error)
   expect(message.split('\n').slice(1)).toEqual([
-    expect.stringContaining('row 5: the role "wizard" is unknown'),
     expect.stringContaining('row 5: the availability "day 4" names day 4'),
     expect.stringContaining('row 5: the name "ada" is a duplicate of row 3'),
     expect.stringContaining('row 6: the energy "7"'),
@@ -68,7 +67,7 @@ test('a list reads as a European spreadsheet saves it', async () => {
   const { request } = await planner(
     '\uFEFFFull name;Role;Mood (0-1);Energy\r\nZoë;Investors;0,9;80 %\r\nBo;Researcher;;\r\n',
   )
-  expect(await readRoster(request.data)).toMatchObject([
+  expect((await readRoster(request.data)).guests).toMatchObject([
     { name: 'Zoë', role: 'investor', mood: 0.9, energy: 0.8 },
     { name: 'Bo', role: 'research', available: { length: 9 } },
   ])
@@ -79,8 +78,8 @@ test('the grid, the sheet and the calendar hold the same meetings', async () => 
   const out = [join(folder, 'plan.csv'), join(folder, 'plan.ics')]
   const { configured, episodes } = await collectEpisodes(workbench, { ...request, out, settings: START })
   const rows: string[][] = parse(readFileSync(out[0]), { bom: true, from: 2 })
-  const inSheet = rows.flatMap(([name, , ...cells]) =>
-    cells.flatMap((other, slot) => {
+  const inSheet = rows.flatMap(([name, ...cells]) =>
+    cells.slice(-9).flatMap((other, slot) => {
       const day = ['03-30', '03-31', '04-01'][Math.floor(slot / 3)]
       return /^(rest|away)$/.test(other) || other < name
         ? []
@@ -93,8 +92,10 @@ test('the grid, the sheet and the calendar hold the same meetings', async () => 
       .map(({ startDate, summary }) => `${startDate} ${summary}`)
       .sort(),
   ).toEqual(inSheet.sort())
-  const [, , lastDay] = await lastShown(configured, episodes[0].episode)
-  expect(lastDay).toMatchObject({ rows: expect.arrayContaining([['Greta Lund', 'away', 'away', 'away']]) })
+  const [grid] = await lastShown(configured, episodes[0].episode)
+  expect(grid.rows.map(({ cells }) => cells.map(({ text }) => text.replace('·', 'rest')))).toEqual(
+    rows.map((row) => row.slice(-9)),
+  )
 
   const ids = eventsIn(out[1]).map(({ uid }) => uid)
   await collectEpisodes(workbench, { ...request, out, settings: { ...START, 'schedule.minutes': 45 } })
@@ -113,20 +114,20 @@ test('awkward names are safe in a spreadsheet and whole in a calendar, across a 
   const events = eventsIn(out[1])
   expect(events.map(({ startDate }) => `${startDate}`)).toEqual(['2030-03-30T09:00:00Z', '2030-03-31T08:00:00Z'])
   expect(events[0].summary).toBe(`=1+1 and ${long}`)
-  expect(events[0].attendees.map((each) => each.getFirstValue())).toEqual([
-    'mailto:a@example.com',
-    'mailto:b@example.com',
-  ])
+  // They may be listed only beside an organizer.
+  expect(events[0].attendees).toEqual([])
   for (const line of readFileSync(out[1], 'utf8').split('\r\n')) expect(Buffer.byteLength(line)).toBeLessThan(76)
 })
 
 test('an export that cannot be made writes nothing, and never replaces the list', async () => {
   const { folder, workbench, request } = await planner(EXAMPLE)
   const [sheet, calendar] = [join(folder, 'plan.csv'), join(folder, 'plan.ics')]
-  const writing = (out: string[], tasks = 1) => collectEpisodes(workbench, { ...request, tasks, out })
+  const writing = (out: string[]) => collectEpisodes(workbench, { ...request, out })
   await expect(writing([request.data])).rejects.toThrow('would replace the data')
   await expect(writing(['plan.pdf'])).rejects.toThrow('End its name in .csv or .ics')
-  await expect(writing([sheet], 2)).rejects.toThrow('one episode')
+  await expect(collectEpisodes(workbench, { ...request, tasks: 2, out: [sheet] }, 'greedy')).rejects.toThrow(
+    'one episode',
+  )
   await expect(writing([sheet, calendar])).rejects.toThrow('--set schedule.start=')
   expect(existsSync(sheet)).toBe(false)
 })

@@ -1,7 +1,11 @@
 import { join } from 'node:path'
 import { openWorkbench } from '../../src/core/app/workbench.ts'
 import { builtIns } from '../../src/plugins/built-in.ts'
+import { options } from '../../src/plugins/environments/schedule/options.ts'
+import { usualEvent } from '../../src/plugins/environments/schedule/slots.ts'
 import { temporaryFolder } from '../support/cli.ts'
+
+export const USUAL = usualEvent(options.parse({}))
 
 /** A workbench with only this plugin, and a folder that holds `attendees.csv`. */
 export async function planner(csv = '') {

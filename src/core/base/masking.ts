@@ -16,23 +16,35 @@ const SHAPES = [
   /:\/\/[^\s:/@'"]{1,64}:([^\s/@'"${<]{8,128})@/g,
 ]
 const ASSIGNED =
-  /\b([A-Za-z_][\w.-]{2,60})["']? {0,4}(?::[ \w]{0,12}=|[:=]) {0,4}(?:["']([^\s"'`${<]{8,500})["']|([\w+/=-]{16,500})$)/gm
-const PASSWORD = /(password|passwd|secret)$/i
+  /\b([A-Za-z_][\w.-]{2,60})["']? {0,4}(?::[ \w]{0,12}=|[:=]) {0,4}(?:["']([^\s"'`${<][^\s"'`]{5,500})["']|([^\s"'`${<()[\]][^\s"'`()[\]]{5,500})["']?(?= *(?:#|\r?$)))/gm
+const PASSWORD = /(password|passwd|secret|_pass|_pwd)$/i
+/** What stands for a password in examples and tests, or names one. */
+const STAND_IN = /pass|secret|example|change|your|xxx|\*\*\*|\{/i
+/** Without quotes, these are code: a variable, a member or a type. */
+const EXPRESSION = /^[A-Za-z_]+\d?(\.\w+)*[,;]?$/
+/** A word with no digit has to be this long to be taken for a password. */
+const LONG_WORD = 10
 
 export function isSecretFile(path: string): boolean {
   return SECRET_FILES.some((pattern) => pattern.test(path))
 }
 
+/** Those that their shape gives away, wherever they stand. */
+export function keysIn(text: string): string[] {
+  return [...knownSecretsIn(text), ...SHAPES.flatMap((shape) => Array.from(text.matchAll(shape), ([, key]) => key))]
+}
+
 /** Longest first, so that one inside another leaves no tail. */
 export function secretsIn(text: string): string[] {
-  const found = [
-    ...knownSecretsIn(text),
-    ...SHAPES.flatMap((shape) => Array.from(text.matchAll(shape), ([, key]) => key)),
-  ]
-  for (const [, name, quoted, bare] of text.matchAll(ASSIGNED)) {
+  const found = keysIn(text)
+  for (const { 0: whole, 1: name, 2: quoted, 3: bare } of text.matchAll(ASSIGNED)) {
     const [variable, value] = [name.replace(/([a-z])([A-Z])|[.-]/g, '$1_$2'), quoted ?? bare]
-    const isSecret = PASSWORD.test(variable) || (holdsKey(variable, value) && isKey(value))
-    if (isSecret && /\d/.test(value)) found.push(value)
+    // In `DB_PASSWORD=word` and `DB_PASSWORD: word`, a lower-case word is no variable.
+    const isSetting = /^[A-Z\d_]+(=|: )[a-z]+$/.test(whole)
+    if (bare && EXPRESSION.test(bare) && !isSetting && !/^[\w]{16,}\d$/.test(bare)) continue
+    const hasDigit = /\d/.test(value)
+    const isPassword = PASSWORD.test(variable) && (hasDigit || (value.length >= LONG_WORD && !STAND_IN.test(value)))
+    if (isPassword || (hasDigit && holdsKey(variable, value) && isKey(value))) found.push(value)
   }
   return [...new Set(found)].sort((one, other) => other.length - one.length)
 }

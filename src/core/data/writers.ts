@@ -23,12 +23,16 @@ function withData(row: Row, formats: Format[]): object | undefined {
   return own ?? { ...writeTrl(row), ...(questionFields(row) ?? (isFields(row.data) ? row.data : { data: row.data })) }
 }
 
-/** A document's outline is for Reins alone. */
+/** An outline is written as text, so that every document has the same columns. */
 function questionFields(row: Row): Fields | undefined {
   const data = questionData(row)
   if (!data) return undefined
   const { writtenBy, isChecked = false, ...rest } = data
-  const documents = data.documents.map(({ title, text }) => ({ title, text }))
+  const documents = data.documents.map(({ title, text, outline }) => ({
+    title,
+    text,
+    ...(outline && { outline: JSON.stringify(outline) }),
+  }))
   return { ...rest, documents, ...(writtenBy && { written_by: writtenBy, checked: isChecked }) }
 }
 

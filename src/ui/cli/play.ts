@@ -65,7 +65,9 @@ function describe({ episode, reward }: ScoredEpisode, shown: Block[]): string {
   const outcome =
     ending.status === 'failed'
       ? `failed: ${ending.error}`
-      : `${ending.status}, reward ${reward === null ? 'none' : figure(reward)}`
+      : shown.some(({ kind }) => kind === 'grid')
+        ? ending.status
+        : `${ending.status}, reward ${reward === null ? 'none' : figure(reward)}`
   return [
     `> ${task.prompt || task.id}`,
     ...said,

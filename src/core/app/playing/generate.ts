@@ -72,7 +72,7 @@ async function write(
   const folder = documents && (await folderNamed(workbench, documents))
   if (!folder) throw new UserError('Name the folder of documents to ask about, with --documents.')
   const note = (text: string) => onActivity({ text, isNote: true })
-  if (folder.leftOut.length > 0) note(`Left out, as their text cannot be read: ${listed(folder.leftOut)}.`)
+  if (folder.leftOut.length > 0) note(`Left out, as unreadable, linked or of another kind: ${listed(folder.leftOut)}.`)
 
   const earlier = [...new StoredDataset(workspace, name).bareRows()]
   // Asking again for the same dataset goes on to other passages.

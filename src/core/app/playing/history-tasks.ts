@@ -18,6 +18,8 @@ export async function writeHistoryTasks(
   { config, onActivity }: Workbench,
   { out, ...request }: HistoryTasksRequest,
 ): Promise<{ tasks: number; left: string[] }> {
+  if (!/\.(jsonl|ndjson)$/i.test(out))
+    throw new UserError('Tasks are written as JSON Lines. End the name of --out in .jsonl.')
   const history = await tasksFromHistory({
     ...request,
     allowUnsandboxed: config.options.tests?.allowUnsandboxed === true,
@@ -25,7 +27,9 @@ export async function writeHistoryTasks(
   })
   const left = Object.entries(history.left).map(([reason, count]) => `${count} ${reason}`)
   if (history.tasks.length === 0)
-    throw new UserError(`No commit makes a task: ${left.join(', ')}. Raise --commits, or check --test-command.`)
+    throw new UserError(
+      `No commit makes a task: ${left.join(', ')}. Raise --commits, or check --test-command and --test-seconds.`,
+    )
   const rows = history.tasks.map(({ prompt, repo, testCommand, knownFailures, ...task }) => ({
     prompt,
     repo: relative(dirname(resolve(out)), repo) || '.',

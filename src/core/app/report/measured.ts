@@ -10,7 +10,6 @@ import { withDefaults } from '../evaluation/defaults.ts'
 import { type Evaluation, type EvaluationRequest, evaluate } from '../evaluation/evaluate.ts'
 import { ANSWER_MEASURES } from '../evaluation/fitting.ts'
 import { baselinesOf, environmentOf, openEndedEnvironment } from '../evaluation/trained-with.ts'
-import { sessionDataOption } from '../names/environment.ts'
 import { PERMISSION } from '../playing/inherit.ts'
 import { reportTasks, TASKS } from '../runs/job/report-size.ts'
 import { isOffline } from '../runs/job/trained-on.ts'
@@ -30,7 +29,7 @@ const LEARNED = 0.8
 export async function measuredFinding(workbench: Workbench, view: RunView): Promise<Partial<Finding>> {
   const { name, spec } = view
   // The environment's own tasks would say nothing about the documents of the user's sessions.
-  if (isOnSessionData(workbench, view))
+  if ('session_questions' in view.metrics)
     return 'test/lead' in view.metrics ? {} : { summary: 'There is too little feedback yet to tell whether it helps.' }
   const baselines = baselinesOf(workbench, spec)
   if (baselines.length === 0) return { notes: ['Its environment has no baseline to compare it with.'] }
@@ -61,11 +60,6 @@ export async function measuredFinding(workbench: Workbench, view: RunView): Prom
   if (!spec.numeric) return findingIn(await evaluate(workbench, policies, request), request)
   const rivals = spec.forecast || tasks < TASKS.most ? [baselines[0]] : baselines.slice(0, SEVERAL.baselines)
   return againstStrongest(workbench, name, rivals, { ...request, tasks: Math.min(tasks, SEVERAL.tasks) })
-}
-
-function isOnSessionData(workbench: Workbench, { spec }: RunView): boolean {
-  if (spec.data || !workbench.plugins.trainerOf(spec)?.learnsFromSessions) return false
-  return Boolean(spec.settings[`${spec.environment}.${sessionDataOption(environmentOf(workbench, spec))?.name}`])
 }
 
 /** Episodes, examples or an environment's steps, as its trainer counts. */

@@ -10,6 +10,9 @@ import { chooseTrainer } from '../runs/planning/choose-trainer.ts'
 import type { Finding } from './logged.ts'
 import { hasLearned } from './measured.ts'
 
+/** A report plays at least so many tasks where there are that many. */
+const FEW_TASKS = 20
+
 /** How much a learning rate is raised or lowered. */
 const FACTOR = 3
 /** Signs that a run games its reward, which matter even if it won. */
@@ -67,6 +70,11 @@ export function nextFor(project: Project, view: RunView, finding: Finding, isPol
     return spec.model
       ? { ...evaluating('Try it yourself, or read more of its replies.'), key: 'n' }
       : evaluating('See all its metrics.')
+  if (verdict === 'unclear' && spec.numeric && spec.data && figure.tasks !== undefined && figure.tasks < FEW_TASKS)
+    return evaluating(
+      'Its data holds out too few tasks to tell. Add more, or measure it on another file.',
+      ' --data FILE',
+    )
   // A simulator's episodes cost little, so more of them are the quickest way to know.
   if (verdict === 'unclear' && spec.numeric)
     return { text: 'Compare them on more tasks.', command: `reins eval ${figure.baseline} ${name} --tasks 1000` }

@@ -90,6 +90,7 @@ async function taskOf(
   // With today's packages, an old commit may have tests that fail either way.
   const knownFailures = results.flatMap(({ name, passed }) => (passed ? [] : name))
   const isOld = (name: string) => name !== start.testCommand && broken.results.some((each) => each.name === name)
-  if (problem || passed === 0 || !knownFailures.every(isOld)) return 'had tests that still failed after'
+  if (problem) return `could not be tested (${problem.split('\n')[0]})`
+  if (passed === 0 || !knownFailures.every(isOld)) return 'had tests that still failed after'
   return { ...start, setup, patch, ...(knownFailures.length > 0 && { knownFailures }) }
 }

@@ -1,5 +1,6 @@
 /** One file of text, Markdown, HTML, source code, PDF or Word, as a document with its outline. */
 import { randomUUID } from 'node:crypto'
+import { statSync } from 'node:fs'
 import { readFile } from 'node:fs/promises'
 import { dirname, resolve } from 'node:path'
 import type { MarkdownIt } from 'markdown-it'
@@ -7,7 +8,7 @@ import { makePrivate } from '../../base/access.ts'
 import { BadRow, codeOf, UserError } from '../../base/errors.ts'
 import { readObject, writeWhole } from '../../base/files.ts'
 import { hashOf } from '../../base/hash.ts'
-import { secretsIn } from '../../base/masking.ts'
+import { keysIn, secretsIn } from '../../base/masking.ts'
 import { ownCache } from '../../base/paths.ts'
 import type { Document } from '../../contracts/index.ts'
 import { refuseOversized } from './bytes.ts'
@@ -19,7 +20,7 @@ import { readText } from './text.ts'
 
 const MARKDOWN = /\.(md|mdx|markdown)$/i
 const HTML = /\.x?html?$/i
-const PLAIN = /\.(txt|text|rst)$/i
+const PLAIN = /\.(txt|text|rst)$|(^|[/\\])README$/i
 const PRINTED = /\.(pdf|docx)$/i
 const CODE =
   /\.(pyi?|[cm]?[jt]sx?|vue|svelte|go|rs|java|kts?|scala|swift|[ch](pp|xx|h)?|cc|cu|cs|rb|php|lua|r|jl|dart|exs?|hs|sql|(ba|z)?sh|ps1|proto|toml|ya?ml)$/i
@@ -40,7 +41,7 @@ export function isDocument(path: string): boolean {
 
 /** Differs once the file has changed. */
 export function stampOf(file: string): string {
-  const { size, mtimeMs, ctimeMs } = statOf(file)
+  const { size, mtimeMs, ctimeMs } = statSync(file, { throwIfNoEntry: false }) ?? {}
   return `${size} ${mtimeMs} ${ctimeMs}`
 }
 
@@ -48,8 +49,9 @@ export function stampOf(file: string): string {
 export async function readDocument(file: string, encoding?: string): Promise<Document> {
   if (isPrinted(file)) return printedIn(file)
   if (isCode(file) && statOf(file).size > WRITTEN_CODE.bytes) throw new BadRow('it is too large to be source code')
-  const source = (await readText(file, undefined, encoding)).normalize()
-  if (isCode(file)) return codeIn(source)
+  const whole = (await readText(file, undefined, encoding)).normalize()
+  if (isCode(file)) return codeIn(without(secretsIn(whole), whole))
+  const source = without(keysIn(whole), whole)
   const isRst = /\.rst$/i.test(file)
   if (isPlain(file) && !isRst) return plainIn(source)
   const page = isRst ? plainIn(source, true) : HTML.test(file) ? readOutlined(source) : await markdownIn(source)
@@ -71,13 +73,15 @@ function plainIn(source: string, hasHeadings = false): Required<Document> {
   return { title: '', text, outline: { lines, headings } }
 }
 
-/** Chunks go to models, so keys and passwords are taken out. */
+/** Chunks go to models, so keys and passwords are taken out. Every line stays where it was. */
+function without(secrets: string[], text: string): string {
+  const blanked = (secret: string) => `[secret]${'\n'.repeat(countNewlines(secret))}`
+  return secrets.reduce((rest, secret) => rest.replaceAll(secret, blanked), text)
+}
+
 function codeIn(source: string): Document {
   if (source.length > WRITTEN_CODE.line * (countNewlines(source) + 1)) throw new BadRow('it is minified')
-  const blanked = (secret: string) => `[secret]${'\n'.repeat(countNewlines(secret))}`
-  const { text, outline } = plainIn(
-    secretsIn(source).reduce((rest, secret) => rest.replaceAll(secret, blanked), source),
-  )
+  const { text, outline } = plainIn(source)
   return { title: '', text, outline: { lines: outline.lines, code: [{ start: 0, end: text.length }] } }
 }
 

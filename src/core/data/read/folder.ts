@@ -13,6 +13,7 @@ import { filesUnder, isDataFile, isFolder } from './paths.ts'
 
 const QUESTIONS = /^questions\./i
 const ABOUT_THE_FOLDER = /^(readme|licen[cs]e|notice|changelog)\b/i
+const MANIFEST = /^(package(-lock)?|[tj]sconfig[\w.-]*|composer)\.json$/
 const MOST_FILES = 100_000
 /** Reading that takes longer shows its progress. */
 const SLOW_MS = 300
@@ -107,16 +108,23 @@ export async function readFolder(
 export async function readDocuments(path: string, onActivity: OnActivity): Promise<Required<Folder> | undefined> {
   const files = isFolder(path) ? ownFiles(path) : [path]
   const isOwn = (file: string) => (isDocument(file) || isCode(file)) && !isAboutTheFolder(file)
-  if (files.some(isDataFile) && !files.some(isOwn)) return undefined
-  const except = files.filter(
-    (file) => file !== path && QUESTIONS.test(basename(file)) && (isDataFile(file) || isPlain(file)),
-  )
-  return readFolder(path, { except, skipsUnclear: true, onActivity }, files)
+  const isData = (file: string) => isDataFile(file) && !MANIFEST.test(basename(file))
+  if (files.some(isData) && !files.some(isOwn)) return undefined
+  return readFolder(path, { skipsUnclear: true, onActivity }, files)
 }
 
 /** Without Python's environments and caches, and without the code that git ignores, such as a build. */
 function ownFiles(folder: string): string[] {
-  const isOwn = (inner: string) => basename(inner) !== '__pycache__' && !existsSync(join(inner, 'pyvenv.cfg'))
+  /** One that is linked to or closed stands for its files, and so is named among those left out. */
+  function within(inner: string, isLink: boolean): string[] {
+    if (basename(inner) === '__pycache__' || existsSync(join(inner, 'pyvenv.cfg'))) return []
+    try {
+      return isLink ? [inner] : filesUnder(inner, within)
+    } catch (error) {
+      if (error instanceof UserError) return [inner]
+      throw error
+    }
+  }
   const rules = new Map<string, Ignore | undefined>()
   function rulesIn(inner: string): Ignore | undefined {
     const file = join(inner, '.gitignore')
@@ -126,5 +134,5 @@ function ownFiles(folder: string): string[] {
   const isIgnored = (file: string, inner = dirname(file)): boolean =>
     rulesIn(inner)?.ignores(relative(inner, file)) ||
     (relative(folder, inner) !== '' && isIgnored(file, dirname(inner)))
-  return filesUnder(folder, isOwn).filter((file) => !(isCode(file) && isIgnored(file)))
+  return filesUnder(folder, within).filter((file) => !(isCode(file) && isIgnored(file)))
 }

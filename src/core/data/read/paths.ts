@@ -31,14 +31,16 @@ export function isFolder(path: string): boolean {
 }
 
 /** Every file under a folder, but for hidden ones, with `part2` before `part10`. Links to folders are not followed. */
-export function filesUnder(folder: string, enters: (folder: string) => boolean = () => true): string[] {
+export function filesUnder(folder: string, inner: (folder: string, isLink: boolean) => string[] = plainly): string[] {
   return entriesOf(folder).flatMap((entry) => {
     const path = join(folder, entry.name)
     if (entry.name.startsWith('.') || entry.name === 'node_modules') return []
-    if (entry.isDirectory()) return enters(path) ? filesUnder(path, enters) : []
-    return entry.isFile() || statSync(path, { throwIfNoEntry: false })?.isFile() ? path : []
+    const target = entry.isSymbolicLink() ? statSync(path, { throwIfNoEntry: false }) : entry
+    return target?.isDirectory() ? inner(path, target !== entry) : target?.isFile() ? path : []
   })
 }
+
+const plainly = (folder: string, isLink: boolean): string[] => (isLink ? [] : filesUnder(folder))
 
 /** Naming any piece of a file means all of it, and a file that is named twice is read once. */
 export function inputsOf(files: string[]): Input[] {

@@ -60,5 +60,5 @@ export function leftOutText(files: string[]): string {
   // Images and the like are no surprise, so they come last.
   const named = files.toSorted((a, b) => Number(PROSE.test(b)) - Number(PROSE.test(a))).slice(0, MOST_NAMED)
   const more = files.length > MOST_NAMED ? ` and ${files.length - MOST_NAMED} more` : ''
-  return `Left out, as their text cannot be read: ${named.join(', ')}${more}.`
+  return `Left out, as unreadable, linked or of another kind: ${named.join(', ')}${more}.`
 }

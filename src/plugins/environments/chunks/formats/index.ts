@@ -1,11 +1,21 @@
 /** The layouts of questions that come with documents. */
 import { BadRow, type DataRecord, type Document, type Evidence, type Format } from 'reins'
+import { z } from 'zod'
 import { folderQuestions } from './folder.ts'
 import { hotpotQa } from './hotpot-qa.ts'
 import { answersOf, entriesOf, isObject, questionRow } from './row.ts'
 import { squadArticles, squadQuestions } from './squad.ts'
 
 const SPAN = ['document', 'start', 'end']
+
+const offset = z.int().min(0)
+const Outline = z.strictObject({
+  file: z.string().optional(),
+  lines: z.array(offset).optional(),
+  pages: z.array(offset).optional(),
+  headings: z.array(z.object({ start: offset, end: offset, level: z.int() })).optional(),
+  code: z.array(z.object({ start: offset, end: offset })).optional(),
+})
 
 /** A question with the web pages that a search found for it. No passage is marked as evidence. */
 const crag: Format = {
@@ -27,7 +37,7 @@ const ownQuestions: Format = {
   optional: ['reference', 'alternatives', 'evidence', 'domain', 'written_by', 'checked'],
   before: 'prompts',
   read(record) {
-    const documents = [record.nested('documents') ?? []].flat().map(documentOf)
+    const documents = [record.nested('documents') ?? []].flat().map((each) => documentOf(each, record))
     const spans = record.has('evidence') ? entriesOf(record, 'evidence', SPAN) : []
     const row = questionRow(record, answersOf(record), {
       documents,
@@ -65,10 +75,12 @@ function pageOf(result: DataRecord): Document {
   return { title: name.text || page.title, text: page.text || snippet.text }
 }
 
-function documentOf(value: unknown): Document {
-  const { title, text } = isObject(value) ? value : { title: '', text: value }
+function documentOf(value: unknown, record: DataRecord): Document {
+  const { title, text, outline } = isObject(value) ? value : { title: '', text: value, outline: undefined }
   if (typeof text !== 'string') throw new BadRow('"documents" is not a list of texts, or of title and text')
-  return { title: String(title ?? ''), text }
+  // Another tool's `outline` may be anything.
+  const { data } = Outline.safeParse(outline ? record.of({ outline }).nested('outline') : undefined)
+  return { title: String(title ?? ''), text, ...(data && { outline: data }) }
 }
 
 function spanOf(span: DataRecord, documents: Document[]): Evidence {

@@ -70,7 +70,8 @@ export const selectorTrainer: Trainer<Options> = {
         'evidence_f1/start': meanF1(heldOut, START),
         'train/evidence_f1': meanF1(questions, weights),
         'train/evidence_f1/start': meanF1(questions, START),
-        ...(++step === total && !usesTasks && testedOn(job, questions, total)),
+        ...(++step === total &&
+          !usesTasks && { session_questions: questions.length, ...testedOn(job, questions, total) }),
       }
       const linear = { shape: [weights.length], data: Float32Array.from(weights) }
       yield {

@@ -101,7 +101,7 @@ export class Scorer {
 
   /** Without `withTaste`, it is fit for the two themselves to read. */
   reason(pair: Pair, withTaste = true): string {
-    const [a, b] = pair.map((who) => this.roster.guests[who])
+    const [a, b] = pair.toSorted((one, other) => one - other).map((who) => this.roster.guests[who])
     const features = featuresOf(this.describe(pair)).slice(1)
     const shared = a.interests.filter((topic) => b.interests.includes(topic))
     const wish = this.wishes.get(pairKey(pair))

@@ -45,7 +45,7 @@ export type Columns = Partial<Record<Field, string>>
 
 /** Leaving out such a column might book people who are away, or who must not meet. */
 const MATTERS =
-  /\b(avail\w*|meet|avoid|conflicts?|blocked|rsvp|attend|attending|cancell?ed|arriv\w+|leaving|departure)\b|^(day|slot) ?\d|^\d\d? \d\d\b/
+  /\b(avail\w*|meet|avoid|conflicts?|away|blocked|rsvp|attend|attending|cancell?ed|arriv\w+|leaving|departure)\b|^(day|slot) ?\d|^\d\d? \d\d\b/
 
 /** A note in brackets, as in "Energy (0-1)", is no part of a heading. */
 function wordsIn(heading: string): string {

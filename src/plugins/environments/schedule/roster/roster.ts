@@ -44,7 +44,7 @@ export async function readRoster(file: string, reading: Reading = {}): Promise<R
   const faults: [number, string][] = []
   const absent: Cells[] = []
   const rows = new Map<string, Row>()
-  for (const record of records) {
+  for (const [at, record] of records.entries()) {
     const { line } = record
     const report: Report = (fault) => faults.push([line, fault])
     if ('problem' in record) {
@@ -54,7 +54,7 @@ export async function readRoster(file: string, reading: Reading = {}): Promise<R
     const cells = cellsOf(record, columns, report)
     const read = readerOf(record.of(cells), report)
     // A form that was filled in again counts once, with its last answers.
-    const key = cells.timestamp && cells.email ? `${cells.email.toLowerCase()} ${nameKey(cells.name ?? '')}` : `${line}`
+    const key = cells.timestamp && cells.email ? `${cells.email.toLowerCase()} ${nameKey(cells.name ?? '')}` : `${at}`
     rows.delete(key)
     if (read('status', readStatus, true))
       rows.set(key, { line, cells, report, guest: guestOf(cells, read, event, report) })
