@@ -84,7 +84,7 @@ const SCREENS: Screen[] = [
   { name: 'Plugins', open: [[`${KEYS.ctrlC}5`, /─ Plugins ─/]], leaps: downAndUp(place(1), place(2)), skim: 20 },
   {
     name: 'The training form',
-    open: [['t', /› trainer/]],
+    open: [['t', /fits your feedback[\s\S]*› trainer/]],
     moves: downAndUp(/› trainer/, /› model/, [KEYS.down, KEYS.up]),
     others: downAndUp(/› trainer/, /─ Plugins ─/, [KEYS.ctrlC, 't']),
   },

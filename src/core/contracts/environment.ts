@@ -101,6 +101,8 @@ export interface Grid {
   rows: { label: string; cells: { text: string; detail?: string; rated?: { key: string; about: string } }[] }[]
   /** What came of the last command. */
   news?: string
+  /** How many changes there are to undo. */
+  changes: number
 }
 
 /** Changes to a folder. In a note, the user can rate them and apply them. */

@@ -68,6 +68,11 @@ export const grid: Command<GridPage>[] = [
     run: ({ live }) => live.send('reload'),
   },
   {
+    keys: ['enter'],
+    help: 'Read all about the meeting, who was left out, and what has changed',
+    run: (page) => page.showDetails(),
+  },
+  {
     ...EXPORT,
     help: 'Export the plan as .csv, .ics, .zip or .html',
     blocked: needsRest,

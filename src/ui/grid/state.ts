@@ -4,6 +4,7 @@ import type { Grid } from '../../core/contracts/index.ts'
 import type { Scale } from '../../core/store/feedback.ts'
 import type { Move } from '../kit/scroll.ts'
 import type { Copied, Page, Shell } from '../shell/shell.ts'
+import { wrap } from '../text/lines.ts'
 
 export const gridIn = (live?: LiveSession): Grid | undefined => live?.blocks.find((block) => block.kind === 'grid')
 
@@ -26,7 +27,7 @@ export class GridPage implements Page {
   ) {}
 
   get grid(): Grid {
-    return gridIn(this.live) ?? { kind: 'grid', role: '', columns: [], rows: [] }
+    return gridIn(this.live) ?? { kind: 'grid', role: '', columns: [], rows: [], changes: 0 }
   }
 
   get cell(): Grid['rows'][number]['cells'][number] | undefined {
@@ -62,12 +63,12 @@ export class GridPage implements Page {
     if (!cell?.rated) return
     const turn = choiceOf(live.record, cell.rated.key, grid.role, cell.rated.about, cell.detail ?? cell.text)
     const { id } = rateTurn(this.shell.workbench.workspace, live.record, turn, scale, value)
-    this.given.push({ id, after: this.changes })
+    this.given.push({ id, after: this.grid.changes })
   }
 
   /** Takes back the last rating or change, whichever came later. */
   undo(): void {
-    const rating = this.given.at(-1)?.after === this.changes ? this.given.pop() : undefined
+    const rating = this.given.at(-1)?.after === this.grid.changes ? this.given.pop() : undefined
     if (!rating) this.live.send('undo')
     else {
       this.shell.workbench.workspace.feedback.undo(rating.id)
@@ -75,11 +76,10 @@ export class GridPage implements Page {
     }
   }
 
-  /** How many changes stand. */
-  private get changes(): number {
-    return this.live.record.journal.reduce((count, entry) => {
-      if (entry.kind === 'input' && entry.text === 'undo') return Math.max(0, count - 1)
-      return count + Number(entry.kind === 'effect' && entry.name === 'change' && 'plan' in Object(entry.value))
-    }, 0)
+  /** All that the session says of the plan, which may not fit under the grid. */
+  showDetails(): void {
+    const texts = this.live.blocks.flatMap((block) => (block.kind === 'text' ? block.text : []))
+    const all = [this.cell?.detail, this.grid.news, ...texts].filter(Boolean)
+    this.shell.showResults('The plan and its changes', (width) => wrap(all.join('\n\n'), width))
   }
 }

@@ -6,14 +6,14 @@ import type { GridPage } from './state.ts'
 
 const WIDTHS = { label: 14, least: 14, most: 24 }
 /** Under the grid: the selected meeting, and what came of the last command. */
-const NOTE_LINES = 2
+const NOTE_LINES = [3, 2]
 
 export function GridScreen({ page, ...area }: Area & { page: GridPage }) {
   const { width, height } = inside(area)
   const { title = 'Plan', columns, rows, news = '' } = page.grid
   page.row = Math.max(0, Math.min(page.row, rows.length - 1))
   page.column = Math.max(0, Math.min(page.column, columns.length - 1))
-  page.page = Math.max(1, height - 2 * NOTE_LINES - 2)
+  page.page = Math.max(1, height - NOTE_LINES[0] - NOTE_LINES[1] - 2)
   const across = Math.max(1, Math.min(columns.length, Math.floor((width - WIDTHS.label) / WIDTHS.least)))
   const size = Math.min(WIDTHS.most, Math.floor((width - WIDTHS.label) / across))
   const [top, left] = [
@@ -44,7 +44,7 @@ export function GridScreen({ page, ...area }: Area & { page: GridPage }) {
     wrap(page.cell?.detail ?? '', width),
     error ? wrap(error, width, bad) : wrap(state === 'working' ? 'Planning…' : news, width, dim),
   ]
-  const all = [dim(head), ...padded(lines, page.page + 1), ...notes.flatMap((own) => padded(own, NOTE_LINES))]
+  const all = [dim(head), ...padded(lines, page.page + 1), ...notes.flatMap((own, at) => padded(own, NOTE_LINES[at]))]
   const footer = `${page.row + 1} of ${rows.length} people · slot ${page.column + 1} of ${columns.length}`
   return <Pane title={title} footer={footer} focused {...area} lines={all} />
 }

@@ -254,9 +254,7 @@ export class SessionsTab implements Tab {
   /** Moves to the transcript. What an environment shows is not stored, so a finished episode is replayed for it. */
   open(): void {
     this.focus = 'detail'
-    const { record } = this.current ?? {}
-    if (record?.ending || record?.journal.some((entry) => entry.kind === 'effect' && entry.name === 'plan'))
-      this.resume()
+    if (this.current?.record.ending) this.resume()
   }
 
   type(pasted = ''): void {

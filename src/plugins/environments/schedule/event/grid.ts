@@ -5,7 +5,7 @@ import { shortLabel } from '../slots.ts'
 import { agendasOf, type Entry, type Plan, partnerIn, peopleKey, revisionOf } from './plan.ts'
 import { Scorer } from './scorer.ts'
 
-export function gridOf(plan: Plan, news: string): Block {
+export function gridOf(plan: Plan, news: string, changes: number): Block {
   const { event, roster } = plan
   const scorer = new Scorer(roster, plan.weights)
   const about = (who: number) => {
@@ -29,7 +29,7 @@ export function gridOf(plan: Plan, news: string): Block {
     }),
   }))
   const columns = event.slots.map((slot) => shortLabel(event, slot))
-  return { kind: 'grid', title: event.name, role: 'scheduler', columns, rows, news }
+  return { kind: 'grid', title: event.name, role: 'scheduler', columns, rows, news, changes }
 }
 
 export function summaryOf(plan: Plan): string[] {

@@ -19,16 +19,15 @@ type Outcome = { plan?: Plan; news: string }
 export async function planEvent(roster: string, stage: Stage<Options>): Promise<Json> {
   const planner = new Planner(roster, stage)
   const plans = [await stage.effect('plan', () => planner.first())]
-  let news = ''
+  let news = [...summaryOf(plans[0]), ...changesOf(plans[0]).slice(0, 1)].join(' ')
   /** Once people have calendars, changes are told against those. */
   let sent: { made: Plan; plan: Plan } | undefined
   for (;;) {
     const made = plans[plans.length - 1]
     const plan = !sent ? made : sent.made === made ? sent.plan : { ...made, kept: asEarlier(sent.plan) }
-    const lines = [...summaryOf(plan), ...changesOf(plan)]
     stage.show(() => [
-      gridOf(plan, news || lines.slice(0, summaryOf(plan).length + 1).join(' ')),
-      { kind: 'text', text: lines.join('\n') },
+      gridOf(plan, news, plans.length - 1),
+      { kind: 'text', text: [...summaryOf(plan), ...changesOf(plan)].join('\n') },
     ])
     const command = await stage.ask()
     if (command === null) return { plan }
