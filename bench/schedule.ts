@@ -27,7 +27,7 @@ import { table } from '../src/ui/text/lines.ts'
 const SEEDS = ['0', '1', '2']
 const TRAINERS = process.env.TRAINERS?.split(',') ?? ['match-values', 'ppo']
 const SIZES = [
-  { attendees: 24, tasks: 200 },
+  { attendees: 24, tasks: 2000 },
   { attendees: 100, tasks: 20 },
   { attendees: 500, tasks: 4 },
 ]

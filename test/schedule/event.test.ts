@@ -203,7 +203,7 @@ test('the grid opens on the same plan as the command makes, and keys rate, pin, 
   app.page.live.send('publish')
   made.people.shift()
   save()
-  await see('2 cancelled', 'u')
+  await see('2 cancelled', 'U')
   expect(app.page.live.blocks[1].text).toMatch(/Cancelled: .*Ada/)
 })
 

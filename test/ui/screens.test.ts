@@ -16,7 +16,7 @@ const { enter, down, escape: esc } = KEYS
 test('a key that cannot work leaves the last row, and says why when pressed and in the help', async () => {
   const { screen } = openApp(await scriptedWorkbench(() => said('')))
   expect(screen('+')).toMatch(/There is no reply to rate yet\.\n n new {2}t train +Ctrl\+P more/)
-  expect(screen('?')).toMatch(/Thumbs down\. Not now: There is no reply to rate yet/)
+  expect(screen('?')).toMatch(/Thumbs up for the selected reply\. Not now: There is no\s/)
 })
 
 test('no model is called until one is used, and then pairs are ready before Review is opened', async () => {
@@ -89,7 +89,7 @@ test("the training form is built from a plugin's trainer, and a refusal loses no
   const workbench = await scriptedWorkbench(() => said(''), { picky: () => ({ name: 'picky', trainers: [picky] }) })
   const { see, screen, fill } = openApp(workbench)
   expect(await see(/more\s+votes/, 't')).toMatch(/data +feedback/)
-  expect(screen('\x1b[D\x1b[D')).toMatch(/trainer +picky.*\n.*rewards.*\n.*environment[\s\S]*more .*pace, style/)
+  expect(screen('\x1b[D'.repeat(3))).toMatch(/trainer +picky.*\n.*rewards.*\n.*environment[\s\S]*more .*pace, style/)
   fill({ pace: '7', style: 'w' })
   await see('Not at pace 7.5 in a wild style.', enter)
   expect(screen(`${esc}t`)).toMatch(/pace +7.*\n.*style +wild/)

@@ -61,7 +61,7 @@ export const grid: Command<GridPage>[] = [
     run: ({ live }) => live.send('replan'),
   },
   {
-    keys: ['u'],
+    keys: ['U'],
     help: 'Update: read the roster and the event again, and keep all that can be kept',
     waits: true,
     blocked: needsRest,

@@ -36,9 +36,7 @@ const LEADING = ['model', 'data', 'rewards'] as const
 export function trainForm(shell: Shell, gpus: () => Gpu[], onStarted: (name: string) => void): FormSpec {
   const { workbench } = shell
   const { plugins } = workbench
-  const usual =
-    plugins.trainers.find(({ uses, learnsFromSessions }) => uses.includes('data') && !learnsFromSessions) ??
-    plugins.trainers[0]
+  const usual = plugins.trainers.find(({ uses }) => uses.includes('data')) ?? plugins.trainers[0]
   const inputs = inputFields(workbench)
   const environments = environmentsOf(plugins)
   let proposal: (Proposal & { data: string }) | undefined

@@ -46,7 +46,9 @@ export class Registry {
   ) {
     this.environments = loaded.flatMap(({ plugin }) => plugin?.environments ?? [])
     this.rewards = loaded.flatMap(({ plugin }) => plugin?.rewards ?? [])
-    const trainers = loaded.flatMap(({ plugin }) => plugin?.trainers ?? [])
+    // Those that come with an environment are made for it, so the general ones are offered first.
+    const bundled = ({ plugin }: (typeof loaded)[number]) => Number(Boolean(plugin?.environments))
+    const trainers = loaded.toSorted((a, b) => bundled(a) - bundled(b)).flatMap(({ plugin }) => plugin?.trainers ?? [])
     this.trainers = trainers.filter(({ backend }) => !backend)
     this.backendTrainers = trainers.filter(({ backend }) => backend)
     this.backends = [...new Set(trainers.flatMap(({ backend }) => backend ?? []))]

@@ -43,7 +43,9 @@ const OTHER_KEYS: Record<string, string> = {
   timezone: 'timeZone',
 }
 
-const line = z.union([z.string(), z.number()]).transform((text) => `${text}`.replace(/[\s\p{Cc}]+/gu, ' ').trim())
+const line = z
+  .union([z.string(), z.number()])
+  .transform((text) => `${text}`.replace(/[\s\p{Cc}\u202a-\u202e\u2066-\u2069]+/gu, ' ').trim())
 const organizer = z.preprocess(
   (given) => {
     if (typeof given !== 'string') return given
