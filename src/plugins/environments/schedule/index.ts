@@ -1,6 +1,16 @@
 /** Who meets whom in each slot, and who rests: at a real event, or in the simulator. */
+import { statSync } from 'node:fs'
 import { basename } from 'node:path'
-import { type Environment, type Episode, type Json, type Plugin, type Stage, type Task, UserError } from 'reins'
+import {
+  type Environment,
+  type Episode,
+  type Json,
+  type Plugin,
+  type Stage,
+  seedFrom,
+  type Task,
+  UserError,
+} from 'reins'
 import { Conference, type Pair, SLOTS } from '../../shared/conference/simulator.ts'
 import { BASELINES } from './baselines.ts'
 import { gridOf, offerOf, summaryOf } from './display.ts'
@@ -44,7 +54,11 @@ export const schedule: Environment<Options> = {
   async *tasks(split, { options, policy }) {
     const { roster, attendees, event, keep, ignore } = options
     if (roster && policy === Object.keys(BASELINES)[0]) {
-      yield { id: 'event', prompt: `A plan for ${basename(roster)}`, data: { roster } }
+      // With other files it is another task, which an interrupted command's plan does not stand for.
+      const changed = [roster, event, keep].map(
+        (file) => (file && statSync(file, { throwIfNoEntry: false })?.mtimeMs) || 0,
+      )
+      yield { id: `event-${seedFrom(...changed)}`, prompt: `A plan for ${basename(roster)}`, data: { roster } }
       return
     }
     if ((event || keep) && !roster) throw new UserError('Name the attendees of your event with --data.')
