@@ -87,10 +87,25 @@ test('keeping a plan with nothing changed gives the same file, by the command to
   const { csv } = await plan()
   const args =
     'play schedule --data attendees.csv --set schedule.event=event.json --set schedule.keep=plan.csv --out plan.csv --seed 5'
-  expect((await reins(args.split(' '), { cwd: folder })).stdout).toContain('96 kept, 0 moved, 0 cancelled and 0 new')
+  expect((await reins(args.split(' '), { cwd: folder })).stdout).toContain('96 kept, 0 changed, 0 cancelled and 0 new')
   expect(read('plan.csv')).toBe(csv)
   made.people.push({ ...made.people[4], name: 'Late', email: '', availability: '' })
   expect(violationsIn((await plan(keep)).csv, made)).toEqual([])
+})
+
+test('an edit by hand and a new venue reach the calendars', async () => {
+  const made = pair(['Ada', 'Ben', 'Cy', 'Di'], { Ada: { must_meet: 'Ben' } })
+  made.event.slots.length = 1
+  const { plan, keep, path } = await eventOf(made)
+  const partners = { Ada: 'Cy', Cy: 'Ada', Ben: 'Di', Di: 'Ben' }
+  writeFileSync(
+    path('plan.csv'),
+    (await plan()).csv.replace(/^(\w+),(.*),\w+$/gm, (_, name, rest) => `${name},${rest},${partners[name]}`),
+  )
+  made.people[0].must_meet = ''
+  expect((await plan(keep)).shown[1].text).toMatch(/0 kept, 0 changed, 2 cancelled and 2 new[\s\S]*New: Ada and Cy/)
+  made.event.location = 'New Hall'
+  expect((await plan(keep)).shown[1].text).toContain('0 kept, 2 changed, 0 cancelled and 0 new')
 })
 
 test('rules that cannot all hold are named, and no others', async () => {
@@ -132,6 +147,8 @@ test('an invitation, its update and its cancellation are one event to a calendar
   all.push(await message('invitations', keep))
   made.people.splice(1, 1)
   all.push(await message('cancellations', keep))
+  // A replan with no change is the same revision, so a forgotten export can be made up for.
+  expect(await message('cancellations', keep)).toEqual(all[2])
   expect(new Set(all.map(({ uid }) => uid)).size).toBe(1)
   expect(all.map(({ summary }) => summary)).toEqual([
     'REQUEST CONFIRMED 0 2030-05-14T11:00:00Z Table 1 mailto:host@example.org 2',

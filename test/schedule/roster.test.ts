@@ -36,6 +36,12 @@ test.each([
   ['day 2 13:00-14:00', '7'],
   ['all day except 13:00', '124568'],
   ['slots 1-2', '12'],
+  ['before 2pm and after 11am', '2367'],
+  ['morning until 11am', '15'],
+  ['Tue morning (10-11am)', '1'],
+  ['afternoon after 2pm', '48'],
+  ['morning, 2-3pm', '124568'],
+  ['any time but 13:00', '124568'],
   ['18:00-20:00', ''],
 ])('at an event, the availability "%s" is the slots %s', async (typed, slots) => {
   expect(
@@ -45,13 +51,23 @@ test.each([
   ).toBe(slots)
 })
 
-test.each(['1-3', 'Friday', '12:15', '15:00-13:00', '5/14', '25:00', 'probably'])(
-  '"%s" is refused there',
-  async (typed) => {
-    const event = await eventIn(TWO_DAYS)
-    expect(() => readAvailability(typed, event)).toThrow(`the availability "${typed}"`)
-  },
-)
+test.each([
+  '1-3',
+  'Friday',
+  '12:15',
+  '15:00-13:00',
+  '5/14',
+  '25:00',
+  'probably',
+  'after 11am, but only Tue',
+  'busy Tue morning, free Wed',
+  'not Tue, only Wed',
+  'arriving at 1pm Tue',
+  'N/A',
+])('"%s" is refused there', async (typed) => {
+  const event = await eventIn(TWO_DAYS)
+  expect(() => readAvailability(typed, event)).toThrow(`the availability "${typed}"`)
+})
 
 test.each([
   ['slots: [2030-05-14T13:00, 2030-05-14T13:15]', 'begins before'],
@@ -107,4 +123,44 @@ test('two people of one name are told apart, and a ban on that name holds for bo
       [3, 1],
     ],
   })
+})
+
+test.each([
+  'When are you unable to attend?',
+  "Which times don't work for you?",
+  'Times you are NOT free',
+  'unavailable',
+])('the column "%s" says when someone is away', async (heading) => {
+  const { guests } = await rosterIn(`name,${heading}\nAda,Tue\nBen,always available`, {
+    event: await eventIn(TWO_DAYS),
+  })
+  expect(guests.map(({ available }) => available.join(''))).toEqual(['4567', '01234567'])
+})
+
+test.each(['Who do you never want to meet?', 'Do not pair with', 'Exclude', 'must_not_meet'])(
+  'the column "%s" bans',
+  async (heading) => {
+    expect(await rosterIn(`name,${heading}\nAda,Ben\nBen,`)).toMatchObject({ mustNot: [[0, 1]], wishes: [] })
+  },
+)
+
+test.each([
+  ['name,Availability (times you can NOT make)\nAda,1\nBen,', 'may matter'],
+  ['Timestamp,name,email,rsvp\n1,Robert,r@x.org,yes\n2,Bob,r@x.org,no\n3,Cy,,yes', 'under another name'],
+  ['name,rsvp\nAda,No problem\nBen,yes', 'does not say'],
+])('%j is asked about', (text, message) => expect(rosterIn(text)).rejects.toThrow(message))
+
+test.each([
+  'Timestamp,name,rsvp\n1,Ann,yes\n2,Bo,yes\n3,Cy,yes\n4,Ann,no',
+  'name,status,rsvp\nAnn,cancelled,yes\nBo,paid,yes\nCy,paid,yes',
+])('whoever has cancelled in %j is not booked', async (text) => {
+  expect((await rosterIn(text)).guests.map(({ name }) => name)).toEqual(['Bo', 'Cy'])
+})
+
+test("pretix's second company, and the order's email where the attendee has none", async () => {
+  const text = 'Email,Attendee name,Attendee email,Company,Company\no@x.org,Ann,,Own,\no@x.org,Bo,b@x.org,Own,Payer'
+  expect((await rosterIn(text)).guests).toMatchObject([
+    { email: 'o@x.org', company: 'Own' },
+    { email: 'b@x.org', company: 'Own' },
+  ])
 })

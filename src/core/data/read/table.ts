@@ -171,7 +171,9 @@ function toRecord({ line, cells, raw }: TableRow, names: string[]): FileRecord {
   if (!isOwn && values.some((value) => typeof value === 'string' && LIKE_MESSAGES.test(value))) {
     return { line, problem: 'its list of messages is broken or cut short; save the table as JSON Lines' }
   }
-  const named = names.flatMap((name, index) => (name ? [[name, values[index] ?? null]] : []))
+  // Of two columns with one name, the first that is filled counts.
+  const named = new Map<string, unknown>()
+  for (const [index, name] of names.entries()) if (name) named.set(name, named.get(name) ?? values[index] ?? null)
   return { line, fields: Object.fromEntries(named), size: (raw ?? cells.join()).length }
 }
 

@@ -20,7 +20,7 @@ export function calendarOf(plan: Plan): string {
   return fileOf(eventsOf(plan))
 }
 
-/** A calendar for each person. With an organizer, also a message for each meeting that is new, changed or cancelled. */
+/** A calendar for each person. With an organizer, also a message for each meeting, with those of earlier revisions set apart. */
 export async function calendarsOf(plan: Plan): Promise<Uint8Array> {
   const events = eventsOf(plan)
   const agendas = new Map<string, { name: string; own: Written[] }>()
@@ -42,9 +42,13 @@ export async function calendarsOf(plan: Plan): Promise<Uint8Array> {
   }
   for (const { name, own } of agendas.values()) add('people', name, fileOf(own))
   for (const event of plan.event.organizer ? events : []) {
-    if (!event.isNews || !event.people.some(({ email }) => email)) continue
+    if (!event.people.some(({ email }) => email)) continue
     const [folder, method] = event.isCancelled ? ['cancellations', 'CANCEL'] : ['invitations', 'REQUEST']
-    add(folder, event.people.map(({ name }) => name).join(' and '), fileOf([event], method))
+    add(
+      event.isNews ? folder : `earlier/${folder}`,
+      event.people.map(({ name }) => name).join(' and '),
+      fileOf([event], method),
+    )
   }
   return zipSync(files, { level: 1 })
 }
@@ -62,7 +66,7 @@ function fileOf(events: Written[], method?: string): string {
 function eventsOf(plan: Plan): Written[] {
   const { slots, minutes, timeZone, organizer, location } = plan.event
   if (!slots[0].date) throw new UserError('A calendar needs the date of day 1. Add --set schedule.start=YYYY-MM-DD.')
-  const { origin, revision, entries, cancelled } = revisionOf(plan)
+  const { origin, revision, entries, cancelled, gone } = revisionOf(plan)
   if (entries.length + cancelled.length === 0)
     throw new UserError('The schedule has no meetings to put in a calendar. Try another policy.')
   const scorer = new Scorer(plan.roster, plan.weights)
@@ -102,7 +106,7 @@ function eventsOf(plan: Plan): Written[] {
         : []),
       'END:VEVENT',
     ]
-    const isNews = sequence === revision && revision !== plan.kept?.revision
+    const isNews = sequence === revision
     return { people, isNews, isCancelled: !description, lines: lines.map((line) => `${folded(line)}\r\n`).join('') }
   }
 
@@ -113,7 +117,7 @@ function eventsOf(plan: Plan): Written[] {
     })
     return write(entries[at], `${two.join(' meets ')}: ${scorer.reason(pair, false)}.`)
   })
-  return [...held, ...cancelled.map((entry) => write(entry))]
+  return [...held, ...[...cancelled, ...gone].map((entry) => write(entry))]
 }
 
 function addressOf(property: string, { name, email }: Partial<Person>): string[] {

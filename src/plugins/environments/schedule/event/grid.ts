@@ -48,12 +48,20 @@ export function summaryOf(plan: Plan): string[] {
 export function changesOf(plan: Plan): string[] {
   if (!plan.kept) return []
   const { entries, added, moved, cancelled } = revisionOf(plan)
-  const who = ({ people }: Entry) => people.map(({ name }) => name).join(' and ')
+  const who = ({ people }: Entry) =>
+    people
+      .map(({ name }) => name)
+      .sort()
+      .join(' and ')
   const where = ({ slot, table }: Entry) => [slot.label, table].filter(Boolean).join(', ')
   return [
-    `${entries.length - added.length - moved.length} kept, ${moved.length} moved, ${cancelled.length} cancelled and ${added.length} new.`,
+    `${entries.length - added.length - moved.length} kept, ${moved.length} changed, ${cancelled.length} cancelled and ${added.length} new.`,
     ...cancelled.map((entry) => `Cancelled: ${who(entry)}, ${where(entry)}`),
-    ...moved.map(({ from, to }) => `Moved: ${who(to)}, from ${where(from)} to ${where(to)}`),
+    ...moved.map(({ from, to }) =>
+      where(from) === where(to)
+        ? `Updated: ${who(to)}, ${where(to)}`
+        : `Moved: ${who(to)}, from ${where(from)} to ${where(to)}`,
+    ),
     ...added.map((entry) => `New: ${who(entry)}, ${where(entry)}`),
   ]
 }

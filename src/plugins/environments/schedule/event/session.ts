@@ -130,7 +130,10 @@ class Planner {
   private async fromFiles(from?: Earlier, kept?: Earlier): Promise<Plan> {
     const { options } = this.stage
     const event = await readEvent(options)
-    const formerNames = [...(from?.names ?? []), ...(kept?.names ?? [])]
+    const formerNames = [from, kept].flatMap((earlier) => [
+      ...(earlier?.names ?? []),
+      ...(earlier?.issued.flatMap(({ people }) => people.map(({ name }) => name)) ?? []),
+    ])
     const roster = await readRoster(this.file, { event, ignore: options.ignore, formerNames })
     const places = new Map(roster.guests.map(({ name }, who) => [nameKey(name), who]))
     const bookings = (from?.entries ?? []).flatMap(({ people, slot: { label }, table, isPinned }): Booking[] => {
@@ -165,9 +168,10 @@ class Planner {
 }
 
 function asEarlier(plan: Plan): Earlier {
-  const { entries, origin, revision } = revisionOf(plan)
+  const { entries, cancelled, gone, origin, revision } = revisionOf(plan)
   return {
     entries,
+    issued: [...entries, ...cancelled, ...gone],
     origin,
     revision,
     names: plan.roster.guests.map(({ name }) => name),

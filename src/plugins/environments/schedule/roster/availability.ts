@@ -4,7 +4,9 @@ import { TIMES } from '../../../shared/conference/simulator.ts'
 import type { Event } from '../slots.ts'
 import { DATE_OR_HOURS, slotsInHours, slotsOnDays, slotsWhere } from './hours.ts'
 
-const EXCEPT = /\b(?:except|but not|but|not available|not|unavailable|busy)\b/
+const EXCEPT = /\b(?:except|but not|(?<=\b(?:all|any ?time|all day) )but|not available|not|unavailable|busy)\b/
+/** After a "not", these start on when they are free, and it is unclear where that begins. */
+const TURNS_BACK = /\b(only|free|available|flexible)\b/
 const NEVER = /^(none|never|no|unavailable|not available)$/
 const WORD = new RegExp(String.raw`${DATE_OR_HOURS}|\d+(?:\.0+\b)?(?:-\d+)?|\p{L}+(?:-\p{L}+)?|[^\s,&+/:.()]`, 'gu')
 const EVERYTHING = /^(all|any|anytime|always|yes|available|every|whole|full|both|flexible|free|all-day)$/
@@ -27,6 +29,7 @@ export function readAvailability(typed: string, event: Event, isBusy = false): n
     .replace(/(?<=\d|day)-(?=morning|afternoon|evening|[ap]m)/g, ' ')
     .replace(/(?<=day|day \d)-(?=\d\d?:\d)/g, ' ')
   try {
+    if (/^(n\/a|-+)$/.test(text)) throw new BadRow('could mean always or never; write "all" or "none"')
     const slots = NEVER.test(text) ? [] : slotsIn(text, event, isBusy)
     // With hours of their own, someone may really miss every slot.
     if (slots.length === 0 && !event.isOwn && !isBusy) throw new BadRow('leaves no slot')
@@ -44,6 +47,8 @@ function slotsIn(text: string, event: Event, isBusy: boolean): number[] {
   let hasRemoved = false
   for (const clause of text.split(/[;|]/).filter((each) => each.trim())) {
     const [only, ...exceptions] = clause.split(EXCEPT)
+    if (exceptions.some((phrase) => TURNS_BACK.test(phrase)) || (isBusy && TURNS_BACK.test(only.replace('only', ''))))
+      throw new BadRow(UNCLEAR)
     const excepted = exceptions.flatMap((phrase) => slotsNamed(phrase, event, !isBusy) ?? every)
     const named = only.trim() ? slotsNamed(only, event, isBusy) : undefined
     // In "not day 1; day 2", day 2 could be meant either way.
@@ -57,28 +62,39 @@ function slotsIn(text: string, event: Event, isBusy: boolean): number[] {
 
 /** Nothing for "all" and its like. */
 function slotsNamed(phrase: string, event: Event, isBusy: boolean): number[] | undefined {
-  const words = phrase.match(WORD) ?? ([] as string[])
+  const found = [...phrase.matchAll(WORD)]
+  const words = found.map(([word]) => word)
+  const isLong = event.slots[event.slots.length - 1].day > 1
+  if (isLong && /arriv|leav/.test(phrase))
+    throw new BadRow('does not say what holds on each day; write it as "Tue after 1pm; Wed"')
   const slots: number[] = []
   const periods: Period[] = []
   let last: keyof Period | undefined
   let counts: string | undefined
-  let isBound = false
+  /** What the last time was: a part of the day, one end of a stretch, or hours. */
+  let form: 'part' | 'end' | 'hours' | undefined
+  let isListed = false
 
-  function add(kind: keyof Period, values: number[], word = ''): void {
+  function add(kind: keyof Period, values: number[], own?: typeof form): void {
     const period = periods.at(-1)
-    const narrows = isBound && /^(before|until|till|leav)/.test(word) && kind === last
-    // "after 1pm and before 3pm" is one stretch, and "after 4pm or before 2pm" is two.
+    // "after 1pm and before 3pm" and "morning until 10" are one stretch. "after 4pm or before 2pm" is two.
+    const narrows =
+      kind === last && ((own === 'end' && form === 'end') || (!isListed && (own === 'part') !== (form === 'part')))
     const both = period?.[kind]?.filter((slot) => values.includes(slot)) ?? []
     if (!period || (kind !== last && period[kind])) periods.push({ [kind]: values })
     else period[kind] = narrows && both.length > 0 ? both : [...(period[kind] ?? []), ...values]
-    isBound = /^(after|from|arriv)\D+[^-]+$/.test(word)
+    form = own
     last = kind
+    isListed = false
   }
 
-  for (const word of words) {
+  for (const [at, word] of words.entries()) {
+    const gap = phrase.slice(at > 0 ? found[at - 1].index + words[at - 1].length : 0, found[at].index)
+    isListed ||= /[,&+/]/.test(gap) || /^(and|or)$/.test(word)
     const [days, hours] = [slotsOnDays(word, event), slotsInHours(word, event, isBusy)]
     if (days) add('days', days)
-    else if (hours) add('times', hours, word)
+    else if (hours)
+      add('times', hours, /^(after|from|before|until|till|by|arriv|leav)\D+[^-]+$/.test(word) ? 'end' : 'hours')
     else if (/^(days?|d|slots?)$/.test(word)) {
       counts = word[0]
       // "day 1, day 2 morning" is two periods, where "days 1, 2 morning" is one.
@@ -97,6 +113,7 @@ function slotsNamed(phrase: string, event: Event, isBusy: boolean): number[] | u
       add(
         'times',
         slotsWhere(event, ({ time }) => times.includes(time)),
+        'part',
       )
     }
   }

@@ -17,15 +17,17 @@ const KINDS: [Job, RegExp][] = [
 /** As Luma, Eventbrite, Meetup and pretix write them, and as people answer a form. */
 const COMING = /^(approved|attending|checked[ _-]?in|going|confirmed|accepted|registered|paid|p|y|true|1|yes\b.*)$/
 const NOT_COMING =
-  /^(declined|rejected|wait(ing)?[ _-]?list(ed)?|pending([ _]approval)?|invited|not (attending|going)|cancell?ed|refunded|transferred|deleted|expired|maybe|tentative|[nec]|false|0|no\b.*)$/
+  /^(declined|rejected|wait(ing)?[ _-]?list(ed)?|pending([ _]approval)?|invited|not (attending|going)|cancell?ed|refunded|transferred|deleted|expired|maybe|tentative|[nec]|false|0|no|no([,.!]| sorry| thanks| i\b).*)$/
 
 export function kindOf(title: string): Job | undefined {
   return KINDS.find(([, pattern]) => pattern.test(title.toLowerCase()))?.[0]
 }
 
+export const saysNo = (text: string): boolean => NOT_COMING.test(text.toLowerCase())
+
 export function readStatus(text: string): boolean {
   if (COMING.test(text.toLowerCase())) return true
-  if (NOT_COMING.test(text.toLowerCase())) return false
+  if (saysNo(text)) return false
   throw new BadRow(`the status "${text}" does not say whether they come; write yes or no`)
 }
 

@@ -6,7 +6,7 @@ import { type Guest, nameKey } from '../guests.ts'
 import { MOST_ATTENDEES, options } from '../options.ts'
 import { type Event, usualEvent } from '../slots.ts'
 import { readAvailability } from './availability.ts'
-import { kindOf, readEmail, readSeniority, readShare, readStatus } from './cells.ts'
+import { kindOf, readEmail, readSeniority, readShare, readStatus, saysNo } from './cells.ts'
 import { type Columns, columnsOf, type Field, fieldOf } from './columns.ts'
 
 /** Pairs are places among the guests. In a wish, the first asked for the second. */
@@ -35,14 +35,14 @@ const MOST_ROWS = 10 * MOST_ATTENDEES
 export async function readRoster(file: string, reading: Reading = {}): Promise<Roster> {
   const { event = usualEvent(options.parse({})), ignore = [], formerNames = [] } = reading
   const records: FileLine[] = []
-  for await (const record of readRecords(file, (heading) => fieldOf(heading) !== undefined))
+  for await (const record of readRecords(file, (heading) => ![undefined, 'company'].includes(fieldOf(heading)?.field)))
     if (records.push(record) > MOST_ROWS) throw wrongCount(file, 'more')
   const headings = new Set(records.flatMap((record) => ('fields' in record ? Object.keys(record.fields) : [])))
   const columns = columnsOf(file, [...headings], ignore)
   if (!columns.status && records.length > MOST_ATTENDEES) throw wrongCount(file, 'more')
 
   const faults: [number, string][] = []
-  const absent: Cells[] = []
+  const answers = new Map<string, Pick<Row, 'line' | 'cells'>>()
   const rows = new Map<string, Row>()
   for (const [at, record] of records.entries()) {
     const { line } = record
@@ -53,16 +53,29 @@ export async function readRoster(file: string, reading: Reading = {}): Promise<R
     }
     const cells = cellsOf(record, columns, report)
     const read = readerOf(record.of(cells), report)
+    const isComing = read('status', readStatus, true)
     // A form that was filled in again counts once, with its last answers.
-    const key = cells.timestamp && cells.email ? `${cells.email.toLowerCase()} ${nameKey(cells.name ?? '')}` : `${at}`
+    const key = cells.timestamp ? nameKey(cells.email || cells.name || `${at}`) : `${at}`
+    const earlier = answers.get(key)
+    if (earlier && nameKey(earlier.cells.name ?? '') !== nameKey(cells.name ?? ''))
+      report(`it has the email of row ${earlier.line} under another name; delete one, or give each their own`)
+    else if (earlier && !cells.email && isComing && rows.has(key))
+      report(`the name "${cells.name}" is a duplicate of row ${earlier.line}`)
+    answers.set(key, { line, cells })
     rows.delete(key)
-    if (read('status', readStatus, true))
-      rows.set(key, { line, cells, report, guest: guestOf(cells, read, event, report) })
-    else absent.push(cells)
+    if (isComing) rows.set(key, { line, cells, report, guest: guestOf(cells, read, event, report) })
   }
   const coming = [...rows.values()]
+  // Someone who cancelled one ticket may hold another.
+  const booked = new Set(coming.map(({ cells }) => nameKey(`${cells.name} ${cells.email}`)))
+  const absent = [...answers].flatMap(([key, { cells }]) =>
+    rows.has(key) || booked.has(nameKey(`${cells.name} ${cells.email}`)) ? [] : cells,
+  )
   const gone = [...absent.flatMap(({ name = '', email }) => [name, email ?? name]), ...formerNames]
-  const notes = absent.length > 0 ? [`Not booked, by their status: ${some(absent.map(({ name }) => name ?? ''))}.`] : []
+  const notes =
+    absent.length > 0
+      ? [`Not booked, by their status: ${some(absent.map(({ name, email }) => name || email || 'one with no name'))}.`]
+      : []
   const pairs = pairsIn(coming, new Set(gone.map(nameKey)), notes)
   if (faults.length > 0) {
     const lines = faults.sort(([one], [other]) => one - other).map(([line, fault]) => `  row ${line}: ${fault}`)
@@ -84,7 +97,13 @@ function wrongCount(file: string, count: number | string): UserError {
 
 function cellsOf(record: DataRecord, columns: Columns, report: Report): Cells {
   const cells: Cells = {}
-  for (const [field, heading] of Object.entries(columns) as [Field, string][]) {
+  const textIn = (heading: string) => String(record.fields[heading] ?? '').trim()
+  for (const [field, headings] of Object.entries(columns) as [Field, string[]][]) {
+    // Any status that says no holds. Otherwise it is the first cell that is filled.
+    const heading =
+      headings.find((each) => field === 'status' && saysNo(textIn(each))) ??
+      headings.find((each) => textIn(each) && field !== 'name') ??
+      headings[0]
     const isList = LISTS.includes(field)
     const whole = record.texts(heading)?.join(isList ? ';' : ',') ?? String(record.fields[heading] ?? '')
     const text = stripVTControlCharacters(whole).replace(/[\u200b\ufeff\u202a-\u202e\u2066-\u2069]/g, '')
@@ -117,7 +136,12 @@ function guestOf(cells: Cells, read: ReturnType<typeof readerOf>, event: Event, 
   if (!name) report('the name is missing')
   if (/^(rest|away)$/i.test(name)) report(`the name "${name}" means something else in a plan; add a surname`)
   const all = [...event.slots.keys()]
-  const away = read('away', (text) => (NOBODY.test(text) ? [] : readAvailability(text, event, true)), [])
+  const away = read(
+    'away',
+    (text) =>
+      NOBODY.test(text) || /^(always )?(free|available)$/i.test(text) ? [] : readAvailability(text, event, true),
+    [],
+  )
   return {
     name,
     title,
