@@ -83,7 +83,7 @@ test('by key, a bare folder leads to marks, a trained selector and an export, wh
   mkdirSync(join(elsewhere, 'node_modules'))
   symlinkSync(packagePath(), join(elsewhere, 'node_modules', 'reins'))
   symlinkSync(packagePath('node_modules', 'openai'), join(elsewhere, 'node_modules', 'openai'))
-  cpSync(packagePath('examples', 'rag.ts'), join(elsewhere, 'rag.js'))
+  cpSync(packagePath('examples', 'rag.mjs'), join(elsewhere, 'rag.js'))
   const env = { ...process.env, OPENAI_BASE_URL: baseURL, OPENAI_API_KEY: 'none' }
   const node = (...args) => run(process.execPath, args, { cwd: elsewhere, env, timeout: 90_000 })
   const { stdout } = await node('rag.js', join(cwd, 'selector'), join(cwd, 'docs'), 'When is tea?')
@@ -113,5 +113,5 @@ test("the recipe takes a file in CRAG's layout through sampling, five trainers, 
   const { code, stdout, stderr } = await reins(['recipes', 'run', 'crag', ...settings], { cwd })
   expect(code, stderr).toBe(0)
   expect(stderr).toContain('crag-questions has 80 rows')
-  expect(stdout).toMatch(/crag-sac[\s\S]*exact-match/)
+  expect(stdout).toMatch(/exact-match[\s\S]*crag-sac +\d/)
 })

@@ -130,6 +130,9 @@ async function checkTypes(shell: Shell, global?: string): Promise<void> {
   }
   writeFileSync(join(shell.cwd, 'tsconfig.json'), JSON.stringify({ compilerOptions }))
   writeFileSync(join(shell.cwd, 'wrong.ts'), WRONG)
+  const typed =
+    "import { select } from 'reins/select'\nexport const text: string = (await select('Why?', ['So.']))[0].text\n"
+  writeFileSync(join(shell.cwd, 'right.ts'), typed)
   const tsc = [process.execPath, packagePath('node_modules', 'typescript', 'bin', 'tsc'), '--pretty', 'false']
   const report = await run(tsc, shell).then(String, String)
   const faulty = new Set(report.match(/^\S+\(\d+(?=,\d+\): error)/gm))

@@ -1,6 +1,6 @@
 /**
  * Answers a question from a folder, with a selector that was trained in Reins and any OpenAI-compatible model:
- *   npx tsx rag.ts ./picker handbook/ "How many days of leave do I get?"
+ *   node rag.mjs ./picker handbook/ "How many days of leave do I get?"
  * OPENAI_BASE_URL, OPENAI_API_KEY and MODEL say who answers.
  */
 import OpenAI from 'openai'
