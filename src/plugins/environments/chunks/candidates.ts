@@ -58,8 +58,8 @@ export async function shortlist(
 
   const bestFirst = (places: number[], score: (chunk: number) => number) =>
     places.toSorted((a, b) => score(b) - score(a) || hashes[a] - hashes[b])
-  const byBm25 = bestFirst([...chunks.keys()], (chunk) => scores[chunk])
-  const byDense = bestFirst([...chunks.keys()], (chunk) => similarities[chunk])
+  const byBm25 = corpus.ranked(scores)
+  const byDense = corpus.ranked(similarities)
   const alternating = new Set<number>()
   for (const [rank, chunk] of byBm25.entries()) alternating.add(chunk).add(byDense[rank])
   const inTurn = [...alternating]

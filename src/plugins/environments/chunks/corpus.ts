@@ -1,6 +1,6 @@
 /** Documents, cut into chunks and ready to be searched. */
 
-import { type Document, dot, Failure, type Models, seedFrom, UserError } from 'reins'
+import { type Document, Failure, type Models, seedFrom, UserError } from 'reins'
 import { Bm25 } from './bm25.ts'
 import { type Chunk, chunksOf, withTitle } from './chunking.ts'
 import { NO_EMBEDDER } from './options.ts'
@@ -11,6 +11,7 @@ export class Corpus {
   readonly index: Bm25
   /** Of each chunk's text. Ties go by it, so that the order of the documents cannot show through. */
   readonly hashes: number[]
+  private readonly byHash: number[]
   private readonly names = new Map<string, string>()
   private readonly vectors = new Map<string, Promise<Float32Array[]>>()
 
@@ -19,6 +20,14 @@ export class Corpus {
     const texts = this.chunks.map(withTitle)
     this.index = new Bm25(texts)
     this.hashes = texts.map((text) => seedFrom(text))
+    this.byHash = [...texts.keys()].sort((a, b) => this.hashes[a] - this.hashes[b])
+  }
+
+  /** Every chunk, best first. Scores have four decimals, so each makes one number with its tie-break, and those sort natively. */
+  ranked(scores: number[]): number[] {
+    const { length } = this.byHash
+    const keys = Float64Array.from(this.byHash, (chunk, tie) => tie - Math.round(1e4 * scores[chunk]) * length).sort()
+    return Array.from(keys, (key) => this.byHash[key - Math.floor(key / length) * length])
   }
 
   /** What other texts call a chunk's document or section, as a phrase. */
@@ -45,7 +54,12 @@ export class Corpus {
   async similarities(question: string, name: string, models: Models): Promise<number[]> {
     const asking = models.embedder(name).then((embedder) => embedder.embedQuery(question))
     const [asked, vectors] = await Promise.all([asking, this.embedded(name, models)]).catch(without('embedder'))
-    return vectors.map((vector) => dot(asked, vector))
+    // The shared `dot` sees several kinds of array, which makes it too slow for this many.
+    return vectors.map((vector) => {
+      let cosine = 0
+      for (let at = 0; at < asked.length; at++) cosine += asked[at] * vector[at]
+      return cosine
+    })
   }
 
   /** A cross-encoder's logits for these chunks. */
