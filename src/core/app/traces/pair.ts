@@ -1,6 +1,7 @@
 /**
- * Turns traces into preferences. A pair is two traces of one task. Both are set under the prompt of the worse one, so
- * that they share a context even where their personas differ, and the lesson goes to the persona that went wrong.
+ * Turns traces into preferences. A pair is two traces of one task. Both are set under one prompt, so that they share a
+ * context even where their personas differ. It is each side's in turn: a persona that was shown only its mistakes would
+ * learn to do the opposite of whatever it did.
  */
 
 import { isDeepStrictEqual } from 'node:util'
@@ -107,7 +108,7 @@ function sharedBy(a: Side, b: Side): number {
   return Number(isDeepStrictEqual(a.prompt, b.prompt)) + (parting < 0 ? a.completion.length : parting)
 }
 
-function rowOf({ chosen, rejected }: Pair): PreferenceRow {
-  const { prompt, role } = rejected
+function rowOf({ chosen, rejected }: Pair, index: number): PreferenceRow {
+  const { prompt, role } = index % 2 ? chosen : rejected
   return { kind: 'preference', role, prompt, chosen: chosen.completion, rejected: rejected.completion }
 }

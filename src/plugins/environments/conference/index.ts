@@ -4,10 +4,10 @@ import { type Environment, type Format, type Plugin, Random, type Row, seedFrom,
 import { z } from 'zod'
 import { describe } from './describe.ts'
 import { ANSWERS, ladder, toolUse, verdictIn } from './ladder.ts'
-import { byOutlook, following, PERSONA_NAMES, PERSONAS, type Persona, regardless } from './personas.ts'
+import { byAllFindings, byOutlook, following, PERSONA_NAMES, PERSONAS, type Persona, regardless } from './personas.ts'
 import { recipe } from './recipe.ts'
-import { drawScenario, type Facts } from './scenario.ts'
-import { NO_PREDICTOR, toolsFor, USUAL_PREDICTOR } from './tools.ts'
+import { chanceGiven, chanceOnAverage, drawScenario, drawUntold } from './scenario.ts'
+import { type Case, NO_PREDICTOR, toolsFor, USUAL_PREDICTOR } from './tools.ts'
 
 const options = z.object({
   persona: z.enum(PERSONA_NAMES).optional().describe("The agent's manner; if unset, each scenario draws one"),
@@ -33,14 +33,18 @@ const DUTY = 'You advise on meetings at a conference. Use tools, then answer YES
 /** Scenarios of different streams have nothing in common. */
 function scenario(stream: string, number: number) {
   const random = new Random(seedFrom('conference', stream, number))
-  const { facts, chance } = drawScenario(random)
-  return { facts, chance, description: describe(facts, random), truth: chance >= 0.5 ? 'YES' : 'NO' }
+  const { facts, apparent } = drawScenario(random)
+  const description = describe(facts, random)
+  return { facts, apparent, description, untold: drawUntold(random) }
 }
+
+const verdictAt = (chance: number) => (chance >= 0.5 ? 'YES' : 'NO')
 
 function* examples(seed: number): Iterable<Row> {
   for (let number = 1; ; number++) {
-    const { description, chance, truth } = scenario(`examples ${seed}`, number)
-    const completion = [{ role: 'assistant' as const, content: truth }]
+    const { description, apparent } = scenario(`examples ${seed}`, number)
+    const chance = chanceOnAverage(apparent)
+    const completion = [{ role: 'assistant' as const, content: verdictAt(chance) }]
     const score = Number(chance.toFixed(4))
     yield { kind: 'rating', prompt: [{ role: 'user', content: description }], completion, score, plain: true }
   }
@@ -62,20 +66,22 @@ const conference: Environment<Options> = {
     'always-yes': () => regardless('Every meeting is worth having.', () => true),
     random: () => regardless('A coin says so.', (random) => random.next() < 0.5),
     'predictor-only': () => following(() => ({ tools: ['predict_success'], decide: byOutlook('likely') })),
+    'all-tools': () => following(() => ({ tools: PERSONAS.balanced.tools, decide: byAllFindings })),
     playbook: (task, options) => following(() => PERSONAS[personaOf(task, options)]),
     oracle: ({ reference }) => regardless('I know the true chance.', () => reference === 'YES'),
   },
 
-  // Two tools, and then the answer.
-  replies: () => ({ advisor: { count: 3, input: 400 } }),
+  // Three tools, and then the answer.
+  replies: () => ({ advisor: { count: 4, input: 400 } }),
 
   simulator: { endless: true, examples },
 
   *tasks(split, { rows }) {
     if (rows) throw new UserError('conference makes its own scenarios. Give a meeting table to: reins train predictor')
     for (let number = 1; ; number++) {
-      const { description, facts, truth } = scenario(split, number)
-      yield { id: `${split}-${number}`, prompt: description, reference: truth, data: facts }
+      const { description, facts, apparent, untold } = scenario(split, number)
+      const reference = verdictAt(chanceGiven(apparent, untold))
+      yield { id: `${split}-${number}`, prompt: description, reference, data: { ...facts, untold } }
     }
   },
 
@@ -86,7 +92,7 @@ const conference: Environment<Options> = {
     const persona = personaOf(task, stage.options)
     const ask = stage.chat('advisor', {
       system: DUTY,
-      tools: toolsFor(task.prompt, task.data as Facts, stage.models, predictor ?? NO_PREDICTOR),
+      tools: toolsFor(task.prompt, task.data as Case, stage.models, predictor ?? NO_PREDICTOR),
       maxToolRounds: MOST_TURNS - 1,
       constrain: constrain ? { toolFirst: true, answers: ANSWERS } : undefined,
     })

@@ -1,5 +1,5 @@
 import { type ChatRequest, type Policy, Random, type Reply } from 'reins'
-import { OUTLOOKS, type ToolName } from './tools.ts'
+import { GRADES, OUTLOOKS, type ToolName } from './tools.ts'
 
 /** The fields of the tools' results so far. */
 export interface Findings {
@@ -31,36 +31,44 @@ function swayedBy(finding: 'fit' | 'potential'): Playbook['decide'] {
       : { yes: findings[finding] === 'good', reason: `The ${finding} is ${findings[finding]}.` }
 }
 
+/** Adds up all three findings. It is written with the simulator in view, and no persona's playbook has it. */
+export const byAllFindings: Playbook['decide'] = ({ outlook = '', fit = 'fair', potential = 'fair' }) => ({
+  yes: OUTLOOK_POINTS[OUTLOOKS.indexOf(outlook)] + GRADES.indexOf(fit) + GRADES.indexOf(potential) > 2,
+  reason: `Success is ${outlook}, the fit is ${fit} and the potential is ${potential}.`,
+})
+
+const OUTLOOK_POINTS = [-1.5, -0.5, 0.5, 1.5]
+
 /** An agent is told `manner` alone. The playbook is for the baseline of that name. */
 export const PERSONAS = {
   balanced: {
     manner: 'Weigh the case for and against evenly.',
-    tools: ['common_interests', 'predict_success'],
+    tools: ['slot_fit', 'follow_up', 'predict_success'],
     decide: byOutlook('likely'),
   },
   cautious: {
     manner: 'Guard their energy, and avoid meetings that may go badly.',
-    tools: ['predict_success'],
+    tools: ['slot_fit', 'predict_success'],
     decide: byOutlook('very likely'),
   },
   optimistic: {
     manner: 'Look for the upside, and give meetings a chance.',
-    tools: ['predict_success'],
+    tools: ['follow_up', 'predict_success'],
     decide: byOutlook('unlikely'),
   },
   'data-driven': {
     manner: 'Gather all the evidence, and go by the numbers.',
-    tools: ['common_interests', 'slot_fit', 'follow_up', 'predict_success'],
+    tools: ['slot_fit', 'follow_up', 'predict_success', 'common_interests'],
     decide: byOutlook('likely'),
   },
   intuitive: {
     manner: 'Trust your feel for how the two are doing.',
-    tools: ['slot_fit', 'predict_success'],
+    tools: ['slot_fit', 'follow_up', 'predict_success'],
     decide: swayedBy('fit'),
   },
   strategic: {
     manner: 'Think of what the meeting could lead to.',
-    tools: ['follow_up', 'predict_success'],
+    tools: ['slot_fit', 'follow_up', 'predict_success'],
     decide: swayedBy('potential'),
   },
   efficient: {

@@ -82,7 +82,7 @@ export const recipe: Recipe<z.infer<typeof options>> = {
         name: 'report',
         evaluate: {
           ...playing({ temperature: 0 }),
-          policies: [warm, tuned, model, 'predictor-only', 'playbook', 'always-yes', 'oracle'],
+          policies: [warm, tuned, model, 'predictor-only', 'all-tools', 'playbook', 'always-yes', 'oracle'],
           tasks,
         },
       },
