@@ -2,5 +2,5 @@
 import { serveModels } from '../core/models/host-server.ts'
 
 export function main(): void {
-  serveModels(process.argv[2])
+  serveModels(JSON.parse(process.argv[2]))
 }

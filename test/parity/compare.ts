@@ -1,7 +1,6 @@
 /** Compares Reins with what test/peers/reference.py recorded in a folder, for tiny models and real ones alike. */
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
-import * as tf from '@tensorflow/tfjs-core'
 import { expect, onTestFinished, vi } from 'vitest'
 import { mapValues, type NdArray, unprefixed, type Weights } from '../../src/core/base/arrays.ts'
 import { jit } from '../../src/core/compute/jit.ts'
@@ -48,7 +47,7 @@ export async function nextLogits(
 ): Promise<NdArray<Float32Array>> {
   const compiled = jit((inputs: ForwardInputs, frozen) => {
     const table = outputTable(network.architecture, inputs, frozen)
-    return { logits: tf.matMul(forwardPass(network, inputs, frozen).hidden, table, false, true) }
+    return { logits: table.apply(forwardPass(network, inputs, frozen).hidden) }
   }, network.weights)
   const sequences = prompts.map((prompt) => ({ tokens: [...prompt, 0], start: prompt.length }))
   return (await compiled(forwardInputs(sequences, adapter)).finally(compiled.dispose)).logits

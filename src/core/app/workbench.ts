@@ -3,7 +3,8 @@ import type { Activity } from '../base/activity.ts'
 import { USUAL_NAME } from '../base/workspace-layout.ts'
 import { DEFAULT_ENGINE, selectEngine } from '../compute/engines.ts'
 import { keepHubToken } from '../hub/client.ts'
-import { inProcessModels, type LocalModels } from '../models/local-models.ts'
+import { type Compute, inProcessModels, type LocalModels } from '../models/local-models.ts'
+import { type AskedPrecision, selectPrecision } from '../models/weights/precision.ts'
 import { Meter } from '../store/meter.ts'
 import { Workspace } from '../store/workspace.ts'
 import { shareModules } from './config/import-module.ts'
@@ -17,6 +18,7 @@ export interface Flags {
   workspace?: string
   config?: string
   engine?: string
+  precision?: AskedPrecision
   seed?: number
   maxCost?: number
 }
@@ -26,6 +28,8 @@ export interface Workbench extends Resolver {
   readonly engine: string
   /** The one that the flag gave. Unlike the config's, it moves a run that is resumed. */
   readonly namedEngine?: string
+  /** The one that the flag gave. */
+  readonly namedPrecision?: AskedPrecision
   readonly seed: number
   /** The cap that the flag gave. Unlike the config's, a run keeps it. */
   readonly maxCost?: number
@@ -39,7 +43,7 @@ export interface ProcessOptions {
   /** For a process that spends on behalf of another. */
   meter?: Meter
   /** For one that must not run models on its own thread. */
-  localModels?(engine: string, onActivity: (activity: Activity) => void): LocalModels
+  localModels?(compute: Compute, onActivity: (activity: Activity) => void): LocalModels
 }
 
 export async function openWorkbench(
@@ -55,6 +59,8 @@ export async function openWorkbench(
   const engine = flags.engine ?? config.engine ?? DEFAULT_ENGINE
   const say = (text: string) => onActivity({ text })
   selectEngine(engine, { say, onChosen: (name) => say(`Computing on ${name}`) })
+  const precision = flags.precision ?? config.precision ?? 'auto'
+  selectPrecision(precision)
   const plugins = await loadPlugins(config, builtIns.plugins)
   const formats = [...plugins.formats]
   return {
@@ -65,10 +71,11 @@ export async function openWorkbench(
       return flags.engine ?? config.engine ?? DEFAULT_ENGINE
     },
     namedEngine: flags.engine,
+    namedPrecision: flags.precision,
     seed: flags.seed ?? 0,
     meter: meter ?? new Meter(() => flags.maxCost ?? config.maxCost),
     maxCost: flags.maxCost,
-    localModels: localModels?.(engine, onActivity) ?? inProcessModels(onActivity),
+    localModels: localModels?.({ engine, precision }, onActivity) ?? inProcessModels(onActivity),
     onActivity,
 
     async reload() {
@@ -83,6 +90,6 @@ export async function openWorkbench(
 }
 
 /** The flags with which another process opens the same workbench. */
-export function flagsOf({ workspace, config, engine, seed, maxCost }: Workbench): Flags {
-  return { workspace: workspace.root, config: config.file, engine, seed, maxCost }
+export function flagsOf({ workspace, config, engine, namedPrecision, seed, maxCost }: Workbench): Flags {
+  return { workspace: workspace.root, config: config.file, engine, precision: namedPrecision, seed, maxCost }
 }

@@ -1,7 +1,7 @@
 /** Which engine this process computes on. */
 
 import { Failure, messageOf } from '../base/errors.ts'
-import { AUTO, bestEngine } from './best.ts'
+import { AUTO, bestEngine, engineFor } from './best.ts'
 import { engineNamed, problemOf } from './catalog.ts'
 import type { Engine } from './engine/interface.ts'
 import { installPackage } from './setup/packages.ts'
@@ -24,6 +24,10 @@ export function selectEngine(name: string, heardBy: EngineListener = {}): void {
   if (name !== AUTO) engineNamed(name)
   selected = name
   listener = { ...heardBy }
+}
+
+export function engineInUse(): Promise<string> {
+  return engineFor(selected)
 }
 
 export async function openEngine(asked = selected): Promise<Engine> {

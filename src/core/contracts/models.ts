@@ -47,3 +47,6 @@ export interface Models {
   classifier(name: string): Promise<Classifier>
   embedder(name: string): Promise<Embedder>
 }
+
+/** Of a local model's frozen weights. Adapters are always in fp32. */
+export type Precision = 'fp32' | 'bf16' | 'int8'

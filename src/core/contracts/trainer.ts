@@ -3,7 +3,7 @@ import type { Weights } from '../base/arrays.ts'
 import type { CompletionRow, Json, PreferenceRow, Row, RowOutline, Sourced, Split } from './data.ts'
 import type { HeatMap, Role, Task } from './environment.ts'
 import type { Episode } from './episode.ts'
-import type { Calls, Models } from './models.ts'
+import type { Calls, Models, Precision } from './models.ts'
 import type { Decoding, Policy } from './policy.ts'
 import type { Reward } from './reward.ts'
 
@@ -43,6 +43,8 @@ export interface ModelSource {
   /** Likewise, if `name` is a run of that trainer: its checkpoint's `info`. The rest is the model under that run. */
   learned?: Json
   options?: ModelOptions
+  /** The one that a run trains in. Any other model gets that of `--precision`. */
+  precision?: Precision
 }
 
 export interface ScoredEpisode {

@@ -14,15 +14,27 @@ const Header = z.record(
 )
 type Stored = z.infer<typeof Header>[string]
 
+type Wanted = (name: string, shape: number[]) => boolean
+
 const BYTES_PER_VALUE: Record<string, number> = { F32: 4, F16: 2, BF16: 2 }
 const PIECE = new ArrayBuffer(2 ** 18)
 
 /** Reads the tensors that `wanted` accepts, as float32. */
-export function readSafetensors(file: string, wanted: (name: string) => boolean = () => true): Weights {
+export function readSafetensors(file: string, wanted: Wanted = () => true): Weights {
   return withFile(file, 'r', (handle) => readOpened(file, handle, wanted))
 }
 
-function readOpened(file: string, handle: number, wanted: (name: string) => boolean): Weights {
+/** The shape of every tensor, from the header alone. */
+export function shapesIn(file: string): Record<string, number[]> {
+  const shapes: Record<string, number[]> = {}
+  readSafetensors(file, (name, shape) => {
+    shapes[name] = shape
+    return false
+  })
+  return shapes
+}
+
+function readOpened(file: string, handle: number, wanted: Wanted): Weights {
   const { size } = fstatSync(handle)
   const damaged = () => new UserError(`${file} is cut short or is not a safetensors file. Delete it and get it again.`)
 
@@ -57,7 +69,9 @@ function readOpened(file: string, handle: number, wanted: (name: string) => bool
   const header = parseHeader(read(8, headerLength))
   if (!header) throw damaged()
   const weights: Weights = {}
-  for (const [name, { dtype, shape, data_offsets: offsets }] of header.filter(([name]) => wanted(name))) {
+  for (const [name, { dtype, shape, data_offsets: offsets }] of header.filter(([name, { shape }]) =>
+    wanted(name, shape),
+  )) {
     if (!Object.hasOwn(BYTES_PER_VALUE, dtype)) {
       throw new UserError(
         `${name} in ${file} is stored as ${dtype}. Use a checkpoint in fp32, fp16 or bf16, not a quantised one.`,

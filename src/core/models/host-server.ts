@@ -4,7 +4,8 @@ import { connectToParent } from '../base/rpc.ts'
 import { openEngine, selectEngine } from '../compute/engines.ts'
 import type { ChatRequest, Classifier, ModelSource, Policy, Reply } from '../contracts/index.ts'
 import type { Keep } from '../contracts/models.ts'
-import { inProcessModels } from './local-models.ts'
+import { type Compute, inProcessModels } from './local-models.ts'
+import { selectPrecision } from './weights/precision.ts'
 
 export interface HostFunctions {
   load(source: ModelSource): Promise<Policy['revision']>
@@ -23,7 +24,7 @@ export interface ParentFunctions {
   onText(id: number, partial: Parameters<Required<ChatRequest>['onText']>[0]): void
 }
 
-export function serveModels(engine: string): void {
+export function serveModels({ engine, precision }: Compute): void {
   const onActivity = (activity: Activity) => parent.notify('onActivity', activity)
   const models = inProcessModels(onActivity)
   const replying = new Map<number, AbortController>()
@@ -81,5 +82,6 @@ export function serveModels(engine: string): void {
     embed: async (source, method, text) => (await models.embedder(source))[method](text),
     tokens: async (source, text, layer) => (await models.embedder(source)).tokens(text, layer),
   } satisfies HostFunctions)
+  selectPrecision(precision)
   selectEngine(engine, { onChosen: (chosen) => (where = chosen), say: (text) => onActivity({ text }) })
 }

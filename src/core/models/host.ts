@@ -3,11 +3,11 @@ import type { OnActivity } from '../base/activity.ts'
 import { Child } from '../base/rpc.ts'
 import type { ChatRequest, ModelSource, Reply } from '../contracts/index.ts'
 import type { HostFunctions, ParentFunctions } from './host-server.ts'
-import type { LocalModels } from './local-models.ts'
+import type { Compute, LocalModels } from './local-models.ts'
 
 const SLOW_MS = 700
 
-export function hostedModels(engine: string, onActivity: OnActivity): LocalModels {
+export function hostedModels(compute: Compute, onActivity: OnActivity): LocalModels {
   const streams = new Map<number, ChatRequest['onText']>()
   let child: Child<HostFunctions> | undefined
   let lastId = 0
@@ -17,7 +17,7 @@ export function hostedModels(engine: string, onActivity: OnActivity): LocalModel
     if (child?.isRunning) return child
     child = new Child({
       program: 'host',
-      argument: engine,
+      argument: JSON.stringify(compute),
       functions: { onActivity, onText: (id, partial) => streams.get(id)?.(partial) } satisfies ParentFunctions,
       whenDead: (cause) => `The model's process ${cause}. Try again, or choose a smaller model.`,
     })

@@ -2,6 +2,7 @@ import { statSync } from 'node:fs'
 import type { OnActivity } from '../base/activity.ts'
 import type { Classifier, Embedder, ModelSource, Policy } from '../contracts/index.ts'
 import { digestsOf } from '../hub/digests.ts'
+import type { AskedPrecision } from './weights/precision.ts'
 
 /** Runs local models, wherever that happens. Each call downloads and loads a model, or returns it if that is done. */
 export interface LocalModels {
@@ -10,6 +11,8 @@ export interface LocalModels {
   embedder(source: ModelSource): Promise<Required<Embedder>>
   close(): void
 }
+
+export type Compute = { engine: string; precision: AskedPrecision }
 
 /** Adapters are small, but a watched run makes a new one at each checkpoint. */
 const MAX_LOADED = 8

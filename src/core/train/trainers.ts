@@ -312,7 +312,8 @@ function trainerOf<Options>(
 async function openLearner(job: Job<LoopOptions> & LoopExtras, setup: Setup): Promise<Trainee> {
   job.onActivity?.({ text: `Loading ${job.model.name}` })
   if (setup.head === 'prediction') return new PredictionLearner(job, setup, await openPredictorModel(job.model))
-  return new LanguageLearner(job, setup, await loadModel(job.model, job.onActivity))
+  const { precision = 'fp32' } = job.model
+  return new LanguageLearner(job, setup, await loadModel({ ...job.model, precision }, job.onActivity))
 }
 
 function configuredBy<Options extends LoopOptions>({ configure }: Common, job: Job<Options>): Job<Options> {

@@ -5,6 +5,7 @@ import type { BuiltIns } from '../../core/app/registry/load.ts'
 import { type Flags, openWorkbench, type ProcessOptions, type Workbench } from '../../core/app/workbench.ts'
 import { parseSetting, type Settings } from '../../core/base/options.ts'
 import { packageVersion } from '../../core/base/package.ts'
+import { PRECISIONS } from '../../core/models/weights/precision.ts'
 import { costOf } from '../../core/store/spend.ts'
 import { forLocale } from '../terminal/ascii.ts'
 import { reserveStdout, writeAsIs } from '../terminal/output.ts'
@@ -87,6 +88,9 @@ export class Cli {
       .option('--workspace <dir>', 'where sessions, feedback and runs are kept (default: .reins)')
       .option('--config <file>', 'the config to use (default: the nearest plugins.config.*)')
       .option('--engine <name>', 'what to compute on; see "reins engine list"')
+      .addOption(
+        new Option('--precision <bits>', "of a local model's frozen weights (default: auto)").choices(PRECISIONS),
+      )
       .option('--seed <n>', 'the seed for sampling and training (default: 0)', wholeNumber(0))
       .option('--rater <name>', 'who is rating (default: REINS_RATER, else your login name)', raterName)
       .option('--set <key=value>', "set an option; another plugin's as name.key=value (repeatable)", addSetting)

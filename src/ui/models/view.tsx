@@ -55,7 +55,7 @@ function factsOf({ shell, tests }: ModelsTab, { name, detail, size }: ModelEntry
   ]
   if (size) facts.push(['files', size.isHere ? 'on this machine' : 'to be downloaded at its first use'])
   if (!size?.parameters || !size.chatBytes) return facts
-  const memory = `about ${gigabytes(size.chatBytes)} to chat, of this machine's ${gigabytes(totalmem())}`
+  const memory = `about ${gigabytes(size.chatBytes)} to chat in ${size.precision}, of this machine's ${gigabytes(totalmem())}`
   const parameters = size.parameters.toLocaleString('en', { notation: 'compact', maximumSignificantDigits: 3 })
   return [
     ...facts,

@@ -154,7 +154,8 @@ function setupText({ spec, allocation }: RunView, width: number): string {
   const data = dataText(spec.data, shortName)
   const subject = spec.model ? `of ${shortName(spec.model.name)}` : spec.environment && `in ${spec.environment}`
   const what = oneLine([spec.trainer, subject, data && `on ${data}`].filter(Boolean).join(' '))
-  const where = joined(spec.backend ?? spec.engine, allocation?.gpus && `GPU ${allocation.gpus.join(',')}`)
+  const bits = spec.model?.precision === 'fp32' ? undefined : spec.model?.precision
+  const where = joined(spec.backend ?? spec.engine, bits, allocation?.gpus && `GPU ${allocation.gpus.join(',')}`)
   return joined(clip(what, Math.max(spec.trainer.length + 1, width - widthOf(where) - 3)), where)
 }
 

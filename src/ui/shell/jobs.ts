@@ -91,11 +91,12 @@ export class Jobs {
 
   private launch({ title, args, textOf }: JobRequest): Job {
     const { workbench, host } = this.shell
-    const { workspace, config, namedEngine, seed, maxCost, meter } = workbench
+    const { workspace, config, namedEngine, namedPrecision, seed, maxCost, meter } = workbench
     const flags = {
       workspace: workspace.root,
       config: config.isNamed && config.file,
       engine: namedEngine,
+      precision: namedPrecision,
       seed: seed || undefined,
       'max-cost': maxCost,
     }

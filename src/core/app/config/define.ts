@@ -15,6 +15,8 @@ export interface UserConfig {
   modelOptions?: Record<string, ModelOptions>
   defaultModel?: string
   engine?: string
+  /** Of local models' frozen weights. `auto` is fp32 where that fits with ease, and otherwise int8. */
+  precision?: 'auto' | 'fp32' | 'bf16' | 'int8'
   /** Default options, by the name of an environment, reward or trainer. */
   options?: Record<string, Settings>
   /** Stages to run as one command, by name. */

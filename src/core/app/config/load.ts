@@ -9,6 +9,7 @@ import { keepSecret, keepSecretVariables } from '../../base/secrets.ts'
 import type { Plugin } from '../../contracts/index.ts'
 import { readText } from '../../data/read/text.ts'
 import { type EndpointConfig, endpointSchema } from '../../models/endpoint/config.ts'
+import { PRECISIONS } from '../../models/weights/precision.ts'
 import type { UserConfig } from './define.ts'
 import { importDefault } from './import-module.ts'
 import { recipesSchema } from './recipes.ts'
@@ -44,6 +45,7 @@ const configSchema = z.strictObject({
     .optional(),
   defaultModel: z.string().min(1).default(DEFAULT_MODEL),
   engine: z.string().min(1).optional(),
+  precision: z.enum(PRECISIONS).optional(),
   options: z.record(z.string(), z.record(z.string(), z.unknown())).default({}),
   recipes: (recipesSchema as z.ZodType<UserConfig['recipes']>).optional(),
   maxCost: rate,

@@ -42,7 +42,8 @@ export async function divergences(
 
   const { loadModel } = await import('../../models/weights/load.ts')
   const { logProbsOf, sequenceOf } = await import('../../models/forward/replies.ts')
-  const { network, adapter } = await loadModel(reference)
+  // In the precision that the policy played in, which need not be the one that it was trained in.
+  const { network, adapter } = await loadModel({ ...reference, precision: undefined })
   const sequences = all.map(sequenceOf)
   const present = sequences.filter((each) => each !== undefined)
   const underReference = await logProbsOf(network, present, adapter, all[0].temperature)

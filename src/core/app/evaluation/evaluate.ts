@@ -3,6 +3,8 @@
 import { type Settings, settingsFor } from '../../base/options.ts'
 import type { Interval } from '../../base/statistics.ts'
 import type { Decoding, Episode, Reply, ScoredEpisode, Split } from '../../contracts/index.ts'
+import { turnsOf } from '../../contracts/journal.ts'
+import type { Precision } from '../../contracts/models.ts'
 import type { TableRow } from '../../data/write-table.ts'
 import { type Cause, causesOf, hasFailed, type Measures } from '../../episodes/failures.ts'
 import { warningsOf } from '../../episodes/play.ts'
@@ -10,7 +12,7 @@ import type { Verdict } from '../../store/runs/report.ts'
 import { costOf } from '../../store/spend.ts'
 import { announce } from '../cost/forecast.ts'
 import { CAST } from '../names/environment.ts'
-import { checkPolicy } from '../names/policies.ts'
+import { checkPolicy, precisionOf } from '../names/policies.ts'
 import { pairwiseScorer } from '../names/score.ts'
 import type { ReplyLog, Seeded } from '../playing/reply-log.ts'
 import { EvaluationSetup, type SetupRequest } from '../playing/setup.ts'
@@ -19,7 +21,7 @@ import { TrainedOn } from '../runs/job/trained-on.ts'
 import type { Workbench } from '../workbench.ts'
 import { type Case, caseAnswerOf, episodeColumns } from './cases.ts'
 import { Comparison, judged, judgeWarnings, type WinRate, winRateOf } from './comparison.ts'
-import { divergences, frontierOf, type Point, referenceModelOf } from './divergence.ts'
+import { divergences, frontierOf, localSource, type Point, referenceModelOf } from './divergence.ts'
 import { measureCost, measureReplies, measureResult } from './measures.ts'
 import { conditionsOf } from './method.ts'
 import { Metrics, type Values } from './metrics.ts'
@@ -58,6 +60,8 @@ export interface Result {
   inherited?: Settings
   /** The chat roles that another model played. */
   cast?: Record<string, string>
+  /** That of a local model's frozen weights. */
+  precision?: Precision
   /** Settings of the decoding that its endpoint did not take. */
   ignored?: Reply['ignored']
   metrics: Record<string, Interval>
@@ -161,6 +165,10 @@ export async function evaluate(
   const results: Result[] = []
   for (const [index, policy] of policies.entries()) {
     const failed = played[index].filter(hasFailed).length
+    const isLocal = played[index].some((episode) =>
+      turnsOf(episode).some((turn) => turn.model === policy && turn.sampled),
+    )
+    const local = isLocal ? localSource(resolver, policy) : undefined
     const result: Result = {
       policy,
       n: played[index].length,
@@ -171,6 +179,7 @@ export async function evaluate(
         named.map((name) => [name, extra[index].filter((row) => row[name] === null).length - failed]),
       ),
       seconds: seconds[index],
+      precision: local && (await precisionOf(local)),
       ...conditionsOf(policy, played[index], setup.settingsOf(policy), extras.settings),
       metrics: comparison.metricsOf(index),
     }

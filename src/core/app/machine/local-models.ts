@@ -3,8 +3,10 @@ import { existsSync, readdirSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { readObject } from '../../base/files.ts'
 import { sum } from '../../base/statistics.ts'
+import type { Precision } from '../../contracts/models.ts'
 import { cacheRoot } from '../../hub/cache.ts'
 import { cachedFolder, isCached } from '../../hub/repository.ts'
+import { COMPACT_ENGINE, chatBytes, precisionFor } from '../../models/weights/precision.ts'
 import { modelSource } from '../names/policies.ts'
 import type { Resolver } from '../names/resolver.ts'
 
@@ -16,14 +18,14 @@ const SUGGESTED: Record<string, number> = {
   'Qwen/Qwen3-0.6B': 596e6,
   'HuggingFaceTB/SmolLM2-1.7B-Instruct': 1711e6,
 }
-/** A chat holds the fp32 weights twice. It measured 1.4 GB for 135M parameters, and 13.6 GB for 1.7B. */
-const CHAT_BYTES = { fixed: 0.3e9, perParameter: 8 }
 
 export interface LocalSize {
   isHere: boolean
   /** Both are estimates, and are unknown for a model that is neither here nor suggested. */
   parameters?: number
   chatBytes?: number
+  /** On the CPU. */
+  precision?: Precision
 }
 
 type ModelConfig = { architectures?: string[]; dtype?: string; torch_dtype?: string }
@@ -40,7 +42,9 @@ export function knownModels(): string[] {
 export function sizeOf(idOrFolder: string): LocalSize {
   const isHere = isCached(idOrFolder)
   const parameters = SUGGESTED[idOrFolder] ?? (isHere ? parametersIn(idOrFolder) : undefined)
-  return { isHere, parameters, chatBytes: parameters && CHAT_BYTES.fixed + CHAT_BYTES.perParameter * parameters }
+  if (!parameters) return { isHere }
+  const precision = precisionFor(parameters, { engine: COMPACT_ENGINE })
+  return { isHere, parameters, precision, chatBytes: chatBytes(parameters, precision) }
 }
 
 /** Downloads all that a chat with the model needs. */

@@ -4,13 +4,15 @@ import { existsSync } from 'node:fs'
 import { UserError } from '../../base/errors.ts'
 import { hashOf } from '../../base/hash.ts'
 import { resolvePath } from '../../base/paths.ts'
+import { engineInUse } from '../../compute/engines.ts'
 import type { Embedder, ModelFacts, ModelOptions, ModelSource, Models, Policy, Trainer } from '../../contracts/index.ts'
+import type { Precision } from '../../contracts/models.ts'
 import { digestsOf } from '../../hub/digests.ts'
 import type { EndpointConfig } from '../../models/endpoint/config.ts'
 import { endpointFacts } from '../../models/endpoint/facts.ts'
 import { endpointPolicy } from '../../models/endpoint/policy.ts'
 import type { AdapterInfo } from '../../models/weights/load.ts'
-import { refuseTooLarge } from '../../models/weights/size-limit.ts'
+import { type Choice, fittingPrecision, refuseTooLarge } from '../../models/weights/precision.ts'
 import { readCheckpoint } from '../../store/runs/checkpoints.ts'
 import { findExported } from '../../store/runs/exported.ts'
 import { findResult, listResults, listRuns, RunFolder, type RunResult, readableSpec } from '../../store/runs/folder.ts'
@@ -176,6 +178,15 @@ export async function pinModel({ onActivity }: Resolver, model: ModelSource, tra
   }
   const { repository } = await (trainer?.loop?.encoder ? inspectBody : inspectNetwork)(source, onActivity)
   return { ...source, revision: repository.revision }
+}
+
+/** The precision that a local language model gets, without reading its weights. It is refused if it would not fit. */
+export async function precisionOf(model: ModelSource, choice: Partial<Choice> = {}): Promise<Precision> {
+  const { inspectNetwork } = await import('../../models/weights/network.ts')
+  const { overBase } = await import('../../models/weights/peft.ts')
+  const source = await overBase(model)
+  const { parameters } = (await inspectNetwork(source)).architecture
+  return fittingPrecision(source.base, parameters, { ...choice, engine: choice.engine ?? (await engineInUse()) })
 }
 
 export interface ListedModel {

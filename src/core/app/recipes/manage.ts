@@ -67,11 +67,11 @@ export async function startRecipe(
   chain: Chain,
   isFixed = false,
 ): Promise<{ wasRunning: boolean }> {
-  const { workspace, config, namedEngine } = workbench
+  const { workspace, config, namedEngine: engine, namedPrecision: precision } = workbench
   const { recipe, name, stages, settings, only } = chain
   const terms = termsOf(workbench, chain)
   const asked = hashOf([recipe, stages, Object.entries(settings).sort(), only, terms])
-  const flags = { workspace: workspace.root, config: config.isNamed ? config.file : undefined, engine: namedEngine }
+  const flags = { workspace: workspace.root, config: config.isNamed ? config.file : undefined, engine, precision }
   const order: Order = {
     flags: { ...flags, ...terms },
     chain: { ...chain, seed: terms.seed, stages: isFixed ? stages : undefined },

@@ -12,7 +12,7 @@ import { type Adapter, isLoraWeight, merged, SCORE_HEAD } from '../../models/wei
 import { type AdapterInfo, adapterOf } from '../../models/weights/load.ts'
 import { inspectNetwork, loadNetwork } from '../../models/weights/network.ts'
 import { writeAdapter } from '../../models/weights/peft.ts'
-import { refuseTooLarge } from '../../models/weights/size-limit.ts'
+import { refuseTooLarge } from '../../models/weights/precision.ts'
 import { readCheckpoint } from '../../store/runs/checkpoints.ts'
 import { writeExported } from '../../store/runs/exported.ts'
 import { findResult, openRun } from '../../store/runs/folder.ts'
@@ -86,7 +86,7 @@ export async function exportRun(
   const out = resolve(request.out)
   refuseTaken(out)
 
-  if (request.merged) refuseTooLarge(saved.info, reference)
+  if (request.merged) refuseTooLarge(saved.info, reference, 'fp32')
   const adapter = adapterOf(readCheckpoint(saved.folder))
   const head: Weights = info.kind === 'reward-model' ? { [SCORE_HEAD]: adapter.weights[SCORE_HEAD] } : {}
   const source = { base: info.base, revision: info.revision ?? undefined }
@@ -144,7 +144,10 @@ async function adapterWriter({ resolver, run, source, adapter, head }: Trained):
 
 async function mergedWriter({ resolver, source, adapter, head }: Trained): Promise<Writer> {
   const { repository, config } = await inspectNetwork(source, resolver.onActivity)
-  const weights = { ...merged(await loadNetwork(source, resolver.onActivity), adapter), ...head }
+  const weights = {
+    ...merged(await loadNetwork({ ...source, precision: 'fp32' }, resolver.onActivity), adapter),
+    ...head,
+  }
   const scores = SCORE_HEAD in head
   if (scores) delete weights[LM_HEAD]
 

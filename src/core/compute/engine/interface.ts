@@ -47,3 +47,19 @@ export function asHeld(shape: number[], handle: Handle): Held {
 export function handleOf<Own extends Handle>(array: NdArray): Own | undefined {
   return (array as Partial<Held>).handle as Own | undefined
 }
+
+/** Where an array lies on disk. All that one function reads are in one folder. */
+export interface Place {
+  path: string
+  offset: number
+  type: 'float32' | 'bfloat16' | 'int8'
+}
+
+/** A frozen array that the engine maps from its file. Only `onnx-cpu` can. */
+export function asMapped(shape: number[], place: Place): NdArray<Float32Array> & { place: Place } {
+  return { shape, data: NO_DATA, place }
+}
+
+export function placeOf(array: NdArray): Place | undefined {
+  return (array as { place?: Place }).place
+}

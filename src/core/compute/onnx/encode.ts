@@ -1,5 +1,7 @@
+import { basename } from 'node:path'
 import protobuf from 'protobufjs'
-import { type Arrays, bytesOf } from '../../base/arrays.ts'
+import { type Arrays, bytesOf, type NdArray } from '../../base/arrays.ts'
+import { placeOf } from '../engine/interface.ts'
 import { type Constant, ELEMENT_TYPES, type Node, type ValueType } from './graph.ts'
 
 /** The fields of the ONNX format that are written here, under their numbers there. */
@@ -44,7 +46,7 @@ export interface Parts {
   outputs: string[]
   constants: [string, Constant][]
   types: Map<string, ValueType>
-  /** Constants that stay out of the model, which is limited to 2 GB. Each is a "file" named by its place in this record. */
+  /** Constants that stay out of the model, which is limited to 2 GB. One in memory is a "file" named by its index here. */
   external: Arrays
 }
 
@@ -64,19 +66,21 @@ export function encodeModel({ nodes, inputs, outputs, constants, types, external
         type: ELEMENT_TYPES[type],
         bytes: bytesOf(data),
       })),
-      ...Object.entries(external).map(([name, { shape, data }], index) => ({
-        name,
-        shape,
-        type: ELEMENT_TYPES[data instanceof Int32Array ? 'int32' : 'float32'],
-        location: EXTERNAL,
-        external: [{ key: 'location', value: String(index) }],
-      })),
+      ...Object.entries(external).map(encodeExternal),
     ],
     inputs: inputs.map(describe),
     values: nodes.flatMap((node) => node.outputs.filter((name) => types.has(name)).map(describe)),
     outputs: outputs.map((name) => ({ name, type: { tensor: { element: ELEMENT_TYPES.float32 } } })),
   }
   return Model.encode({ irVersion: IR_VERSION, opsets: OPSETS, graph }).finish()
+}
+
+function encodeExternal([name, array]: [string, NdArray], index: number): object {
+  const place = placeOf(array)
+  const type = place?.type ?? (array.data instanceof Int32Array ? 'int32' : 'float32')
+  const where = place ? { location: basename(place.path), offset: place.offset } : { location: index }
+  const external = Object.entries(where).map(([key, value]) => ({ key, value: String(value) }))
+  return { name, shape: array.shape, type: ELEMENT_TYPES[type], location: EXTERNAL, external }
 }
 
 function encodeNode({ op, inputs, outputs, attributes: named }: Node): object {

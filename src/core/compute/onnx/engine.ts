@@ -1,9 +1,11 @@
 import { createRequire } from 'node:module'
+import { dirname } from 'node:path'
 import type * as Runtime from 'onnxruntime-common'
 import { type Arrays, bytesOf, mapValues, type NdArray } from '../../base/arrays.ts'
 import type { Engine } from '../engine/interface.ts'
-import { asHeld, handleOf } from '../engine/interface.ts'
+import { asHeld, handleOf, placeOf } from '../engine/interface.ts'
 import { runtimeFolder } from '../setup/cuda.ts'
+import { findInputRange } from './compact-kernels.ts'
 import { encodeModel } from './encode.ts'
 import { type Node, neededFor, type ValueType } from './graph.ts'
 import { recompute } from './recompute.ts'
@@ -14,7 +16,9 @@ import { frozenName, inputName, trace } from './trace.ts'
 export function onnxEngine(provider: Provider): Engine {
   const folder = runtimeFolder()
   if (!folder) throw new Error('onnxruntime-node is not installed')
-  const { InferenceSession, Tensor }: typeof Runtime = createRequire(folder)(folder)
+  const runtime: typeof Runtime = createRequire(folder)(folder)
+  const { InferenceSession, Tensor } = runtime
+  let probed: Promise<void> | undefined
   const gpu = provider !== 'cpu'
   // A WebGPU shader may be able to bind no more than eight buffers, its input among them.
   const mostParts = provider === 'webgpu' ? 7 : Infinity
@@ -29,6 +33,9 @@ export function onnxEngine(provider: Provider): Engine {
     holds: provider === 'webgpu',
     gpu,
     async compile(computation, example) {
+      const mapped = Object.values(computation.frozen).map(placeOf).find(Boolean)
+      probed ??= mapped && findInputRange(runtime)
+      await probed
       const { graph, outputs } = await trace(computation, example, mostParts)
       const outputNames = [...new Set(Object.values(outputs))]
       const { nodes: traced, used } = neededFor(outputNames, recompute(graph.all, graph.types))
@@ -41,7 +48,12 @@ export function onnxEngine(provider: Provider): Engine {
       )
 
       // On the CPU, inputs are read where they lie and initializers are prepacked. A GPU is sent its inputs on every run.
-      const [fed, external] = gpu || computation.resident ? [{}, frozen] : [frozen, {}]
+      const [fed, external]: Arrays[] = [{}, {}]
+      for (const [name, array] of Object.entries(frozen)) {
+        const isFed = mapped ? !placeOf(array) : !gpu && !computation.resident
+        ;(isFed ? fed : external)[name] = array
+      }
+      const files = mapped && { folder: dirname(mapped.path), prepacks: computation.resident }
       const model = encodeModel({
         nodes,
         inputs: [...inputs.map(([, inGraph]) => inGraph), ...Object.keys(fed)],
@@ -51,8 +63,11 @@ export function onnxEngine(provider: Provider): Engine {
         external,
       })
       const session = await InferenceSession.create(model, {
-        ...sessionOptions(provider, nodes, graph.types),
-        externalData: Object.values(external).map(({ data }, index) => ({ path: String(index), data: bytesOf(data) })),
+        ...sessionOptions(provider, nodes, graph.types, files),
+        externalData: Object.values(mapped ? {} : external).map(({ data }, index) => ({
+          path: String(index),
+          data: bytesOf(data),
+        })),
         ...(computation.held && { preferredOutputLocation: 'gpu-buffer' }),
       })
       const fedTensors = mapValues(fed, toTensor)

@@ -1,6 +1,6 @@
 import { bytesOf } from '../../base/arrays.ts'
 
-export const ELEMENT_TYPES = { float32: 1, int32: 6, int64: 7, bool: 9 }
+export const ELEMENT_TYPES = { float32: 1, uint8: 2, int8: 3, int32: 6, int64: 7, bool: 9, bfloat16: 16 }
 export type ElementType = keyof typeof ELEMENT_TYPES
 export type Attributes = Record<string, number | number[] | string | { float: number }>
 

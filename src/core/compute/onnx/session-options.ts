@@ -13,7 +13,15 @@ const WORTH_THREADS = 2 ** 24
 const WRITE = 8
 const GUESSED_LENGTH = 8
 
-export function sessionOptions(provider: Provider, nodes: Node[], types: Types): InferenceSession.SessionOptions {
+/** The folder of the weights that are mapped. Unless they are prepacked, all sessions and processes share their pages. */
+type Files = { folder: string; prepacks: boolean }
+
+export function sessionOptions(
+  provider: Provider,
+  nodes: Node[],
+  types: Types,
+  files?: Files,
+): InferenceSession.SessionOptions {
   const isThreaded = provider === 'cpu' && workOf(nodes, types) > WORTH_THREADS
   // Such a graph is a small policy's, which is called again and again with next to nothing in between.
   const isFixed = provider === 'cpu' && [...types.values()].every(({ shape }) => shape.every(Number.isInteger))
@@ -33,6 +41,10 @@ export function sessionOptions(provider: Provider, nodes: Node[], types: Types):
         // Else it copies resident weights before it prepacks them, and keeps the room that the copies took.
         use_external_initializer_file_buffers_directly: '1',
         prepack: { enable_parallel: '1' },
+        ...(files && {
+          model_external_initializers_file_folder_path: files.folder,
+          disable_prepacking: files.prepacks ? '0' : '1',
+        }),
       },
     },
     // A memory plan is made and kept for each new shape, and those that vary seldom repeat.
@@ -46,7 +58,7 @@ function workOf(nodes: Node[], types: Types): number {
     types.get(name)?.shape.map((length) => (typeof length === 'number' ? length : GUESSED_LENGTH)) ?? []
   let work = 0
   for (const { op, inputs, outputs, attributes } of nodes) {
-    const inner = op === 'Gemm' || op === 'MatMul' ? shapeOf(inputs[0]).at(attributes.transA ? 0 : -1) : 0
+    const inner = op === 'Gemm' || op.includes('MatMul') ? shapeOf(inputs[0]).at(attributes.transA ? 0 : -1) : 0
     for (const output of outputs) work += sizeOf(shapeOf(output)) * (WRITE + (inner ?? 0))
   }
   return work

@@ -3,6 +3,7 @@ import * as tf from '@tensorflow/tfjs-core'
 import { type Arrays, mapValues, type NdArray } from '../../base/arrays.ts'
 import { messageOf } from '../../base/errors.ts'
 import type { Computation } from '../engine/interface.ts'
+import { COMPACT_KERNELS } from './compact-kernels.ts'
 import { FUSED_KERNELS } from './derived-kernels.ts'
 import type { Graph } from './graph.ts'
 import { KERNELS } from './kernels.ts'
@@ -46,7 +47,7 @@ class TracingBackend extends tf.KernelBackend {
 
 const backend = new TracingBackend()
 tf.registerBackend(BACKEND, () => backend, -1)
-for (const [kernelName, kernel] of Object.entries({ ...KERNELS, ...FUSED_KERNELS })) {
+for (const [kernelName, kernel] of Object.entries({ ...KERNELS, ...FUSED_KERNELS, ...COMPACT_KERNELS })) {
   tf.registerKernel({
     kernelName,
     backendName: BACKEND,

@@ -11,6 +11,8 @@ export interface Pass {
   /** [N], where texts come in pairs: 1 in the second. */
   segments?: Tensor
   weight(name: string): Tensor
+  /** These rows of the named table. */
+  rows(name: string, indices: Tensor): Tensor
   /** Applies the named layer to x [N, in], with its bias and its LoRA adapter where it has them. */
   linear(name: string, x: Tensor): Tensor
   /** The same for several layers that read one x. */
@@ -45,6 +47,10 @@ export interface Architecture extends Body {
   heads: number
   keyHeads: number
   vocabulary: number
+  /** In its matrices, which is nearly all of them. */
+  parameters: number
+  /** The name of the table with a row for each token. */
+  embeddings: string
   /** By the config, the name of the matrix that turns hidden states into logits over the vocabulary. */
   outputTable: string
 }

@@ -9,6 +9,7 @@ import { type RotaryConfig, type Rotation, rotary } from './rotary.ts'
 export const DecoderConfig = z.object({
   num_hidden_layers: Layers,
   hidden_size: Width,
+  intermediate_size: z.int().positive().default(11_008),
   vocab_size: z.int().positive().default(32_000),
   num_attention_heads: Width,
   num_key_value_heads: Width.nullish(),
@@ -42,23 +43,29 @@ export function gatedDecoder(config: z.infer<typeof DecoderConfig>, variant: Var
   const activate = ACTIVATIONS[variant.activation]
   const qkv = ['self_attn.q_proj', 'self_attn.k_proj', 'self_attn.v_proj']
   const gateAndUp = ['mlp.gate_proj', 'mlp.up_proj']
+  const { hidden_size: width, num_attention_heads: heads } = config
+  const keyHeads = config.num_key_value_heads ?? heads
+  const perLayer = 2 * (heads + keyHeads) * headSize + 3 * config.intermediate_size
+  const embeddings = 'model.embed_tokens.weight'
 
   return {
     layers,
     headSize,
-    width: config.hidden_size,
+    width,
     vocabulary: config.vocab_size,
-    heads: config.num_attention_heads,
-    keyHeads: config.num_key_value_heads ?? config.num_attention_heads,
+    heads,
+    keyHeads,
+    parameters: width * (layers * perLayer + (config.tie_word_embeddings ? 1 : 2) * config.vocab_size),
+    embeddings,
     maxTokens: config.max_position_embeddings,
     linears: inEveryLayer('model.layers', layers, [...qkv, 'self_attn.o_proj', ...gateAndUp, 'mlp.down_proj']),
-    outputTable: config.tie_word_embeddings ? 'model.embed_tokens.weight' : LM_HEAD,
+    outputTable: config.tie_word_embeddings ? embeddings : LM_HEAD,
     rename: (stored) => (stored.endsWith('inv_freq') ? undefined : stored),
 
     forward(pass) {
       const normalise = (name: string, x: tf.Tensor) => rmsNorm(pass, name, x, config.rms_norm_eps, normOffset)
       const rotations = new Map<string, Rotation>()
-      let x = tf.gather(pass.weight('model.embed_tokens.weight'), pass.tokens)
+      let x = pass.rows(embeddings, pass.tokens)
       if (embeddingScale) x = tf.mul(x, embeddingScale)
       for (let layer = 0; layer < layers; layer++) {
         const inLayer = (name: string) => `model.layers.${layer}.${name}`

@@ -17,6 +17,8 @@ const Config = z.object({
   scale_attn_by_inverse_layer_idx: z.literal(false).optional(),
 })
 
+const EMBEDDINGS = 'transformer.wte.weight'
+
 export function gpt2(json: unknown): Architecture {
   const config = Config.parse(json)
   const headSize = config.n_embd / config.n_head
@@ -29,10 +31,12 @@ export function gpt2(json: unknown): Architecture {
     heads: config.n_head,
     keyHeads: config.n_head,
     headSize,
+    parameters: config.n_embd * (12 * config.n_layer * config.n_embd + config.vocab_size + config.n_positions),
+    embeddings: EMBEDDINGS,
     maxTokens: config.n_positions,
     linears: inEveryLayer('transformer.h', config.n_layer, ['attn.c_attn', 'attn.c_proj', 'mlp.c_fc', 'mlp.c_proj']),
     transposed: true,
-    outputTable: config.tie_word_embeddings ? 'transformer.wte.weight' : LM_HEAD,
+    outputTable: config.tie_word_embeddings ? EMBEDDINGS : LM_HEAD,
 
     rename(stored) {
       // Old checkpoints store the causal mask, and the first ones have no prefix.
@@ -43,7 +47,7 @@ export function gpt2(json: unknown): Architecture {
     forward(pass) {
       const norm = (name: string, x: tf.Tensor) => layerNorm(pass, name, x, config.layer_norm_epsilon)
       const places = tf.gather(pass.weight('transformer.wpe.weight'), pass.positions)
-      let x = tf.add(tf.gather(pass.weight('transformer.wte.weight'), pass.tokens), places)
+      let x = tf.add(pass.rows(EMBEDDINGS, pass.tokens), places)
       for (let layer = 0; layer < config.n_layer; layer++) {
         const block = `transformer.h.${layer}`
         const linear = (name: string, input: tf.Tensor) => pass.linear(`${block}.${name}`, input)

@@ -2,6 +2,7 @@
 import * as tf from '@tensorflow/tfjs-core'
 import { integers } from '../../base/arrays.ts'
 import type { ArraysFor } from '../../compute/jit.ts'
+import type { Matrix } from '../../compute/matrix.ts'
 import { stopGradient } from '../../compute/ops.ts'
 import { HIDDEN } from './pack.ts'
 
@@ -37,10 +38,10 @@ export function choicesOf(
 export function within(
   { tokens, mask, picked }: Choices,
   hidden: tf.Tensor,
-  table: tf.Tensor,
+  table: Matrix,
   free: Prediction,
 ): Prediction {
-  const logits = tf.add(tf.matMul(hidden, tf.gather(table, tokens), false, true), mask)
+  const logits = tf.add(tf.matMul(hidden, table.rows(tokens), false, true), mask)
   const shifted = tf.sub(logits, stopGradient(tf.max(logits, 1, true)))
   const logProbs = tf.sub(shifted, tf.log(tf.sum(tf.exp(shifted), 1, true)))
   const isHeld = tf.sum(picked, 1)

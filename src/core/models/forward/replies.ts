@@ -3,7 +3,6 @@ import * as tf from '@tensorflow/tfjs-core'
 import { integers, scalar } from '../../base/arrays.ts'
 import type { Tensors } from '../../compute/engine/interface.ts'
 import { type ArraysFor, jit } from '../../compute/jit.ts'
-import { targetLogProbs } from '../../compute/ops.ts'
 import type { Sampled } from '../../contracts/index.ts'
 import type { Sequence } from '../text/tokenizer.ts'
 import { type Adapter, adapterInputs } from '../weights/adapter.ts'
@@ -35,7 +34,7 @@ export function forwardPass({ architecture }: Network, inputs: ForwardInputs, fr
   const table = outputTable(architecture, inputs, frozen)
   function predict(): Prediction {
     const cooled = tf.div(hidden, inputs.temperature)
-    const free = targetLogProbs(cooled, table, inputs.targets)
+    const free = table.logProbs(cooled, inputs.targets)
     return inputs.choices ? within(inputs.choices, cooled, table, free) : free
   }
   return { hidden, predict }

@@ -3,6 +3,7 @@ import * as tf from '@tensorflow/tfjs-core'
 import { UserError } from '../../base/errors.ts'
 import { attention, cachedAttention, gatherTiles } from '../../compute/attention.ts'
 import type { Tensors } from '../../compute/engine/interface.ts'
+import { compactMatrix, type Matrix, plainMatrix } from '../../compute/matrix.ts'
 import { checkpoint } from '../../compute/ops.ts'
 import { type Architecture, type Body, LM_HEAD, type Pass } from '../architectures/architecture.ts'
 import { HIDDEN } from './pack.ts'
@@ -56,6 +57,11 @@ export function forward(
     return weights[name]
   }
 
+  function matrix(name: string, transposed?: boolean): Matrix {
+    const compact = adapterWeights[name] ? undefined : compactMatrix(frozen, name, transposed)
+    return compact ?? plainMatrix(weight(name), transposed)
+  }
+
   const picks = dropout && tf.unstack(tf.reshape(dropout.picks, [-1, batch * length]))
 
   function dropped(x: tf.Tensor): tf.Tensor {
@@ -75,7 +81,7 @@ export function forward(
     const narrow = narrowed(downs, x)
     return names.map((name) => {
       const { [`${name}.bias`]: bias, [`${name}.lora_B.weight`]: up } = weights
-      let y = tf.matMul(x, weight(`${name}.weight`), false, !architecture.transposed)
+      let y = matrix(`${name}.weight`, architecture.transposed).apply(x)
       if (bias) y = tf.add(y, bias)
       return up ? tf.add(y, tf.matMul(narrow[adapted.indexOf(name)], up, false, true)) : y
     })
@@ -110,6 +116,7 @@ export function forward(
     positions,
     segments: text.segments && tf.reshape(text.segments, [-1]),
     weight,
+    rows: (name, indices) => matrix(name).rows(indices),
     linear,
     linears,
     between: (x) => (recompute ? checkpoint(x) : x),
@@ -126,10 +133,12 @@ export function forward(
 }
 
 /** The matrix that turns hidden states into logits, as training has left it. */
-export function outputTable<Matrix>(
+export function outputTable(
   { outputTable: name }: Architecture,
-  { adapterWeights }: { adapterWeights?: Record<string, Matrix> },
-  frozen: Record<string, Matrix>,
+  { adapterWeights }: Pick<TransformerInputs, 'adapterWeights'>,
+  frozen: Tensors,
 ): Matrix {
-  return adapterWeights?.[LM_HEAD] ?? adapterWeights?.[name] ?? frozen[LM_HEAD] ?? frozen[name]
+  const trained = adapterWeights?.[LM_HEAD] ?? adapterWeights?.[name]
+  const own = frozen[LM_HEAD] ? LM_HEAD : name
+  return trained ? plainMatrix(trained) : (compactMatrix(frozen, own) ?? plainMatrix(frozen[own]))
 }

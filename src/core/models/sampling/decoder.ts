@@ -12,8 +12,8 @@ import { DeviceCache } from './device-cache.ts'
 import { type KeysAndValues, KvCache } from './kv-cache.ts'
 import { Prefixes } from './prefixes.ts'
 
-type Inputs = TransformerInputs & { picks: tf.Tensor; temperatures: tf.Tensor }
-type Outputs = Pick<ReturnType<typeof forward>, 'keys' | 'values'> & Record<'probs' | 'cooled', tf.Tensor>
+type Inputs = TransformerInputs & Record<'picks' | 'temperatures' | 'watched', tf.Tensor>
+type Outputs = Pick<ReturnType<typeof forward>, 'keys' | 'values'> & Record<'probs' | 'logits', tf.Tensor>
 
 /** The first rows of a pack, which need not be read. */
 type Known = { cache: KvCache; rows: number }
@@ -30,8 +30,9 @@ function stepOf(network: Network): Jitted<Inputs, Outputs> {
   function predict(inputs: Inputs, frozen: Tensors): Outputs {
     const { hidden, keys, values } = forward(architecture, inputs, frozen)
     const cooled = tf.div(tf.gather(hidden, inputs.picks), tf.expandDims(inputs.temperatures, 1))
-    const probs = tf.softmax(tf.matMul(cooled, outputTable(architecture, inputs, frozen), false, true))
-    return { keys, values, cooled, probs }
+    const table = outputTable(architecture, inputs, frozen)
+    const logits = tf.matMul(cooled, table.rows(inputs.watched), false, true)
+    return { keys, values, logits, probs: tf.softmax(table.apply(cooled)) }
   }
   const step = compiled.get(network) ?? jit(predict, weights, { resident: true })
   compiled.set(network, step)
@@ -44,6 +45,8 @@ export class Decoder {
   private onDevice?: DeviceCache
   /** The tokens of each sequence that are cached. */
   private readonly sequences: number[][] = []
+  /** The tokens whose logits can be asked for. A graph's input cannot be empty. */
+  readonly watched = new Set([0])
 
   constructor(
     private readonly network: Network,
@@ -106,6 +109,7 @@ export class Decoder {
         positions: pastPositions(count, capacity, (place) => place),
         mask: { shape: [count, 1, 1, capacity], axes: ['batch', null, 'tokens', 'past'], data: mask },
       },
+      watched: integers('watched', [...this.watched]),
       picks: integers('picks', [...tokens.keys()]),
       temperatures: floats('picks', temperatures),
     })
@@ -138,14 +142,9 @@ export class Decoder {
     this.onDevice?.drop()
   }
 
-  private nextOf({ probs, cooled }: Record<'probs' | 'cooled', NdArray<Float32Array>>): Next[] {
-    const { architecture, weights } = this.network
-    const { data: table } = outputTable(architecture, adapterInputs(this.adapter), weights)
-    const rows = rowsOf(probs)
-    return rowsOf(cooled).map((state, row) => ({
-      probs: rows[row],
-      logitOf: (token) => state.reduce((total, value, at) => total + value * table[token * state.length + at], 0),
-    }))
+  private nextOf({ probs, logits }: Record<'probs' | 'logits', NdArray<Float32Array>>): Next[] {
+    const [rows, watched] = [rowsOf(probs), [...this.watched]]
+    return rowsOf(logits).map((own, row) => ({ probs: rows[row], logitOf: (token) => own[watched.indexOf(token)] }))
   }
 
   /** Starts an empty pack with what is known of the prompts, and returns the keys and values of those rows. */
@@ -184,6 +183,7 @@ export class Decoder {
           positions: pastPositions(1, cache.capacity, (row) => pack.positions[row]),
           mask: pack.pastMask(start, end, cache.capacity),
         },
+        watched: integers('watched', [...this.watched]),
         picks: integers('picks', picks),
         temperatures: floats('picks', temperatures),
       })

@@ -82,6 +82,8 @@ export class Sampler {
         const joining = this.admit(active)
         const first = joining.length > 0 ? active.length : 0
         active.push(...joining)
+        for (const token of joining.flatMap(({ allowedPrefixes = [] }) => allowedPrefixes.flat()))
+          decoder.watched.add(token)
         if (active.length === 0) continue
         const next = await (joining.length > 0
           ? decoder.add(joining.map((sequence) => ({ tokens: sequence.prompt, temperature: temperatureOf(sequence) })))

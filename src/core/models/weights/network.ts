@@ -4,13 +4,17 @@ import { bytesOf, type Weights } from '../../base/arrays.ts'
 import { messageOf, UserError } from '../../base/errors.ts'
 import { faultInJson, isTooDeep, parseJson } from '../../base/json.ts'
 import { inMegabytes, LIMITS } from '../../base/limits.ts'
+import { engineInUse } from '../../compute/engines.ts'
 import type { ModelSource } from '../../contracts/index.ts'
+import type { Precision } from '../../contracts/models.ts'
 import { readSafetensors } from '../../formats/safetensors.ts'
 import { digestsOf } from '../../hub/digests.ts'
 import { openRepository, type Repository } from '../../hub/repository.ts'
 import { type Architecture, LM_HEAD } from '../architectures/architecture.ts'
 import { architectureOf, bodyOf } from '../architectures/index.ts'
 import { Tokenizer } from '../text/tokenizer.ts'
+import { loadCompact } from './compact.ts'
+import { fittingPrecision } from './precision.ts'
 
 /** A Hugging Face checkpoint in memory. */
 export interface Network {
@@ -18,11 +22,13 @@ export interface Network {
   name: string
   revision?: string
   architecture: Architecture
+  precision: Precision
+  /** Unless it is fp32, a matrix has only its shape here, and its compact parts beside it. */
   weights: Weights
   tokenizer: Tokenizer
 }
 
-type Base = Pick<ModelSource, 'base' | 'revision' | 'options'>
+type Base = Pick<ModelSource, 'base' | 'revision' | 'options' | 'precision'>
 type JsonObject = Record<string, unknown>
 type Inspected<Built> = { repository: Repository; config: JsonObject; architecture: Built }
 
@@ -46,12 +52,20 @@ const loaded = new Map<string, Promise<Network>>()
 /** Downloads what is missing and reads the checkpoint, once in a process however many adapters use it. */
 export async function loadNetwork(source: Base, onActivity?: OnActivity): Promise<Network> {
   const { repository, config, architecture } = await inspectNetwork(source, onActivity)
-  const key = `${source.base}@${repository.revision ?? JSON.stringify(digestsOf(repository.name))}`
+  const { base: name } = source
+  // What a run has settled on was weighed against the memory then.
+  const choice = { engine: await engineInUse(), asked: source.precision, memory: source.precision && Infinity }
+  const precision = fittingPrecision(name, architecture.parameters, choice)
+  const identity = `${name}@${repository.revision ?? JSON.stringify(digestsOf(repository.name))}`
+  const key = `${identity} ${precision}`
 
   async function read(): Promise<Network> {
     const tokenizer = await loadTokenizer(repository, config)
-    const weights = await loadWeights(repository, architecture)
-    return { name: source.base, revision: repository.revision, architecture, weights, tokenizer }
+    const network = { name, revision: repository.revision, architecture, precision, tokenizer }
+    if (precision === 'fp32') return { ...network, weights: await loadWeights(repository, architecture) }
+    onActivity?.({ text: `${name} computes in ${precision}.`, isNote: true })
+    const files = await weightFiles(repository)
+    return { ...network, weights: await loadCompact({ name, identity, files, architecture, precision }, onActivity) }
   }
 
   const network = loaded.get(key) ?? read()

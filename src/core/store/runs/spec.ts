@@ -1,5 +1,6 @@
 import type { Settings } from '../../base/options.ts'
 import type { ModelSource } from '../../contracts/index.ts'
+import type { Precision } from '../../contracts/models.ts'
 import type { Digests } from '../../hub/digests.ts'
 import type { Forecast } from '../spend.ts'
 
@@ -65,6 +66,8 @@ export interface RunSpec extends Placement {
   dryRun?: 'unpaid' | 'paid'
   seed: number
   engine: string
+  /** `--precision`, if it was given. What the trained model got is in `model`. */
+  precision?: Precision | 'auto'
   model?: ModelSource
   /** One source is a string. */
   data?: string | string[]

@@ -105,6 +105,7 @@ export class Remote implements Trainee, Player {
     const network = {
       name: base,
       tokenizer,
+      precision: 'fp32' as const,
       architecture: { linears: Object.keys(layers), width, maxTokens } as Architecture,
       weights: mapValues(shapes, (shape) => ({ shape, data: new Float32Array() })),
     }

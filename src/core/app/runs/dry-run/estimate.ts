@@ -69,7 +69,9 @@ export async function estimateRun(
   const gpus = present.filter(({ index }) => spec.gpus?.includes(index) ?? true)
 
   const files = spec.model && !spec.model.endpoint ? await weightFilesOf(spec.model, workbench.onActivity) : undefined
-  const weightsBytes = request.backend ? files?.storedBytes : files?.fp32Bytes
+  // In int8 training reads two copies, so either compact form takes half as much.
+  const share = (spec.model?.precision ?? 'fp32') === 'fp32' ? 1 : 0.5
+  const weightsBytes = request.backend ? files?.storedBytes : files && share * files.fp32Bytes
   const known = { weightsBytes, freeBytes: Math.min(freemem(), machineBytes()), notes: [] }
   const room = roomForWeights(gpus, Boolean(request.backend), isOnGpu)
   if (weightsBytes && weightsBytes > room) {

@@ -9,6 +9,7 @@ export function commandOf(spec: Omit<RunSpec, 'seed' | 'engine'> & Partial<RunSp
     ...Object.entries({ backend, model: model?.name }),
     ...namesIn(data).map((name) => ['data', name]),
     ...Object.entries({ split: spec.split, env: environment, role, steps, seed, engine }),
+    ['precision', model?.precision === 'fp32' ? spec.precision : (model?.precision ?? spec.precision)],
     ['max-cost', spec.maxCost],
     ...rewards.map((reward) => ['reward', reward]),
     ...Object.entries({ ...options, ...settings }).map(([key, value]) => ['set', `${key}=${asText(value)}`]),

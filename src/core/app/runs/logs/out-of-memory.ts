@@ -4,6 +4,7 @@ import { appendFileSync, existsSync, fstatSync, readFileSync } from 'node:fs'
 import { withFile, writing } from '../../../base/files.ts'
 import { readBytes } from '../../../base/json-lines.ts'
 import { isGpuEngine } from '../../../compute/setup/gpus.ts'
+import { COMPACT_ENGINE } from '../../../models/weights/precision.ts'
 import type { RunSpec } from '../../../store/runs/spec.ts'
 
 /** It starts each attempt's part of the worker's log, so that an old crash is not blamed for a new one. */
@@ -103,6 +104,7 @@ export function memoryAdvice(shortage: Shortage | undefined, { options, model, e
     ...(shortage === 'heap' ? ['a larger heap (NODE_OPTIONS=--max-old-space-size=8192)'] : []),
     ...(options.allWeights === true ? ['--set allWeights=false'] : []),
     ...smaller.slice(0, MOST_SUGGESTED),
+    ...(model?.precision === 'fp32' && !options.allWeights && engine === COMPACT_ENGINE ? ['--precision int8'] : []),
     ...(model ? ['a smaller model'] : []),
     mayBeGpu ? 'an idle GPU (--gpus free)' : 'more free memory',
   ]

@@ -29,6 +29,7 @@ export function settingsOf(spec: RunSpec): Record<string, unknown> {
     steps,
     seed,
     engine: backend ? undefined : engine,
+    precision: model?.precision,
     ...spec.options,
     ...spec.settings,
   }

@@ -4,13 +4,14 @@ import { UserError } from '../../../base/errors.ts'
 import { syncName, writing } from '../../../base/files.ts'
 import { appendLines } from '../../../base/json-lines.ts'
 import { parseOptions, type Settings } from '../../../base/options.ts'
-import type { Row } from '../../../contracts/index.ts'
+import { AUTO } from '../../../compute/best.ts'
+import type { Row, Trainer } from '../../../contracts/index.ts'
 import { packAll } from '../../../store/prompts.ts'
 import { asideFolder, RunFolder } from '../../../store/runs/folder.ts'
 import type { RunSpec } from '../../../store/runs/spec.ts'
 import type { Workspace } from '../../../store/workspace.ts'
 import { inputsOf } from '../../names/inputs.ts'
-import { pinModel } from '../../names/policies.ts'
+import { pinModel, precisionOf } from '../../names/policies.ts'
 import type { Resolver } from '../../names/resolver.ts'
 import { makeJob, scoringSetupOf } from '../job/job.ts'
 import { copyOf, handOver } from '../job/rows.ts'
@@ -35,7 +36,16 @@ export async function pinned(resolver: Resolver, { spec, rows }: Plan): Promise<
     ...Object.fromEntries(chosen),
   }) as Settings
   await checkTemplate(resolver, trainer, { ...fixed, options }, rows)
-  return { ...fixed, options, inputs: inputsOf(resolver, fixed, scoringSetupOf(resolver, spec)) }
+  const model = fixed.model && { ...fixed.model, precision: await trainedPrecision(trainer, { ...fixed, options }) }
+  return { ...fixed, model, options, inputs: inputsOf(resolver, fixed, scoringSetupOf(resolver, spec)) }
+}
+
+/** Only for a language model that Reins itself trains, once the engine is known. */
+async function trainedPrecision(trainer: Trainer, { model, engine, options, precision }: RunSpec) {
+  if (!model || trainer.backend || trainer.anyModel || trainer.loop?.encoder || engine === AUTO) return undefined
+  if (options.allWeights && ![undefined, 'auto', 'fp32'].includes(precision))
+    throw new UserError(`allWeights leaves no weight frozen, so it trains in fp32. Leave out --precision ${precision}.`)
+  return precisionOf(model, { engine, asked: options.allWeights ? 'fp32' : undefined })
 }
 
 /** Writes the run's folder, and starts nothing. */

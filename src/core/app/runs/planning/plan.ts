@@ -106,6 +106,7 @@ export async function planRun(workbench: Workbench, request: RunRequest): Promis
     account: workbench.meter.account?.name,
     seed: workbench.seed,
     engine: workbench.engine,
+    precision: workbench.namedPrecision,
     model: uses('model') ? startOf(workbench, model, trainer) : undefined,
     data,
     fingerprint: asData(await Promise.all(parts.map(({ rows }) => takeFingerprint(rows)))),

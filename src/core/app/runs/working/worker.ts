@@ -90,7 +90,7 @@ async function train(
   const { onActivity } = stages
   onActivity({ text: 'Loading the plugins' })
   const workbench = await openWorkbench(
-    { workspace, config: trustedConfig(spec), engine: spec.engine, seed: spec.seed },
+    { workspace, config: trustedConfig(spec), engine: spec.engine, precision: spec.precision, seed: spec.seed },
     builtIns,
     { onActivity: (activity) => (activity.isNote ? note(activity.text) : onActivity(activity)) },
   )
