@@ -1,5 +1,5 @@
 /**
- * The coding team on repositories: `npm run bench:repository -- open | cheats | team MODEL`.
+ * The coding team on repositories: `npm run bench:repository -- open | cheats | team MODEL [POLICY…]`.
  * `open` times a project of 10,000 files, `cheats` checks the judging on two real packages, and `team` gives a model's pass rate.
  */
 import { execFileSync } from 'node:child_process'
@@ -11,7 +11,7 @@ import { Repository } from '../src/core/code/repository/repository.ts'
 import { reinsIn } from './command.ts'
 import { type Package, plantBugs, VALIDATORS, ZOD } from './repository/packages.ts'
 
-const [task, model] = process.argv.slice(2)
+const [task, model, ...only] = process.argv.slice(2)
 const folder = process.env.KEEP_IN ?? mkdtempSync(join(tmpdir(), 'reins-repository-'))
 const reins = <Output>(...args: string[]) => reinsIn<Output>(join(folder, '.reins'), ...args)
 
@@ -96,8 +96,10 @@ async function team(): Promise<void> {
     const [{ metrics }] = reins<Evaluated>('eval', policy, ...common, '--set=maxTokens=128', ...more).results
     console.log(name, JSON.stringify(metrics))
   }
-  evaluate('one agent alone', 'direct', '--set=coding.steps=1')
-  evaluate('fixed', 'fixed')
+  const isWanted = (policy: string) => only.length === 0 || only.includes(policy)
+  if (isWanted('direct')) evaluate('one agent alone', 'direct', '--set=coding.steps=1')
+  if (isWanted('fixed')) evaluate('fixed', 'fixed')
+  if (!isWanted('trained')) return
   reins('train', 'fitted-q', ...common, '--name=trained', '--steps=8', '--no-report')
   evaluate('trained', 'trained')
 }

@@ -40,7 +40,7 @@ export function sessionOptions(
             }),
         // Else it copies resident weights before it prepacks them, and keeps the room that the copies took.
         use_external_initializer_file_buffers_directly: '1',
-        prepack: { enable_parallel: '1' },
+        prepack: { enable_parallel: files ? '0' : '1' },
         ...(files && {
           model_external_initializers_file_folder_path: files.folder,
           disable_prepacking: files.prepacks ? '0' : '1',

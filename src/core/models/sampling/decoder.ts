@@ -21,6 +21,9 @@ type Read = { stored: KeysAndValues; next: Next[] }
 
 /** Attention runs over the cache's whole capacity, so that grows a little at a time. */
 const GROWTH = 24
+/** Tokens of a prompt that are read at once. */
+const PIECE = { least: 96, most: 2 * PACK_TOKENS }
+const SCORES_AT_ONCE = 2 ** 21
 
 const compiled = new WeakMap<Network, Jitted<Inputs, Outputs>>()
 
@@ -167,9 +170,16 @@ export class Decoder {
     this.cache = this.cache.grown(Math.max(slots, this.cache.slots), capacity, this.lengths)
   }
 
+  /** Small pieces skip most of the scores that the mask hides, and keep the rest in the processor's cache. */
+  private async pieceOf({ length }: Pack, { rows }: Known): Promise<number> {
+    const fitting = SCORES_AT_ONCE / (this.network.architecture.heads * length)
+    const most = (await openEngine()).gpu ? PIECE.most : Math.min(PIECE.most, Math.max(PIECE.least, fitting))
+    return Math.ceil((length - rows) / Math.ceil((length - rows) / most))
+  }
+
   /** Reads a pack, a long one in pieces so that attention's memory stays bounded. `ends` are the rows to predict from. */
   private async read(pack: Pack, known: Known, ends: number[], temperatures: number[]): Promise<Read> {
-    const piece = 2 * PACK_TOKENS
+    const piece = await this.pieceOf(pack, known)
     const next: Next[] = []
     let { cache } = known
     for (let start = known.rows; start < pack.length; start += piece) {
@@ -188,7 +198,7 @@ export class Decoder {
         temperatures: floats('picks', temperatures),
       })
       for (const [index, row] of this.nextOf(outputs).entries()) if (ends[index] >= start) next[index] = row
-      cache = cache.resized(1, end, [start])
+      cache = cache.grown(1, end, [start], pack.length / end)
       cache.write(outputs, [0, 0], [0, start], end - start)
     }
     return { stored: cache.stored, next }

@@ -22,7 +22,7 @@ export class KvCache {
   ) {
     const { layers, keyHeads, headSize } = architecture
     const shape = [slots, keyHeads, capacity, headSize]
-    const blank = () => ({ shape, data: new Float32Array(room * sizeOf(shape)).subarray(0, sizeOf(shape)) })
+    const blank = () => ({ shape, data: new Float32Array(Math.ceil(room * sizeOf(shape))).subarray(0, sizeOf(shape)) })
     const side = (): Weights => Object.fromEntries(Array.from({ length: layers }, (_, layer) => [layer, blank()]))
     this.stored = { keys: side(), values: side() }
   }
@@ -56,11 +56,11 @@ export class KvCache {
   }
 
   /** The same as `resized`, but where it lies if there is room, since fresh memory is slow to touch. */
-  grown(slots: number, capacity: number, lengths: number[]): KvCache {
+  grown(slots: number, capacity: number, lengths: number[], room = ROOM_TO_GROW): KvCache {
     const { keyHeads, headSize } = this.architecture
     const shape = [slots, keyHeads, capacity, headSize]
     if (capacity < this.capacity || 4 * sizeOf(shape) > this.stored.keys[0].data.buffer.byteLength)
-      return this.resized(slots, capacity, lengths, ROOM_TO_GROW)
+      return this.resized(slots, capacity, lengths, room)
     for (const array of SIDES.flatMap((side) => Object.values(this.stored[side]))) {
       const data = new Float32Array(array.data.buffer, 0, sizeOf(shape))
       for (let head = lengths.length * keyHeads - 1; head > 0; head--) {

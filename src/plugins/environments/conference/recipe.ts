@@ -10,9 +10,9 @@ const options = z.object({
   table: z.string().optional().describe('A meeting table, as a dataset or a file, in place of generated meetings'),
   meetings: count(4000, 'Labelled meetings to generate'),
   demonstrations: count(160, 'Scenarios that the playbook plays for the warm-up'),
-  scenarios: count(64, 'Scenarios that every persona plays'),
+  scenarios: count(160, 'Scenarios that every persona plays'),
   maxTokens: count(32, 'The longest turn; raise it for a model that gives longer reasons'),
-  tasks: count(200, 'Unseen scenarios to evaluate on'),
+  tasks: count(300, 'Unseen scenarios to evaluate on'),
 })
 
 const PROBED = 16
@@ -73,7 +73,7 @@ export const recipe: Recipe<z.infer<typeof options>> = {
         name: 'traces.collect',
         collect: { ...playing({ temperature: 1 }), policy: warm, name: traces, each: 'persona', tasks: scenarios },
       },
-      { name: 'dpo.pair', pair: { traces, name: pairs, maxPairs: 3 } },
+      { name: 'dpo.pair', pair: { traces, name: pairs, maxPairs: 2 } },
       {
         name: 'dpo.train',
         train: { trainer: 'dpo', name: tuned, model: warm, data: pairs, settings: { epochs: 1, batchSize: 2 } },
