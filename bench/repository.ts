@@ -91,7 +91,9 @@ async function team(): Promise<void> {
   const tasks = await planted(VALIDATORS, 1)
   const rows = tasks.map(({ row }, at) => ({ ...row, split: at % 2 ? 'train' : 'test' }))
   const settings = [`cast.others=${model}`, 'coding.toolRounds=2'].map((setting) => `--set=${setting}`)
-  const common = ['--env=coding', `--data=${fileOf('team', rows)}`, ...settings]
+  const config = join(folder, 'plugins.config.json')
+  writeFileSync(config, JSON.stringify({ modelOptions: { [model]: { thinking: false } } }))
+  const common = [`--config=${config}`, '--env=coding', `--data=${fileOf('team', rows)}`, ...settings]
   function evaluate(name: string, policy: string, ...more: string[]): void {
     const [{ metrics }] = reins<Evaluated>('eval', policy, ...common, '--set=maxTokens=128', ...more).results
     console.log(name, JSON.stringify(metrics))
@@ -100,8 +102,11 @@ async function team(): Promise<void> {
   if (isWanted('direct')) evaluate('one agent alone', 'direct', '--set=coding.steps=1')
   if (isWanted('fixed')) evaluate('fixed', 'fixed')
   if (!isWanted('trained')) return
-  reins('train', 'fitted-q', ...common, '--name=trained', '--steps=8', '--no-report')
-  evaluate('trained', 'trained')
+  type Trained = { metrics: Record<string, number> }
+  const { metrics } = reins<Trained>('train', 'fitted-q', ...common, '--name=trained', '--steps=8', '--no-report')
+  console.log('training', JSON.stringify(metrics))
+  if (metrics.changed_states === 0) console.log('trained: it chooses as fixed does in every state')
+  else evaluate('trained', 'trained')
 }
 
 const measure = { open, cheats, team }[task]

@@ -71,6 +71,22 @@ test('on unseen scenarios the oracle is right, and always-yes is right half of t
   for (const accuracy of [yes, random]) expect(Math.abs(accuracy - 0.5)).toBeLessThan(0.1)
 })
 
+test('the tools tell what the description cannot, and no one of them gives the label away', async () => {
+  const many = await EvaluationSetup.open(workbench, { environment: 'conference', split: 'test', tasks: 300 })
+  const episodes = (await many.play(scripted(calling('slot_fit'), calling('follow_up'), said('YES')))).flat()
+  const shareOfYes = (finding: string) => {
+    const found = episodes.filter(({ journal }) =>
+      journal.some(({ result }) => JSON.stringify(result)?.includes(finding)),
+    )
+    return found.filter(({ task }) => task.reference === 'YES').length / found.length
+  }
+  for (const name of ['fit', 'potential']) {
+    const [poor, good] = ['poor', 'good'].map((grade) => shareOfYes(`"${name}":"${grade}"`))
+    expect(good - poor).toBeGreaterThan(0.3)
+    expect(Math.min(poor, 1 - good)).toBeGreaterThan(0.1)
+  }
+})
+
 describe('in a session', () => {
   test('a tool call can be corrected, is run, and is preferred to the one that it replaced', async () => {
     const own = await scriptedWorkbench(scripted(calling('slot_fit'), said('NO. Too late in the day.')).reply)

@@ -58,6 +58,6 @@ test('nobody can be booked twice, and the score is the weighted sum of its parts
 test('about half of all meetings are worth having, and one scenario is described in many ways', () => {
   const random = new Random(1)
   const scenarios = Array.from({ length: 500 }, () => drawScenario(random))
-  expect(Math.abs(mean(scenarios.map(({ chance }) => Number(chance >= 0.5))) - 0.5)).toBeLessThan(0.1)
+  expect(Math.abs(mean(scenarios.map(({ apparent }) => Number(apparent >= 0.5))) - 0.5)).toBeLessThan(0.1)
   expect(new Set(Array.from({ length: 20 }, () => describe(scenarios[0].facts, random))).size).toBe(20)
 })

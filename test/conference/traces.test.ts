@@ -7,6 +7,7 @@ import { PAIRING, pairTraces } from '../../src/core/app/traces/pair.ts'
 import { exportTraces } from '../../src/core/app/traces/stored.ts'
 import { loadRows } from '../../src/core/data/catalog.ts'
 import { exportDataset } from '../../src/core/data/export.ts'
+import { PERSONAS } from '../../src/plugins/environments/conference/personas.ts'
 import { temporaryFolder } from '../support/cli.ts'
 import { tinyWorkbench } from '../support/workbench.ts'
 
@@ -35,8 +36,8 @@ test('JSON Lines and CSV hold the same whole traces', async () => {
   const rows = readFileSync(lines, 'utf8').trim().split('\n').map(JSON.parse)
   const cells = parse(readFileSync(table), { columns: true })
   expect(cells.map(({ messages }) => JSON.parse(messages))).toEqual(rows.map(({ messages }) => messages))
-  expect(rows[0]).toMatchObject({ persona: 'balanced', calls: 'common_interests predict_success' })
-  expect(rows[0].messages.map(({ role }) => role).join(' ')).toBe('system user assistant tool assistant tool assistant')
+  expect(rows[0]).toMatchObject({ persona: 'balanced', calls: 'slot_fit follow_up predict_success' })
+  expect(rows[0].messages.map(({ role }) => role).join(' ')).toBe(`system user ${'assistant tool '.repeat(3)}assistant`)
 })
 
 test('pairs are balanced, set a right answer against a wrong one, and keep their tools through an export', async () => {
@@ -46,6 +47,12 @@ test('pairs are balanced, set a right answer against a wrong one, and keep their
   expect(paired.pairs).toBeGreaterThan(10)
   expect(rows.filter(({ chosen }) => verdict(chosen) === 'YES')).toHaveLength(paired.pairs / 2)
   expect(rows.every(({ chosen, rejected }) => verdict(chosen) !== verdict(rejected))).toBe(true)
+
+  // A persona that saw only its mistakes would learn to do the opposite of whatever it did.
+  const isOwn = ({ prompt }, side) =>
+    side.length === 2 * PERSONAS[/^Be ([\w-]+)/.exec(prompt[1].content)[1]].tools.length + 1
+  expect(rows.some((row) => isOwn(row, row.chosen) && !isOwn(row, row.rejected))).toBe(true)
+  expect(rows.some((row) => isOwn(row, row.rejected) && !isOwn(row, row.chosen))).toBe(true)
 
   const fewer = { ...PAIRING, traces: 'played', name: 'pairs', maxPairs: 1 }
   await expect(pairTraces(workbench, fewer)).rejects.toThrow('holds other pairs')

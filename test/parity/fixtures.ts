@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { packagePath } from '../../src/core/base/package.ts'
 import { temporaryFolder } from '../support/cli.ts'
 
-export const DECODERS = ['llama', 'gpt2', 'qwen2', 'qwen3', 'gemma3']
+export const DECODERS = ['llama', 'gpt2', 'qwen2', 'qwen3', 'gemma3', 'smollm3', 'lfm2']
 
 export const expectedFor = (architecture: string) => packagePath('test', 'fixtures', 'expected', architecture)
 

@@ -10,7 +10,7 @@ import { testParityOn } from './on-engine.ts'
 
 for (const engine of ENGINES) testParityOn(engine)
 
-test.each(['llama', 'qwen2', 'qwen3', 'gemma3'])(
+test.each(['llama', 'qwen2', 'qwen3', 'gemma3', 'smollm3', 'lfm2'])(
   '%s is the same with the config of transformers 4',
   async (architecture) => {
     const base = copyOf(tinyModel(architecture))

@@ -132,6 +132,16 @@ def main(folder: Path) -> None:
     (folder / "distilbert" / "tokenizer.json").unlink()
     (folder / "distilbert" / "vocab.txt").write_text("\n".join(pieces) + "\n")
 
+    torch.manual_seed(1)
+    smollm3 = hf.SmolLM3Config(**decoder, pad_token_id=2, rope_theta=900.0, no_rope_layer_interval=2)
+    # A convolution's input is wider than a layer of the cache, and no multiple of it.
+    narrow: dict[str, Any] = {"hidden_size": 24, "num_attention_heads": 3, "num_key_value_heads": 1}
+    layers: dict[str, Any] = {"num_hidden_layers": 3, "full_attn_idxs": [1], "block_multiple_of": 8, "conv_bias": True}
+    lfm2 = hf.Lfm2Config(**(decoder | narrow | layers), rope_theta=900.0)
+    for name, config in [("smollm3", smollm3), ("lfm2", lfm2)]:
+        save(hf.AutoModelForCausalLM.from_config(config).to(torch.bfloat16), byte_tokenizer(chat=True), folder / name)
+        save_old_config(folder / name, rope_theta=900.0)
+
 
 if __name__ == "__main__":
     main(Path(sys.argv[1]))

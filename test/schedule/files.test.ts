@@ -7,8 +7,8 @@ import { collectEpisodes, recallEpisode } from '../../src/core/app/playing/colle
 import { lastShown } from '../../src/core/app/playing/episode-files.ts'
 import { LiveSession } from '../../src/core/app/sessions/live.ts'
 import { packagePath } from '../../src/core/base/package.ts'
-import { readAvailability } from '../../src/plugins/environments/schedule/roster/availability.ts'
-import { readRoster } from '../../src/plugins/environments/schedule/roster/roster.ts'
+import { readAvailability } from '../../src/plugins/shared/conference/roster/availability.ts'
+import { readRoster } from '../../src/plugins/shared/conference/roster/roster.ts'
 import { planner, USUAL } from './support.ts'
 
 const EXAMPLE = readFileSync(packagePath('data', 'attendees.csv'), 'utf8')

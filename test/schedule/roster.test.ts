@@ -1,9 +1,9 @@
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { options } from '../../src/plugins/environments/schedule/options.ts'
-import { readAvailability } from '../../src/plugins/environments/schedule/roster/availability.ts'
-import { readRoster } from '../../src/plugins/environments/schedule/roster/roster.ts'
-import { readEvent } from '../../src/plugins/environments/schedule/slots.ts'
+import { readAvailability } from '../../src/plugins/shared/conference/roster/availability.ts'
+import { readRoster } from '../../src/plugins/shared/conference/roster/roster.ts'
+import { readEvent } from '../../src/plugins/shared/conference/slots.ts'
 import { temporaryFolder } from '../support/cli.ts'
 
 const fileWith = (name, text) => join(temporaryFolder({ [name]: text }), name)

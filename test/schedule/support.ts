@@ -2,7 +2,7 @@ import { join } from 'node:path'
 import { openWorkbench } from '../../src/core/app/workbench.ts'
 import { builtIns } from '../../src/plugins/built-in.ts'
 import { options } from '../../src/plugins/environments/schedule/options.ts'
-import { usualEvent } from '../../src/plugins/environments/schedule/slots.ts'
+import { usualEvent } from '../../src/plugins/shared/conference/slots.ts'
 import { temporaryFolder } from '../support/cli.ts'
 
 export const USUAL = usualEvent(options.parse({}))

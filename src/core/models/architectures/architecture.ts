@@ -21,6 +21,11 @@ export interface Pass {
   between(x: Tensor): Tensor
   /** Attends over what each token may see, at most `window` positions back. All are [N, heads * size]. */
   attend(layer: number, queries: Tensor, keys: Tensor, values: Tensor, window?: number): Tensor
+  /**
+   * Each part as it was so many tokens back, or zeros before the start. Parts are as wide as keys, and are cached two
+   * to a layer from this one on.
+   */
+  earlier(layer: number, parts: Tensor[], distance: number): Tensor[]
 }
 
 /** The output table of a model whose embeddings are not tied to it. */
@@ -46,6 +51,8 @@ export interface Body {
 export interface Architecture extends Body {
   heads: number
   keyHeads: number
+  /** How many pairs of keys and values are cached for each token. */
+  cacheLayers: number
   vocabulary: number
   /** In its matrices, which is nearly all of them. */
   parameters: number

@@ -19,13 +19,15 @@ export const DecoderConfig = z.object({
   tie_word_embeddings: z.boolean().default(false),
 })
 
+export const EMBEDDINGS = 'model.embed_tokens.weight'
+
 export const LayerTypes = z.array(z.enum(['full_attention', 'sliding_attention']))
 
 /** Where the families differ. */
 export interface Variant {
   activation: keyof typeof ACTIVATIONS
-  /** How a layer rotates its heads, and how far back it sees if that is limited. */
-  attentionOf(layer: number): { theta: number; rope?: RotaryConfig | null; window?: number }
+  /** How a layer rotates its heads, if it does, and how far back it sees if that is limited. */
+  attentionOf(layer: number): { theta?: number; rope?: RotaryConfig | null; window?: number }
   /** Each head's queries and keys are normalised. */
   headNorms?: boolean
   /** What attention and the MLP put out is normalised too. */
@@ -35,6 +37,8 @@ export interface Variant {
   embeddingScale?: number
   queryScale?: number
 }
+
+const unrotated: Rotation = (x, scale) => (scale === 1 ? x : tf.mul(x, scale))
 
 export function gatedDecoder(config: z.infer<typeof DecoderConfig>, variant: Variant): Architecture {
   const layers = config.num_hidden_layers
@@ -46,26 +50,26 @@ export function gatedDecoder(config: z.infer<typeof DecoderConfig>, variant: Var
   const { hidden_size: width, num_attention_heads: heads } = config
   const keyHeads = config.num_key_value_heads ?? heads
   const perLayer = 2 * (heads + keyHeads) * headSize + 3 * config.intermediate_size
-  const embeddings = 'model.embed_tokens.weight'
 
   return {
     layers,
+    cacheLayers: layers,
     headSize,
     width,
     vocabulary: config.vocab_size,
     heads,
     keyHeads,
     parameters: width * (layers * perLayer + (config.tie_word_embeddings ? 1 : 2) * config.vocab_size),
-    embeddings,
+    embeddings: EMBEDDINGS,
     maxTokens: config.max_position_embeddings,
     linears: inEveryLayer('model.layers', layers, [...qkv, 'self_attn.o_proj', ...gateAndUp, 'mlp.down_proj']),
-    outputTable: config.tie_word_embeddings ? embeddings : LM_HEAD,
+    outputTable: config.tie_word_embeddings ? EMBEDDINGS : LM_HEAD,
     rename: (stored) => (stored.endsWith('inv_freq') ? undefined : stored),
 
     forward(pass) {
       const normalise = (name: string, x: tf.Tensor) => rmsNorm(pass, name, x, config.rms_norm_eps, normOffset)
       const rotations = new Map<string, Rotation>()
-      let x = pass.rows(embeddings, pass.tokens)
+      let x = pass.rows(EMBEDDINGS, pass.tokens)
       if (embeddingScale) x = tf.mul(x, embeddingScale)
       for (let layer = 0; layer < layers; layer++) {
         const inLayer = (name: string) => `model.layers.${layer}.${name}`
@@ -74,7 +78,7 @@ export function gatedDecoder(config: z.infer<typeof DecoderConfig>, variant: Var
         const norm = (name: string, input: tf.Tensor) => normalise(inLayer(name), input)
         const { theta, rope, window } = variant.attentionOf(layer)
         const kind = JSON.stringify([theta, rope])
-        const rotate = rotations.get(kind) ?? rotary(pass.positions, headSize, theta, rope)
+        const rotate = rotations.get(kind) ?? (theta ? rotary(pass.positions, headSize, theta, rope) : unrotated)
         rotations.set(kind, rotate)
 
         const [q, k, values] = linears(qkv, norm('input_layernorm', x))

@@ -26,6 +26,7 @@ export function gpt2(json: unknown): Architecture {
 
   return {
     layers: config.n_layer,
+    cacheLayers: config.n_layer,
     width: config.n_embd,
     vocabulary: config.vocab_size,
     heads: config.n_head,

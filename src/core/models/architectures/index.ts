@@ -4,18 +4,28 @@ import type { Architecture, Body, Encoder } from './architecture.ts'
 import { bert, distilbert, roberta } from './bert.ts'
 import { gemma3 } from './gemma.ts'
 import { gpt2 } from './gpt2.ts'
-import { llama, qwen2, qwen3 } from './llama.ts'
+import { lfm2 } from './lfm2.ts'
+import { llama, qwen2, qwen3, smollm3 } from './llama.ts'
 
 type Config = Record<string, unknown>
 
 /** Both are by the `model_type` in config.json. */
-const DECODERS: Record<string, (config: Config) => Architecture> = { gpt2, llama, qwen2, qwen3, gemma3_text: gemma3 }
+const DECODERS: Record<string, (config: Config) => Architecture> = {
+  gpt2,
+  llama,
+  smollm3,
+  qwen2,
+  qwen3,
+  gemma3_text: gemma3,
+  lfm2,
+}
 const ENCODERS: Record<string, (config: Config) => Encoder> = { bert, distilbert, roberta, 'xlm-roberta': roberta }
 const ENCODER_TYPES = 'bert, distilbert or roberta'
 
 export function architectureOf(model: string, config: Config): Architecture {
   const type = String(config.model_type)
-  const remedy = 'or serve it with vLLM, Ollama or llama.cpp and add that endpoint to the config'
+  const remedy =
+    'train it with --backend trl, or serve it with vLLM, Ollama or llama.cpp and add that endpoint to the config'
   if (Object.hasOwn(ENCODERS, type)) {
     throw new UserError(
       `${model} is an encoder, so it cannot chat. To score with it: --reward classifier --set classifier.model=${model}`,

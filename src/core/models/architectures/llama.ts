@@ -1,6 +1,6 @@
 /** Llama and SmolLM, and Qwen, which adds little to them. Qwen2's biases need no code: a layer uses one if it has one. */
 import { z } from 'zod'
-import { type Architecture, Positions, Width } from './architecture.ts'
+import { type Architecture, Layers, Positions, Width } from './architecture.ts'
 import { Activation } from './blocks.ts'
 import { DecoderConfig, gatedDecoder, LayerTypes } from './gated-decoder.ts'
 import { RotaryConfig } from './rotary.ts'
@@ -21,6 +21,18 @@ const QwenConfig = LlamaConfig.extend({
   layer_types: LayerTypes.nullish(),
 })
 
+const SmolLm3Config = LlamaConfig.extend({
+  num_key_value_heads: Width.nullish().default(4),
+  max_position_embeddings: Positions.default(32_768),
+  tie_word_embeddings: z.boolean().default(true),
+  rope_theta: z.number().default(2_000_000),
+  /** Despite its name, it has a 1 for each layer that rotates. */
+  no_rope_layers: z.array(z.int()).nullish(),
+  no_rope_layer_interval: Layers.default(4),
+  // No SmolLM3 sets it.
+  use_sliding_window: z.literal(false).optional(),
+})
+
 function rotationOf(config: z.infer<typeof LlamaConfig>) {
   return { theta: config.rope_theta, rope: config.rope_parameters ?? config.rope_scaling }
 }
@@ -28,6 +40,15 @@ function rotationOf(config: z.infer<typeof LlamaConfig>) {
 export function llama(json: unknown): Architecture {
   const config = LlamaConfig.parse(json)
   return gatedDecoder(config, { activation: config.hidden_act, attentionOf: () => rotationOf(config) })
+}
+
+export function smollm3(json: unknown): Architecture {
+  const config = SmolLm3Config.parse(json)
+  const rotates = (layer: number) => config.no_rope_layers?.[layer] ?? (layer + 1) % config.no_rope_layer_interval
+  return gatedDecoder(config, {
+    activation: config.hidden_act,
+    attentionOf: (layer) => (rotates(layer) ? rotationOf(config) : {}),
+  })
 }
 
 export function qwen2(json: unknown): Architecture {

@@ -89,13 +89,20 @@ export function forward(
 
   const linear = (name: string, x: tf.Tensor) => linears([name], x)[0]
 
-  function maskOf(seen: Pick<Text, 'mask' | 'positions'>, window?: number): tf.Tensor {
+  type Seen = Pick<Text, 'mask' | 'positions'>
+  const distanceTo = (seen: Seen) =>
+    tf.sub(tf.reshape(text.positions, [batch, 1, length, 1]), tf.reshape(seen.positions, [batch, 1, 1, -1]))
+
+  function maskOf(seen: Seen, window?: number): tf.Tensor {
     if (window === undefined) return seen.mask
-    const distance = tf.sub(
-      tf.reshape(text.positions, [batch, 1, length, 1]),
-      tf.reshape(seen.positions, [batch, 1, 1, -1]),
-    )
-    return tf.add(seen.mask, tf.mul(tf.cast(tf.greaterEqual(distance, tf.scalar(window, 'int32')), 'float32'), HIDDEN))
+    const isTooFar = tf.greaterEqual(distanceTo(seen), tf.scalar(window, 'int32'))
+    return tf.add(seen.mask, tf.mul(tf.cast(isTooFar, 'float32'), HIDDEN))
+  }
+
+  /** Of `values` in heads, the one that each token sees at this distance. */
+  function picked(seen: Seen, values: tf.Tensor, distance: number): tf.Tensor {
+    const isThere = tf.logicalAnd(tf.equal(distanceTo(seen), tf.scalar(distance, 'int32')), tf.equal(seen.mask, 0))
+    return tf.matMul(tf.tile(tf.cast(isThere, 'float32'), [1, values.shape[1] as number, 1, 1]), values)
   }
 
   const { visible, places } = text
@@ -107,6 +114,8 @@ export function forward(
     const size = architecture.headSize
     return tf.transpose(tf.reshape(x, [batch, -1, (x.shape.at(-1) as number) / size, size]), [0, 2, 1, 3])
   }
+
+  const inRows = (x: tf.Tensor) => tf.reshape(tf.transpose(x, [0, 2, 1, 3]), [batch * length, -1])
 
   /** Keys or values, as each tile's columns have them. */
   const inView = (x: tf.Tensor) => inHeads(visible && places ? gatherTiles(x, visible, places) : x)
@@ -126,8 +135,15 @@ export function forward(
       fresh.values[layer] = seen.values
       const cached = past && { keys: past.keys[layer], values: past.values[layer], mask: maskOf(past, window) }
       const mixed = cached ? cachedAttention(inHeads(queries), cached, seen) : attention(inHeads(queries), seen)
-      return tf.reshape(tf.transpose(mixed, [0, 2, 1, 3]), [batch * length, -1])
+      return inRows(mixed)
     },
+    earlier: (first, parts, distance) =>
+      parts.map((part, at) => {
+        const [side, layer] = [at % 2 ? ('values' as const) : ('keys' as const), first + Math.floor(at / 2)]
+        fresh[side][layer] ??= inView(part)
+        const own = picked(columns, fresh[side][layer], distance)
+        return inRows(past ? tf.add(own, picked(past, past[side][layer], distance)) : own)
+      }),
   })
   return { hidden, ...fresh, linear }
 }

@@ -20,7 +20,7 @@ export class KvCache {
     /** How many times its size to allocate, which costs nothing until it is written. */
     room = 1,
   ) {
-    const { layers, keyHeads, headSize } = architecture
+    const { cacheLayers: layers, keyHeads, headSize } = architecture
     const shape = [slots, keyHeads, capacity, headSize]
     const blank = () => ({ shape, data: new Float32Array(Math.ceil(room * sizeOf(shape))).subarray(0, sizeOf(shape)) })
     const side = (): Weights => Object.fromEntries(Array.from({ length: layers }, (_, layer) => [layer, blank()]))
@@ -28,7 +28,7 @@ export class KvCache {
   }
 
   get bytes(): number {
-    return SIDES.length * this.architecture.layers * this.stored.keys[0].data.byteLength
+    return SIDES.length * this.architecture.cacheLayers * this.stored.keys[0].data.byteLength
   }
 
   /** The first `count` sequences, without a copy. */

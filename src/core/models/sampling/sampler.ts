@@ -113,10 +113,10 @@ export class Sampler {
       if (sequence.signal?.aborted) sequence.resolve({ tokens: [], logProbs: [], allowed: [], finish: 'cancelled' })
       else this.waiting.push(sequence)
     }
-    const { layers, keyHeads, headSize } = this.network.architecture
+    const { cacheLayers, keyHeads, headSize } = this.network.architecture
     const next = [...active, ...this.waiting.slice(0, MAX_BATCH)]
     const longest = Math.max(...next.map(likelyLength))
-    const fitting = Math.floor(MAX_CACHE_BYTES / (longest * layers * keyHeads * headSize * 8))
+    const fitting = Math.floor(MAX_CACHE_BYTES / (longest * cacheLayers * keyHeads * headSize * 8))
     const room = Math.min(MAX_BATCH, Math.max(1, fitting)) - active.length
     return active.length === 0 || room >= Math.min(REFILL, this.waiting.length) ? this.waiting.splice(0, room) : []
   }

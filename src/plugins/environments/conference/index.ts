@@ -1,13 +1,25 @@
 /** An agent decides whether two people at a conference should meet now, with four tools to help. */
 
-import { type Environment, type Format, type Plugin, Random, type Row, seedFrom, type Task, UserError } from 'reins'
+import {
+  type Environment,
+  type Format,
+  type Plugin,
+  Random,
+  type Row,
+  type Stage,
+  seedFrom,
+  type Task,
+  type Tool,
+  UserError,
+} from 'reins'
 import { z } from 'zod'
 import { describe } from './describe.ts'
 import { ANSWERS, ladder, toolUse, verdictIn } from './ladder.ts'
 import { byAllFindings, byOutlook, following, PERSONA_NAMES, PERSONAS, type Persona, regardless } from './personas.ts'
+import { type RealPair, realPairs } from './real-pair.ts'
 import { recipe } from './recipe.ts'
 import { chanceGiven, chanceOnAverage, drawScenario, drawUntold } from './scenario.ts'
-import { type Case, NO_PREDICTOR, toolsFor, USUAL_PREDICTOR } from './tools.ts'
+import { type Case, NO_PREDICTOR, simulatedTools, toolsFor, USUAL_PREDICTOR } from './tools.ts'
 
 const options = z.object({
   persona: z.enum(PERSONA_NAMES).optional().describe("The agent's manner; if unset, each scenario draws one"),
@@ -22,6 +34,14 @@ const options = z.object({
     .boolean()
     .default(true)
     .describe('Constrained decoding: hold a local model to well-formed tool calls, and then to YES or NO'),
+  roster: z.string().default('').describe('A CSV of your own attendees, which --data also names'),
+  pair: z.array(z.string()).default([]).describe('Two names in the roster; if unset, the pairs that were asked for'),
+  event: z
+    .string()
+    .default('')
+    .describe("The event file that the roster's hours refer to")
+    .meta({ names: 'file', placeholder: 'three days of three slots' }),
+  ignore: z.array(z.string()).default([]).describe('Columns of the roster to pass over'),
 })
 type Options = z.infer<typeof options>
 
@@ -54,10 +74,19 @@ function personaOf({ id }: Task, { persona }: Options): Persona {
   return persona ?? PERSONA_NAMES[seedFrom('persona', id) % PERSONA_NAMES.length]
 }
 
+function toolsOf({ prompt, data }: Task, { options, models, warn }: Stage<Options>): Tool[] {
+  const { results }: Partial<RealPair> = Object(data)
+  if (results) return toolsFor((tool) => results[tool])
+  const predictor = options.predictor ?? (models.has(USUAL_PREDICTOR) ? USUAL_PREDICTOR : undefined)
+  if (!predictor) warn(UNTRAINED)
+  return simulatedTools(prompt, data as Case, models, predictor ?? NO_PREDICTOR)
+}
+
 const conference: Environment<Options> = {
   name: 'conference',
   description: 'Decide, with tools, whether two attendees should meet',
   options,
+  dataOption: 'roster',
   roles: { advisor: { kind: 'chat' } },
   rewards: [ladder.name],
   metrics: ['accuracy', 'answered'],
@@ -76,7 +105,9 @@ const conference: Environment<Options> = {
 
   simulator: { endless: true, examples },
 
-  *tasks(split, { rows }) {
+  async *tasks(split, { rows, options }) {
+    if (options.roster) return yield* await realPairs(options)
+    if (options.pair.length > 0) throw new UserError('Name the roster that this pair is in with --data.')
     if (rows) throw new UserError('conference makes its own scenarios. Give a meeting table to: reins train predictor')
     for (let number = 1; ; number++) {
       const { description, facts, apparent, untold } = scenario(split, number)
@@ -87,22 +118,22 @@ const conference: Environment<Options> = {
 
   async run(task, stage) {
     const { constrain } = stage.options
-    const predictor = stage.options.predictor ?? (stage.models.has(USUAL_PREDICTOR) ? USUAL_PREDICTOR : undefined)
-    if (!predictor) stage.warn(UNTRAINED)
+    const { settled }: Partial<RealPair> = Object(task.data)
     const persona = personaOf(task, stage.options)
     const ask = stage.chat('advisor', {
       system: DUTY,
-      tools: toolsFor(task.prompt, task.data as Case, stage.models, predictor ?? NO_PREDICTOR),
+      tools: toolsOf(task, stage),
       maxToolRounds: MOST_TURNS - 1,
-      constrain: constrain ? { toolFirst: true, answers: ANSWERS } : undefined,
+      constrain: constrain ? { toolFirst: true, answers: settled ? [settled] : ANSWERS } : undefined,
     })
     const verdict = verdictIn(
       await ask(`Be ${persona}. ${PERSONAS[persona].manner}\n${task.prompt}\nShould they meet?`),
     )
-    const result = { persona, verdict: verdict ?? null, truth: task.reference ?? null }
+    const truth = task.reference
+    const result = { persona, verdict: settled ?? verdict ?? null, ...(truth && { truth }) }
     const row = Object.values(result).map((value) => value ?? 'none')
     stage.show(() => [{ kind: 'table', title: 'Outcome', columns: Object.keys(result), rows: [row] }])
-    return { ...result, accuracy: verdict === task.reference, answered: verdict !== undefined }
+    return { ...result, ...(truth && { accuracy: verdict === truth }), answered: verdict !== undefined }
   },
 }
 

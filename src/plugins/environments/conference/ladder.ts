@@ -12,14 +12,16 @@ export function verdictIn(text: string): string | undefined {
 }
 
 /** Each thing done right is a rung up: saying something, finishing, using a tool, giving a verdict, being right. */
-function climb(episode: Episode, role: string): number {
+function climb(episode: Episode, role: string): number | null {
   const last = turnsOf(episode, role).at(-1)
   if (!last?.message.content.trim()) return -1
   if (last.finish !== 'stop' || last.message.toolCalls?.length) return -0.75
   if (!usedTool(episode)) return -0.5
   const verdict = verdictIn(last.message.content)
   if (!verdict) return -0.25
-  return verdict === episode.task.reference ? 1 : 0.1
+  const { reference } = episode.task
+  if (reference === undefined) return null
+  return verdict === reference ? 1 : 0.1
 }
 
 /** A call that came back as an error does not count. */

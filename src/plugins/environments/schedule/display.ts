@@ -1,6 +1,7 @@
 import type { Block } from 'reins'
+import type { Guest } from '../../shared/conference/attendees.ts'
 import { type Conference, DAYS, dayOf, type Meeting, TIMES, timeOf } from '../../shared/conference/simulator.ts'
-import { EVERY_SLOT, type Guest } from './guests.ts'
+import { EVERY_SLOT } from './guests.ts'
 import type { Offer } from './offer.ts'
 
 /** Four columns of this width fit beside the list of sessions in 80 columns. */

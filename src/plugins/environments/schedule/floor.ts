@@ -1,6 +1,6 @@
 import { mean, sum } from 'reins'
+import type { Guest } from '../../shared/conference/attendees.ts'
 import { BURNOUT, type Conference, drainOf, type Pair, satisfactionOf } from '../../shared/conference/simulator.ts'
-import type { Guest } from './guests.ts'
 
 /** One slot while it is being booked. */
 export class Floor {

@@ -1,12 +1,6 @@
 import { type Episode, Random, seedFrom, type Task } from 'reins'
-import { type Attendee, drawAttendees } from '../../shared/conference/attendees.ts'
+import { drawAttendees, type Guest } from '../../shared/conference/attendees.ts'
 import { DAYS, dayOf, type Meeting, SLOTS } from '../../shared/conference/simulator.ts'
-
-/** An attendee, with the slots in which they can meet. `title` is their role as they wrote it. */
-export type Guest = Attendee & { available: number[]; email?: string; title?: string; company?: string }
-
-/** The same for a name however it is typed. */
-export const nameKey = (name: string): string => name.normalize('NFKC').toLowerCase().replace(/\s+/g, ' ').trim()
 
 export const EVERY_SLOT = Array.from({ length: SLOTS }, (_, slot) => slot)
 

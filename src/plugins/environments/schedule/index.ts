@@ -11,7 +11,9 @@ import {
   type Task,
   UserError,
 } from 'reins'
+import { readRoster } from '../../shared/conference/roster/roster.ts'
 import { Conference, type Pair, SLOTS } from '../../shared/conference/simulator.ts'
+import { usualEvent } from '../../shared/conference/slots.ts'
 import { BASELINES } from './baselines.ts'
 import { gridOf, offerOf, summaryOf } from './display.ts'
 import { calendarOf, calendarsOf } from './event/calendar.ts'
@@ -23,9 +25,7 @@ import { Floor } from './floor.ts'
 import { guestsOf, meetingsOf } from './guests.ts'
 import { Offer, SCHEDULER } from './offer.ts'
 import { type Options, options } from './options.ts'
-import { readRoster } from './roster/roster.ts'
 import { gainOf } from './shaping.ts'
-import { usualEvent } from './slots.ts'
 import { valuesTrainer } from './values/trainer.ts'
 
 /** A user's roster is played so many times, with different luck, so that an evaluation has intervals. */

@@ -1,9 +1,9 @@
 import { z } from 'zod'
+import { MOST_ATTENDEES } from '../../shared/conference/attendees.ts'
 import { TIMES } from '../../shared/conference/simulator.ts'
+import { isTimeZone, minutesOf, USUAL_CLOCK } from '../../shared/conference/slots.ts'
 
 const CLOCK = /^([01]?\d|2[0-3]):[0-5]\d$/
-/** Memory grows with the square of the crowd. */
-export const MOST_ATTENDEES = 5000
 
 export const options = z
   .object({
@@ -30,9 +30,9 @@ export const options = z
     times: z
       .array(z.string().regex(CLOCK, 'write each time as 14:00'))
       .length(TIMES.length, 'give three times, as 10:00,14:00,18:00')
-      .default(['10:00', '14:00', '18:00'])
+      .default(USUAL_CLOCK.times)
       .describe('When the morning, afternoon and evening meetings begin'),
-    minutes: z.int().positive().default(30).describe('How long a meeting is in a calendar'),
+    minutes: z.int().positive().default(USUAL_CLOCK.minutes).describe('How long a meeting is in a calendar'),
     timeZone: z
       .string()
       .refine(isTimeZone, 'name a zone such as Europe/Paris')
@@ -45,17 +45,3 @@ export const options = z
   )
 
 export type Options = z.infer<typeof options>
-
-/** Since midnight. */
-export function minutesOf(time: string): number {
-  const [hours, minutes] = time.split(':').map(Number)
-  return 60 * hours + minutes
-}
-
-export function isTimeZone(timeZone: string): boolean {
-  try {
-    return timeZone === '' || Boolean(new Intl.DateTimeFormat('en', { timeZone }))
-  } catch {
-    return false
-  }
-}

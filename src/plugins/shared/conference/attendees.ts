@@ -6,6 +6,8 @@ export type Job = (typeof ROLES)[number]
 const TOPICS = ['robotics', 'health', 'finance', 'climate', 'security', 'games', 'education', 'retail']
 
 export const MOST_SENIOR = 5
+/** A plan's memory grows with the square of the crowd. */
+export const MOST_ATTENDEES = 5000
 
 export type Attendee = {
   name: string
@@ -18,6 +20,12 @@ export type Attendee = {
   energy: number
   mood: number
 }
+
+/** An attendee, with the slots in which they can meet. `title` is their role as they wrote it. */
+export type Guest = Attendee & { available: number[]; email?: string; title?: string; company?: string }
+
+/** The same for a name however it is typed. */
+export const nameKey = (name: string): string => name.normalize('NFKC').toLowerCase().replace(/\s+/g, ' ').trim()
 
 /** How much two roles have to offer each other, from -1 to 1. Each row goes as far as the diagonal. */
 const FIT: Record<Job, number[]> = {

@@ -4,8 +4,8 @@
  */
 import { createHash } from 'node:crypto'
 import { UserError } from 'reins'
-import { nameKey } from '../guests.ts'
-import { clockAt } from '../slots.ts'
+import { nameKey } from '../../../shared/conference/attendees.ts'
+import { clockAt } from '../../../shared/conference/slots.ts'
 import { type Entry, type Person, type Plan, peopleKey, revisionOf } from './plan.ts'
 import { Scorer } from './scorer.ts'
 

@@ -1,7 +1,7 @@
 /** What the organiser sees of a plan. */
 import type { Block } from 'reins'
-import { some } from '../roster/roster.ts'
-import { shortLabel } from '../slots.ts'
+import { some } from '../../../shared/conference/roster/roster.ts'
+import { shortLabel } from '../../../shared/conference/slots.ts'
 import { agendasOf, type Entry, type Plan, partnerIn, peopleKey, revisionOf } from './plan.ts'
 import { Scorer } from './scorer.ts'
 

@@ -1,8 +1,9 @@
 /** A real event's plan, as a session records it. */
+
+import { nameKey } from '../../../shared/conference/attendees.ts'
+import type { Roster } from '../../../shared/conference/roster/roster.ts'
 import type { Pair } from '../../../shared/conference/simulator.ts'
-import { nameKey } from '../guests.ts'
-import type { Roster } from '../roster/roster.ts'
-import type { Event, Slot } from '../slots.ts'
+import type { Event, Slot } from '../../../shared/conference/slots.ts'
 
 export type Booking = { slot: number; pair: Pair; table?: string; isPinned?: boolean }
 

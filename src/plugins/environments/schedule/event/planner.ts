@@ -3,9 +3,9 @@
  * then filled by a maximum-weight matching that favours those with the fewest meetings, and the shares are evened out.
  */
 import { seedFrom } from 'reins'
+import { nameKey } from '../../../shared/conference/attendees.ts'
 import type { Pair } from '../../../shared/conference/simulator.ts'
 import { maximumWeightMatching } from '../blossom.ts'
-import { nameKey } from '../guests.ts'
 import { Diary } from './diary.ts'
 import { type Booking, type Plan, pairKey } from './plan.ts'
 import { placeRequired } from './required.ts'

@@ -1,8 +1,8 @@
 /** Finds slots for the meetings that must be held, with the integer solver HiGHS, or names the few that cannot all be. */
 import type { Highs } from 'highs'
 import { UserError } from 'reins'
+import { some } from '../../../shared/conference/roster/roster.ts'
 import type { Pair } from '../../../shared/conference/simulator.ts'
-import { some } from '../roster/roster.ts'
 import { type Booking, type Plan, pairKey } from './plan.ts'
 
 /** `slots` are those that it may have. */

@@ -2,9 +2,9 @@
 import { sigmoid, sum } from 'reins'
 import { z } from 'zod'
 import { ROLES, roleFit } from '../../../shared/conference/attendees.ts'
+import { kindOf } from '../../../shared/conference/roster/cells.ts'
+import type { Roster } from '../../../shared/conference/roster/roster.ts'
 import type { Pair } from '../../../shared/conference/simulator.ts'
-import { kindOf } from '../roster/cells.ts'
-import type { Roster } from '../roster/roster.ts'
 import { pairKey } from './plan.ts'
 
 const Profile = z.object({

@@ -1,8 +1,8 @@
 /** A plan as a spreadsheet, and that spreadsheet as the plan to keep. */
 import { columnKey, readRecords, UserError } from 'reins'
 import { z } from 'zod'
-import { nameKey } from '../guests.ts'
-import { type Event, slotAt } from '../slots.ts'
+import { nameKey } from '../../../shared/conference/attendees.ts'
+import { type Event, slotAt } from '../../../shared/conference/slots.ts'
 import { agendasOf, clockOf, type Earlier, type Entry, type Plan, partnerIn, peopleKey, revisionOf } from './plan.ts'
 import { Scorer } from './scorer.ts'
 

@@ -3,6 +3,7 @@
  * weight in the matching is how much it raises the two people's values over resting, so each slot plans for the later ones.
  */
 import { dot } from 'reins'
+import type { Guest } from '../../../shared/conference/attendees.ts'
 import { ROLES } from '../../../shared/conference/attendees.ts'
 import {
   BURNOUT,
@@ -14,7 +15,6 @@ import {
   WEIGHTS,
 } from '../../../shared/conference/simulator.ts'
 import type { Floor } from '../floor.ts'
-import type { Guest } from '../guests.ts'
 
 /** `rate` and `meetings` are the success rate and the meetings for each person under the policy, which price one success. */
 export type Values = { bySlot: number[][]; rate: number; meetings: number }

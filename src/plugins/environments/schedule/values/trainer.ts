@@ -1,10 +1,11 @@
 /** Approximate policy iteration: play conferences by matching on the values, then fit the values again, from the last slot back. */
 import { type Job, matrix, mean, Random, seedFrom, type Task, type Trainer, UserError } from 'reins'
 import { z } from 'zod'
+import type { Guest } from '../../../shared/conference/attendees.ts'
 import { Conference, type Outlook, type Pair, SLOTS } from '../../../shared/conference/simulator.ts'
 import { bestPartners, matching } from '../baselines.ts'
 import { Floor } from '../floor.ts'
-import { type Guest, guestsOf } from '../guests.ts'
+import { guestsOf } from '../guests.ts'
 import { SCHEDULER } from '../offer.ts'
 import { byValues, type Choices, choicesOf, earned, expected, featuresOf, type Values } from './model.ts'
 

@@ -1,10 +1,9 @@
 /** Reads the user's own attendees. A plan that silently lacked someone would be worse than none, so any fault refuses it. */
 import { stripVTControlCharacters } from 'node:util'
 import { BadRow, type DataRecord, type FileLine, readRecords, UserError } from 'reins'
-import type { Pair } from '../../../shared/conference/simulator.ts'
-import { type Guest, nameKey } from '../guests.ts'
-import { MOST_ATTENDEES, options } from '../options.ts'
-import { type Event, usualEvent } from '../slots.ts'
+import { type Guest, MOST_ATTENDEES, nameKey } from '../attendees.ts'
+import type { Pair } from '../simulator.ts'
+import { type Event, USUAL_CLOCK, usualEvent } from '../slots.ts'
 import { readAvailability } from './availability.ts'
 import { kindOf, readEmail, readSeniority, readShare, readStatus, saysNo } from './cells.ts'
 import { type Columns, columnsOf, type Field, fieldOf } from './columns.ts'
@@ -33,7 +32,7 @@ const MOST_NAMED = 6
 const MOST_ROWS = 10 * MOST_ATTENDEES
 
 export async function readRoster(file: string, reading: Reading = {}): Promise<Roster> {
-  const { event = usualEvent(options.parse({})), ignore = [], formerNames = [] } = reading
+  const { event = usualEvent(USUAL_CLOCK), ignore = [], formerNames = [] } = reading
   const records: FileLine[] = []
   for await (const record of readRecords(file, (heading) => ![undefined, 'company'].includes(fieldOf(heading)?.field)))
     if (records.push(record) > MOST_ROWS) throw wrongCount(file, 'more')

@@ -2,8 +2,7 @@
 import { readFile } from 'node:fs/promises'
 import { columnKey, UserError } from 'reins'
 import { z } from 'zod'
-import { dayOf, SLOTS, TIMES, timeOf } from '../../shared/conference/simulator.ts'
-import { isTimeZone, minutesOf, type Options } from './options.ts'
+import { dayOf, SLOTS, TIMES, timeOf } from './simulator.ts'
 
 export type Slot = {
   /** Its column in a plan. */
@@ -30,6 +29,10 @@ export type Event = {
   isOwn?: boolean
 }
 
+/** What holds where there is no event file, or where it is silent. */
+type Clock = { start: string; times: string[]; minutes: number; timeZone: string }
+
+export const USUAL_CLOCK: Clock = { start: '', times: ['10:00', '14:00', '18:00'], minutes: 30, timeZone: '' }
 export const DAY_MS = 86_400_000
 export const WEEKDAYS = ['Sunday', 'Monday', 'Tuesday', 'Wednesday', 'Thursday', 'Friday', 'Saturday']
 const MOST = { slots: 100, tables: 5000 }
@@ -69,12 +72,7 @@ const File = z.strictObject({
   organizer: organizer.optional(),
 })
 
-export function usualEvent({
-  start,
-  times,
-  minutes,
-  timeZone,
-}: Pick<Options, 'start' | 'times' | 'minutes' | 'timeZone'>): Event {
+export function usualEvent({ start, times, minutes, timeZone }: Clock): Event {
   const slots = Array.from({ length: SLOTS }, (_, slot): Slot => {
     const [day, time] = [dayOf(slot), timeOf(slot)]
     const date = start && new Date(Date.parse(start) + (day - 1) * DAY_MS).toISOString().slice(0, 10)
@@ -83,7 +81,7 @@ export function usualEvent({
   return { slots, minutes, timeZone }
 }
 
-export async function readEvent(options: Options): Promise<Event> {
+export async function readEvent(options: Clock & { event: string }): Promise<Event> {
   const { event: file } = options
   if (!file) return usualEvent(options)
   const refusal = (fault: string) => new UserError(`Mend ${file}, and try again: ${fault}.`)
@@ -140,4 +138,18 @@ export function shortLabel({ slots, isOwn }: Event, { label, day }: Slot): strin
   return slots.at(-1)?.day === 1
     ? label.slice(-5)
     : `${(slots.at(-1)?.day ?? day) > 7 ? label.slice(9, 14) : label.slice(0, 3)} ${label.slice(-5)}`
+}
+
+/** Since midnight. */
+export function minutesOf(time: string): number {
+  const [hours, minutes] = time.split(':').map(Number)
+  return 60 * hours + minutes
+}
+
+export function isTimeZone(timeZone: string): boolean {
+  try {
+    return timeZone === '' || Boolean(new Intl.DateTimeFormat('en', { timeZone }))
+  } catch {
+    return false
+  }
 }

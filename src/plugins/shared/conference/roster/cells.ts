@@ -1,6 +1,6 @@
 /** Reads single cells of a roster. */
 import { BadRow } from 'reins'
-import { type Job, MOST_SENIOR } from '../../../shared/conference/attendees.ts'
+import { type Job, MOST_SENIOR } from '../attendees.ts'
 
 /** The first that fits a title is its kind. */
 const KINDS: [Job, RegExp][] = [

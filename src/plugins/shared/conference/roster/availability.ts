@@ -1,6 +1,6 @@
 /** Reads when someone can meet, as people type it: "day 1; day 2 morning", "afternoons", "Tue 1-3pm", "not day 3". */
 import { BadRow } from 'reins'
-import { TIMES } from '../../../shared/conference/simulator.ts'
+import { TIMES } from '../simulator.ts'
 import type { Event } from '../slots.ts'
 import { DATE_OR_HOURS, slotsInHours, slotsOnDays, slotsWhere } from './hours.ts'
 
