@@ -1,16 +1,20 @@
 /**
- * Times Reins beside TRL, transformers and stable-baselines3. Each side does the whole job in a process of its own,
+ * Times Reins beside TRL, transformers, llama.cpp and stable-baselines3. Each side does the whole job in a process of its own,
  * in turn, and the two are checked to have computed the same thing.
  *
  *   case          job                                        checked to be the same                 target ratio
- *   sft           one epoch of 48 rows, 8 a step             every step's loss, within 0.001        2
+ *   sft           one epoch of 48 rows, 8 a step             every step's loss, within 0.001        2.3
  *   dpo           three epochs of 12 pairs, 4 a step         every step's loss, within 0.001        3
- *   grpo          3 rounds of 4 prompts x 4 samples          the prompts, and roughly the length    3
+ *   grpo          3 rounds of 4 prompts x 4 samples          the prompts, and roughly the length    3.3
  *   sample        32 greedy replies, 8 at a time             every token                            2.5
+ *   chat-1.7b     3 greedy replies in int8, one at a time    their starts, and roughly the length   1
+ *   sample-1.7b   24 of them, 8 at a time                    the same                               1.5
+ *   sft-int8      sft in int8, beside Reins in fp32          every step's loss, within 0.03         1.25
+ *   sft-int8-1.7b half of that job, on the larger model      the same                               1.5
  *   ppo-cartpole  100,000 steps, hidden layers of 64         the updates, and a return over 475     8
  *   sac-pendulum  6,000 steps, hidden layers of 256          the updates, and a return over -600    3
  *
- * Training is LoRA of rank 16 on every linear layer, in fp32, from the same adapter and on the same rows. The sides
+ * Training is LoRA of rank 16 on every linear layer, from the same adapter and on the same rows. The sides
  * cannot draw the same random numbers, so the checks of sampled cases are looser. Reins skips the reference model
  * while the policy still equals it, and refills a batch as replies end, which `generate` cannot.
  *
@@ -31,16 +35,20 @@ import { table } from '../src/ui/text/lines.ts'
 import { type Bench, type Case, type Figure, race, type Settings } from './speed/case.ts'
 import { ppoCartpole, ppoCartpolePlain, sacPendulum } from './speed/control.ts'
 import { dpoLong, inBf16, matmulShare, scaling } from './speed/extras.ts'
-import { sampleBesideLlamaCpp } from './speed/llama-cpp.ts'
-import { randomModel } from './speed/model.ts'
+import { besideLlamaCpp } from './speed/llama-cpp.ts'
+import { LARGE_MODEL, randomModel } from './speed/model.ts'
 import { sample } from './speed/sample.ts'
-import { dpo, grpo, sft } from './speed/training.ts'
+import { dpo, grpo, sft, sftInInt8 } from './speed/training.ts'
 
 const MAIN: Record<string, Case> = {
   sft: race(sft),
   dpo: race(dpo),
   grpo: race(grpo),
   sample: race(sample),
+  'chat-1.7b': race(besideLlamaCpp(1)),
+  'sample-1.7b': race(besideLlamaCpp(8)),
+  'sft-int8': race(sftInInt8()),
+  'sft-int8-1.7b': race(sftInInt8(LARGE_MODEL, 3)),
   'ppo-cartpole': race(ppoCartpole),
   'sac-pendulum': race(sacPendulum(256)),
 }
@@ -48,7 +56,6 @@ const EXTRA: Record<string, Case> = {
   'sft-bf16': inBf16(sft),
   'dpo-bf16': inBf16(dpo),
   'grpo-bf16': inBf16(grpo),
-  'sample-llama-cpp': race(sampleBesideLlamaCpp),
   'ppo-cartpole-plain': race(ppoCartpolePlain),
   'sac-pendulum-64': race(sacPendulum(64)),
   'matmul-share': matmulShare,

@@ -1,14 +1,16 @@
-/** Writes a Llama checkpoint as the fp32 GGUF file that llama.cpp reads. Its converter is not part of its binaries. */
+/** Writes a Llama checkpoint as the Q8_0 GGUF file that llama.cpp reads. Its converter is not part of its binaries. */
 import { appendFileSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { bytesOf, type NdArray } from '../../src/core/base/arrays.ts'
-import { readSafetensors } from '../../src/core/formats/safetensors.ts'
+import { bytesOf, type NdArray, sizeOf } from '../../src/core/base/arrays.ts'
+import { readSafetensors, shapesIn } from '../../src/core/formats/safetensors.ts'
 import { insist } from './case.ts'
 
 const VERSION = 3
 const ALIGNMENT = 32
 const TYPES = { uint32: 4, int32: 5, float32: 6, string: 8, array: 9 }
-const FLOAT_TENSOR = 0
+const TENSOR_TYPES = { float32: 0, q8: 8 }
+/** In Q8_0, so many values share a scale of 16 bits. */
+const BLOCK = 32
 const TOKEN_TYPES = { normal: 1, control: 3 }
 
 const NAMES = {
@@ -48,6 +50,24 @@ function interleaved({ shape: [rows, width], data }: NdArray<Float32Array>, head
   return result
 }
 
+/** The bits of the float16 nearest to a number that is not negative. */
+function asHalf(value: number): number {
+  const exponent = Math.max(-14, Math.floor(Math.log2(value)))
+  return ((exponent + 14) << 10) + Math.round(value * 2 ** (10 - exponent))
+}
+
+function inQ8(values: Float32Array): Buffer {
+  const bytes = Buffer.alloc((values.length / BLOCK) * (BLOCK + 2))
+  for (let start = 0, to = 0; start < values.length; start += BLOCK, to += BLOCK + 2) {
+    let largest = 0
+    for (let at = 0; at < BLOCK; at++) largest = Math.max(largest, Math.abs(values[start + at]))
+    bytes.writeUInt16LE(asHalf(largest / 127), to)
+    const factor = largest && 127 / largest
+    for (let at = 0; at < BLOCK; at++) bytes[to + 2 + at] = Math.round(values[start + at] * factor)
+  }
+  return bytes
+}
+
 export function writeGguf(model: string, file: string): void {
   const read = (name: string) => JSON.parse(readFileSync(join(model, name), 'utf8'))
   const [config, tokenizer] = [read('config.json'), read('tokenizer.json')]
@@ -77,20 +97,25 @@ export function writeGguf(model: string, file: string): void {
     'tokenizer.chat_template': text(read('tokenizer_config.json').chat_template),
   }
 
-  const weights = Object.entries(readSafetensors(join(model, 'model.safetensors')))
+  const checkpoint = join(model, 'model.safetensors')
+  const weights = Object.entries(shapesIn(checkpoint))
   const parts = [Buffer.from('GGUF'), u32(VERSION), u64(weights.length), u64(Object.keys(settings).length)]
   for (const [name, value] of Object.entries(settings)) parts.push(sized(name), Buffer.concat(value))
   let offset = 0
-  for (const [name, { shape, data }] of weights) {
+  for (const [name, shape] of weights) {
     const renamed = Object.entries(NAMES).reduce((sofar, [theirs, ours]) => sofar.replace(theirs, ours), name)
-    parts.push(sized(renamed), u32(shape.length), ...shape.toReversed().map(u64), u32(FLOAT_TENSOR), u64(offset))
-    offset += data.byteLength + paddingAfter(data.byteLength).length
+    const [type, bytes] =
+      shape.length > 1 ? [TENSOR_TYPES.q8, (sizeOf(shape) / BLOCK) * (BLOCK + 2)] : [TENSOR_TYPES.float32, 4 * shape[0]]
+    parts.push(sized(renamed), u32(shape.length), ...shape.toReversed().map(u64), u32(type), u64(offset))
+    offset += bytes + paddingAfter(bytes).length
   }
   const header = Buffer.concat(parts)
   writeFileSync(file, Buffer.concat([header, paddingAfter(header.length)]))
   const headSize = config.hidden_size / config.num_attention_heads
-  for (const [name, weight] of weights) {
+  for (const [name, shape] of weights) {
+    const { [name]: weight } = readSafetensors(checkpoint, (each) => each === name)
     const data = /[qk]_proj/.test(name) ? interleaved(weight, headSize) : weight.data
-    appendFileSync(file, Buffer.concat([bytesOf(data), paddingAfter(data.byteLength)]))
+    const bytes = shape.length > 1 ? inQ8(data) : bytesOf(data)
+    appendFileSync(file, Buffer.concat([bytes, paddingAfter(bytes.length)]))
   }
 }

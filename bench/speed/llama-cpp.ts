@@ -1,96 +1,64 @@
-/** The sample case beside llama.cpp's server, with weights and cache in fp32. Writing its file is not timed. */
-import { spawn, spawnSync } from 'node:child_process'
-import { once } from 'node:events'
-import { existsSync, readFileSync } from 'node:fs'
-import { type IncomingMessage, request } from 'node:http'
+/** Sampling in int8 beside llama.cpp in Q8_0, as node-llama-cpp builds it for each kind of processor. */
+import { execFileSync } from 'node:child_process'
+import { existsSync } from 'node:fs'
 import { join } from 'node:path'
-import { json } from 'node:stream/consumers'
-import { setTimeout as sleep } from 'node:timers/promises'
 import { packagePath } from '../../src/core/base/package.ts'
-import { isGpuEngine } from '../../src/core/compute/setup/gpus.ts'
-import { type Bench, type Entry, insist, type Run } from './case.ts'
+import { sum } from '../../src/core/base/statistics.ts'
+import { loadNetwork } from '../../src/core/models/weights/network.ts'
+import { type Entry, insist, scaled } from './case.ts'
 import { writeGguf } from './gguf.ts'
-import { inBatches } from './in-batches.ts'
-import { type Replies, type SampleTask, sample, sampleTask } from './sample.ts'
-import { scratch } from './sides.ts'
+import { LARGE_MODEL } from './model.ts'
+import { type Replies, type SampleTask, sampleTask } from './sample.ts'
+import { nodeScript, scratch } from './sides.ts'
 
-const PACKAGE = 'llama.cpp=9222=cpu*'
-/** For each sequence: room for the longest prompt and its reply. */
-const CONTEXT = 512
+/** `encoded` has each prompt's tokens, by its text. */
+export type LlamaTask = SampleTask & {
+  prefix: string
+  file: string
+  threads: number
+  encoded: Record<string, number[]>
+}
 
-/** The one that REINS_LLAMA_SERVER names, or else conda-forge's. */
-function serverProgram(): string {
-  if (process.env.REINS_LLAMA_SERVER) return process.env.REINS_LLAMA_SERVER
+const VERSION = '3.22.3'
+
+function installed(): string {
   const prefix = packagePath('.peers', 'llama.cpp')
-  const program = join(prefix, 'bin', 'llama-server')
-  const install = ['create', '--yes', '--quiet', '--prefix', prefix, '--channel', 'conda-forge', PACKAGE]
-  if (!existsSync(program)) spawnSync('micromamba', install, { stdio: ['ignore', process.stderr, process.stderr] })
-  insist(existsSync(program), 'llama.cpp is missing. Install micromamba, or name a llama-server in REINS_LLAMA_SERVER.')
-  return program
+  const build = process.platform === 'darwin' ? 'mac-arm64-metal' : `linux-${process.arch}`
+  const packages = ['node-llama-cpp', `@node-llama-cpp/${build}`].map((name) => `${name}@${VERSION}`)
+  const line = ['install', '--prefix', prefix, '--ignore-scripts', '--omit=optional', '--no-audit', ...packages]
+  if (!existsSync(join(prefix, 'node_modules', 'node-llama-cpp'))) execFileSync('npm', line, { stdio: 'ignore' })
+  return prefix
 }
 
-async function ask<Answer>(socketPath: string, path: string, body?: object): Promise<Answer> {
-  const asking = request({ socketPath, path, method: body ? 'POST' : 'GET', agent: false }).end(JSON.stringify(body))
-  const [response] = (await once(asking, 'response')) as [IncomingMessage]
-  const answer = await json(response)
-  insist(response.statusCode === 200, `llama.cpp answered ${JSON.stringify(answer)}`)
-  return answer as Answer
-}
-
-async function serve(bench: Bench, program: string, model: string, task: SampleTask): Promise<Run & Replies> {
-  const socket = join(scratch(bench), 'llama.sock')
-  const settings = {
-    model,
-    host: socket,
-    threads: bench.threads,
-    parallel: task.batch,
-    'ctx-size': task.batch * CONTEXT,
-    'cache-type-k': 'f32',
-    'cache-type-v': 'f32',
-    'cache-ram': 0,
-    // Its flash attention rounds the cache to 16 bits.
-    'flash-attn': bench.peer.flash ?? 'off',
-    'gpu-layers': isGpuEngine(bench.engine) ? 'all' : 0,
-  }
-  const flags = Object.entries(settings).flatMap(([name, value]) => [`--${name}`, String(value)])
-  const cache = bench.peer.unified ? '--kv-unified' : '--no-kv-unified'
-  const began = performance.now()
-  const server = spawn(program, [...flags, cache, '--no-warmup'], { stdio: ['ignore', 'ignore', 'pipe'] })
-  let log = ''
-  server.stderr.on('data', (text) => {
-    log = (log + text).slice(-1000)
-  })
-  await once(server, 'spawn')
-  const ended = once(server, 'close')
-  try {
-    while (!(await ask(socket, '/health').catch(() => false))) {
-      insist(server.exitCode === null && server.signalCode === null, `llama.cpp ended with: ${log}`)
-      await sleep(20)
+/** Rounding the weights is done once on either side, and is not timed. */
+export function besideLlamaCpp(batch: number): Entry<Replies> {
+  return async (bench) => {
+    const usual = await sampleTask({ ...bench, model: LARGE_MODEL })
+    const prompts = usual.prompts.slice(0, batch * scaled(bench, 3, 2))
+    const task: SampleTask = { ...usual, prompts, batch, maxTokens: 96, precision: 'int8' }
+    const { tokenizer } = await loadNetwork({ base: task.model, precision: 'int8' })
+    const encoded = Object.fromEntries(
+      prompts.map((content) => [content, tokenizer.prompt([{ role: 'user', content }])]),
+    )
+    const file = join(scratch(bench), 'model.gguf')
+    return {
+      job: `${prompts.length} greedy replies of up to ${task.maxTokens} tokens, ${batch} at a time`,
+      against: 'llama.cpp, Q8_0',
+      step: { name: 'token', warm: 1 },
+      ours: () => nodeScript(bench, 'sample.reins.ts', task),
+      peer() {
+        if (!existsSync(file)) writeGguf(task.model, file)
+        const own: LlamaTask = { ...task, prefix: installed(), file, threads: bench.threads, encoded }
+        return nodeScript(bench, 'sample.llama.ts', own)
+      },
+      // The two round differently, so their replies part at the first close call.
+      check({ replies }, { replies: theirs }) {
+        const alike = replies.filter((tokens, at) => String(tokens.slice(0, 3)) === String(theirs[at].slice(0, 3)))
+        const [count, other] = [replies, theirs].map((each) => sum(each.map(({ length }) => length)))
+        const said = `${alike.length} of ${replies.length} replies start alike. They have ${count} tokens, and the peer's ${other}.`
+        insist(alike.length >= replies.length / 2 && Math.abs(Math.log(count / other)) < 0.25, said)
+        return said
+      },
     }
-    const outcome = await inBatches(task, async (content) => {
-      const messages = [{ role: 'user', content }]
-      const { prompt } = await ask<{ prompt: string }>(socket, '/apply-template', { messages })
-      const greedily = { prompt, n_predict: task.maxTokens, samplers: ['top_k'], top_k: 1, return_tokens: true }
-      return (await ask<{ tokens: number[] }>(socket, '/completion', greedily)).tokens
-    })
-    return { ...outcome, seconds: (performance.now() - began) / 1000, peakBytes: peakBytesOf(server.pid) }
-  } finally {
-    server.kill()
-    await ended
   }
-}
-
-/** Only Linux tells. */
-function peakBytesOf(pid?: number): number {
-  const status = `/proc/${pid}/status`
-  return existsSync(status) ? 1024 * Number(/VmHWM:\s*(\d+)/.exec(readFileSync(status, 'utf8'))?.[1]) : Number.NaN
-}
-
-export const sampleBesideLlamaCpp: Entry<Replies> = async (bench) => {
-  const [task, file] = [await sampleTask(bench), join(scratch(bench), 'model.gguf')]
-  const peer = () => {
-    if (!existsSync(file)) writeGguf(task.model, file)
-    return serve(bench, serverProgram(), file, task)
-  }
-  return { ...(await sample(bench)), against: 'llama.cpp, fp32', peer }
 }

@@ -7,6 +7,7 @@ import type { Bench } from './case.ts'
 import { reins, scratch, train, writeRows } from './sides.ts'
 import { comparisons } from './text.ts'
 
+export const LARGE_MODEL = 'HuggingFaceTB/SmolLM2-1.7B-Instruct'
 export const LORA = { rank: 16, alpha: 32 }
 export const TOKENIZER_FILES = ['tokenizer.json', 'tokenizer_config.json', 'chat_template.jinja']
 

@@ -7,7 +7,7 @@ import type { SampleTask } from './sample.ts'
 
 const task: SampleTask = JSON.parse(readFileSync(process.argv[2], 'utf8'))
 selectEngine(task.engine)
-const policy = await inProcessModels(() => {}).load({ name: 'timed', base: task.model })
+const policy = await inProcessModels(() => {}).load({ name: 'timed', base: task.model, precision: task.precision })
 const decoding = { temperature: 0, topP: 1, maxTokens: task.maxTokens }
 
 const outcome = await inBatches(task, async (content) => {

@@ -1,18 +1,33 @@
 /** Greedy replies to the starter prompts, eight at a time, beside transformers' `generate`. */
 import { sum } from '../../src/core/base/statistics.ts'
+import type { Precision } from '../../src/core/contracts/models.ts'
 import { type Bench, type Entry, insist, scaled } from './case.ts'
 import { modelFolder } from './model.ts'
 import { nodeScript, peerScript } from './sides.ts'
 import { chatPrompts } from './text.ts'
 
 /** The first batch is finished before the rest begin, which marks where the steady time starts. */
-export type SampleTask = { model: string; engine: string; prompts: string[]; batch: number; maxTokens: number }
+export type SampleTask = {
+  precision: Precision
+  model: string
+  engine: string
+  prompts: string[]
+  batch: number
+  maxTokens: number
+}
 export type Replies = { replies: number[][] }
 
 export async function sampleTask(bench: Bench): Promise<SampleTask> {
   const batch = 8
   const prompts = chatPrompts(batch * scaled(bench, 4, 2))
-  return { model: await modelFolder(bench.model), engine: bench.engine, prompts, batch, maxTokens: 128 }
+  return {
+    model: await modelFolder(bench.model),
+    engine: bench.engine,
+    prompts,
+    batch,
+    maxTokens: 128,
+    precision: 'fp32',
+  }
 }
 
 export const sample: Entry<Replies> = async (bench) => {

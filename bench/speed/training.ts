@@ -3,6 +3,8 @@
 import { packagePath } from '../../src/core/base/package.ts'
 import { mean } from '../../src/core/base/statistics.ts'
 import type { ScoredEpisode } from '../../src/core/contracts/index.ts'
+import type { Precision } from '../../src/core/contracts/models.ts'
+import { loadNetwork } from '../../src/core/models/weights/network.ts'
 import { batches } from '../../src/core/train/schedule.ts'
 import { type Bench, type Entry, insist, type Run, type Settings, scaled } from './case.ts'
 import { LORA, modelFolder, startingAdapter } from './model.ts'
@@ -26,15 +28,19 @@ interface Job {
   steps: number
   options: Settings
   flags?: string[]
+  precision?: Precision
 }
 
-export async function sidesOf(bench: Bench, { trainer, rows, size, steps, options, flags = [] }: Job) {
+export async function sidesOf(
+  bench: Bench,
+  { trainer, rows, size, steps, options, flags = [], precision = 'fp32' }: Job,
+) {
   const [model, data] = [await modelFolder(bench.model), writeRows(bench, rows)]
   const batchAt = batches([...rows.keys()], size, bench.seed)
   /** The rows of each step, as Reins shuffles them. */
   const order = Array.from({ length: steps }, (_, step) => batchAt(step + 1))
   const task = { trainer, model, data, order, ...LEARNER, ...options }
-  const line = [trainer, '--model', model, '--data', data, '--steps', String(steps), ...flags]
+  const line = [trainer, '--model', model, '--data', data, '--steps', String(steps), '--precision', precision, ...flags]
   return {
     task,
     against: bench.peer.bf16 ? 'TRL, bf16' : 'TRL, fp32',
@@ -45,6 +51,12 @@ export async function sidesOf(bench: Bench, { trainer, rows, size, steps, option
 }
 
 type Losses = { losses: number[] }
+
+function sameLosses({ losses }: Losses, { losses: theirs }: Losses, tolerance: number): string {
+  const gap = Math.max(...losses.map((loss, step) => Math.abs(loss - theirs[step])))
+  insist(losses.length === theirs.length && gap < tolerance, `the losses were ${losses} and the peer's ${theirs}.`)
+  return `The losses of all ${losses.length} steps agree within ${gap.toExponential(1)}.`
+}
 
 async function onLosses(bench: Bench, job: Job) {
   const { against, ours, peer } = await sidesOf(bench, job)
@@ -57,11 +69,7 @@ async function onLosses(bench: Bench, job: Job) {
       return { ...run, losses: run.metrics.map(({ loss }) => loss) }
     },
     peer: peer<Losses>,
-    check({ losses }: Losses, { losses: theirs }: Losses) {
-      const gap = Math.max(...losses.map((loss, step) => Math.abs(loss - theirs[step])))
-      insist(losses.length === theirs.length && gap < tolerance, `the losses were ${losses} and the peer's ${theirs}.`)
-      return `The losses of all ${losses.length} steps agree within ${gap.toExponential(1)}.`
-    },
+    check: (ours: Losses, theirs: Losses) => sameLosses(ours, theirs, tolerance),
   }
 }
 
@@ -79,6 +87,24 @@ export const sft: Entry<Losses> = async (bench) => {
     ...(await onLosses(bench, job)),
     job: `one epoch of ${job.rows.length} rows, ${job.size} a step`,
     step: { name: 'update', warm: 1 },
+  }
+}
+
+/** Both sides are Reins. Rounding the weights is done once, and is not timed. */
+export function sftInInt8(model?: string, usualSteps = 6): Entry<Losses> {
+  return async (given) => {
+    const bench = { ...given, model: model ?? given.model }
+    const job = sftJob(scaled(bench, usualSteps, 2))
+    await loadNetwork({ base: await modelFolder(bench.model), precision: 'int8' })
+    const [compact, exact] = [await onLosses(bench, { ...job, precision: 'int8' }), await onLosses(bench, job)]
+    return {
+      job: `one epoch of ${job.rows.length} rows, ${job.size} a step`,
+      against: 'Reins, fp32',
+      step: { name: 'update', warm: 1 },
+      ours: compact.ours,
+      peer: exact.ours,
+      check: (ours, peer) => sameLosses(ours, peer, 0.03),
+    }
   }
 }
 

@@ -22,11 +22,7 @@ test.each([
     const terminal = new ReinsTerminal({ cwd, columns, rows, env: { HF_HUB_OFFLINE: '1' }, patience: 60_000 })
     onTestFinished(async () => void (await terminal.kill('SIGTERM')))
     const see = terminal.see.bind(terminal)
-    /** Letters that come at once after a command are taken for a sentence. */
-    async function open(wanted: string | RegExp, keys: string): Promise<void> {
-      await see(wanted, keys)
-      await new Promise((resolve) => setTimeout(resolve, 800))
-    }
+    const open = terminal.pause.bind(terminal)
 
     await see('data, from a file')
     await see('n import', '6')

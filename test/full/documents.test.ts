@@ -48,11 +48,7 @@ test('by key, a bare folder leads to marks, a trained selector and an export, wh
   const terminal = new ReinsTerminal({ cwd, columns: 80, rows: 24, patience: 90_000 })
   onTestFinished(async () => void (await terminal.kill('SIGTERM')))
   const see = terminal.see.bind(terminal)
-  /** Letters that come at once after a command are taken for a sentence. */
-  async function pause(wanted: string | RegExp, keys: string): Promise<void> {
-    await see(wanted, keys)
-    await new Promise((resolve) => setTimeout(resolve, 800))
-  }
+  const pause = terminal.pause.bind(terminal)
 
   await see('start a session')
   await pause('New session', 'n')

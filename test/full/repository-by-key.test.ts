@@ -38,11 +38,7 @@ test.each([
   const terminal = new ReinsTerminal({ cwd, columns, rows, env: { HF_HUB_OFFLINE: '1' }, patience: 30_000 })
   onTestFinished(async () => void (await terminal.kill('SIGTERM')))
   const see = terminal.see.bind(terminal)
-  /** Letters that come at once after a command are taken for a sentence. */
-  async function pause(wanted: string | RegExp, keys: string): Promise<void> {
-    await see(wanted, keys)
-    await new Promise((resolve) => setTimeout(resolve, 800))
-  }
+  const pause = terminal.pause.bind(terminal)
   const onDisk = () => readFileSync(join(repo, source), 'utf8')
   const before = onDisk()
 

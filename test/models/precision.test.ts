@@ -73,6 +73,16 @@ test('auto keeps fp32 where it fits with ease, and what cannot fit is refused wi
   expect(() => choose(135e6, 8, 'int8', 'onnx-cuda')).toThrow('onnx-cuda computes only in fp32')
 })
 
+test("in int8, PPO's first ratio is 1", async () => {
+  const settings = ['prompts=3', 'samples=2', 'maxTokens=12', 'validations=0'].flatMap((each) => ['--set', each])
+  const line = ['train', 'ppo', '--model', tinyModel(), '--env', 'chat', '--steps', '1', '--no-report', ...settings]
+  const { json } = await reins([...line, '--precision', 'int8', '--json'], {
+    cwd: temporaryFolder(),
+    env: { REINS_CACHE: cache },
+  })
+  expect(json.metrics['ratio/max_error']).toBeLessThan(1e-4)
+})
+
 test('a run learns in int8 and keeps its precision, an evaluation shows its own, and all weights need fp32', async () => {
   const rows = ['a', 'b', 'c', 'd'].map((prompt) => JSON.stringify({ prompt, completion: 'yes' })).join('\n')
   const place = { cwd: temporaryFolder({ 'rows.jsonl': rows }), env: { REINS_CACHE: cache } }

@@ -1,7 +1,7 @@
-import { describe, expect, test } from 'vitest'
+import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { Random } from '../../src/core/base/random.ts'
 import type { Decoding } from '../../src/core/contracts/index.ts'
-import { PACK_TOKENS } from '../../src/core/models/forward/pack.ts'
+import { PACK_TOKENS, Pack } from '../../src/core/models/forward/pack.ts'
 import { logProbsOf } from '../../src/core/models/forward/replies.ts'
 import { localPolicy } from '../../src/core/models/local-policy.ts'
 import { chooseToken } from '../../src/core/models/sampling/choose-token.ts'
@@ -153,4 +153,24 @@ test("a reply ends at the model's last position, and a conversation beyond it is
   const reply = await ask(490)
   expect([reply?.finish, (reply?.usage?.input ?? 0) + (reply?.usage?.output ?? 0)]).toEqual(['length', 512])
   await expect(ask(600)).rejects.toThrow(/tiny reads at most 512/)
+})
+
+test.each(['llama', 'lfm2'])("a chat's next turn with %s reads only what is new", async (architecture) => {
+  const model = await load(architecture)
+  const sampler = new Sampler(model.network, model.adapter)
+  const read = vi.spyOn(Pack.prototype, 'text')
+  onTestFinished(() => read.mockRestore())
+  const tokensRead = async (asked: SampleRequest) => {
+    read.mockClear()
+    const sample = await sampler.sample({ ...asked, pauseAfter: () => 'reply' })
+    const count = read.mock.calls.reduce((total, [start, end]) => total + end - start, 0)
+    await expectSameAsFullPass(model, asked, sample)
+    return { count, prompt: [...asked.prompt, ...sample.tokens, 7, 8, 9] }
+  }
+  const first = await tokensRead(request(1, 60, {}))
+  const second = await tokensRead({ ...request(1, 0, {}), prompt: first.prompt })
+  expect([first.count, second.count]).toEqual([60, 4])
+  // Another conversation takes its place.
+  await tokensRead(request(2, 20, {}))
+  expect((await tokensRead({ ...request(1, 0, {}), prompt: second.prompt })).count).toBeGreaterThan(70)
 })

@@ -92,6 +92,12 @@ export class ReinsTerminal {
     throw new Error(`The screen never showed ${wanted}:\n${this.screen}`)
   }
 
+  /** As `see`, and then waits. Letters that come at once after a command are taken for a sentence. */
+  async pause(wanted: string | RegExp, keys: string): Promise<void> {
+    await this.see(wanted, keys)
+    await sleep(800)
+  }
+
   press(keys: string): void {
     if (keys) this.pty.write(keys)
   }

@@ -23,7 +23,9 @@ export function localPolicy(name: string, network: Network, adapter?: Adapter, r
     const { tokens, logProbs, allowed, finish } = await samplers[background ? 'background' : 'foreground'].sample({
       prompt,
       allowedPrefixes: prefixTokens(tokenizer, request),
-      willContinue: (tokens) => Boolean(tools && tokenizer.message({ prompt, tokens }, tools).toolCalls),
+      // A reply is streamed only to someone who reads it.
+      pauseAfter: (tokens) =>
+        tools && tokenizer.message({ prompt, tokens }, tools).toolCalls ? 'tool' : onText && 'reply',
       seed,
       signal,
       decoding: { ...decoding, maxTokens: Math.min(decoding.maxTokens, room) },

@@ -75,6 +75,11 @@ export class LanguageLearner extends Learner<ForwardInputs> implements Player {
     return byExample(await this.readReference(trajectories), trajectories)
   }
 
+  async logProbsOf(trajectories: Trajectory[]): Promise<number[][]> {
+    const read = await logProbsOf(this.network, sequencesOf(trajectories), this.adapter, this.setup.temperature)
+    return byExample(read, trajectories)
+  }
+
   async valuesOf(examples: Example[]): Promise<number[][]> {
     return byExample(await this.valueHead(sequencesOf(examples), this.adapter), examples)
   }

@@ -55,8 +55,12 @@ export async function* rolloutLoop(
     const round = (step - 1) % plan.reuse === 0 ? await playRound(Math.ceil(step / plan.reuse)) : undefined
     if (round) {
       const { groups, metrics } = round
+      const episodes = groups.flat()
+      // In int8, the sampler rounds its activations differently. A ratio that is clipped has to start from 1.
+      if (learner.network.precision === 'int8' && (plan.valueHead || plan.reuse > 1))
+        for (const [index, logProbs] of ((await learner.logProbsOf?.(episodes)) ?? []).entries())
+          episodes[index].logProbs = logProbs
       if (plan.reference) {
-        const episodes = groups.flat()
         for (const [index, reference] of (await learner.referenceOf(episodes)).entries())
           episodes[index].reference = reference
         Object.assign(metrics, klMetrics(episodes))

@@ -9,20 +9,22 @@ import { type Adapter, adapterInputs } from '../weights/adapter.ts'
 import type { Network } from '../weights/network.ts'
 import type { Next } from './choose-token.ts'
 import { DeviceCache } from './device-cache.ts'
-import { type KeysAndValues, KvCache } from './kv-cache.ts'
-import { Prefixes } from './prefixes.ts'
+import { KvCache } from './kv-cache.ts'
+import { type Pause, Prefixes } from './prefixes.ts'
 
 type Inputs = TransformerInputs & Record<'picks' | 'temperatures' | 'watched', tf.Tensor>
 type Outputs = Pick<ReturnType<typeof forward>, 'keys' | 'values'> & Record<'probs' | 'logits', tf.Tensor>
 
 /** The first rows of a pack, which need not be read. */
 type Known = { cache: KvCache; rows: number }
-type Read = { stored: KeysAndValues; next: Next[] }
+type Read = { cache: KvCache; next: Next[] }
 
 /** Attention runs over the cache's whole capacity, so that grows a little at a time. */
 const GROWTH = 24
 /** Tokens of a prompt that are read at once. */
 const PIECE = { least: 96, most: 2 * PACK_TOKENS }
+/** In tokens. Room that is never written costs nothing. */
+const ROOM_FOR_REPLY = 1024
 const SCORES_AT_ONCE = 2 ** 21
 
 const compiled = new WeakMap<Network, Jitted<Inputs, Outputs>>()
@@ -77,10 +79,13 @@ export class Decoder {
       const ends = paths.map((path) => path[path.length - 1])
       const read = await this.read(pack, known, ends, temperatures)
       next.push(...read.next)
+      // A chat's one long prompt would otherwise be held twice.
+      const isAlone = this.cache.slots === 1 && read.cache.capacity === texts[0].length
+      if (isAlone) this.cache = read.cache
       for (const [index, path] of paths.entries()) {
         const slot = this.sequences.push([...texts[index]]) - 1
-        for (const { start, count } of runsOf(path))
-          this.cache.write(read.stored, [0, path[start]], [slot, start], count)
+        for (const { start, count } of isAlone ? [] : runsOf(path))
+          this.cache.write(read.cache.stored, [0, path[start]], [slot, start], count)
       }
     }
     return next
@@ -124,14 +129,15 @@ export class Decoder {
     return this.nextOf(outputs)
   }
 
-  /** Drops a sequence, or with `keep` sets it aside for a prompt that goes on from it. The last one takes its slot. */
-  remove(slot: number, keep = false): void {
+  /** Drops a sequence, or with `until` sets it aside for a prompt that goes on from it. The last one takes its slot. */
+  remove(slot: number, until?: Pause): void {
     const { sequences } = this
     this.onDevice?.drop()
-    if (keep) {
-      const cache = new KvCache(this.network.architecture, 1, sequences[slot].length)
-      cache.write(this.cache.stored, [slot, 0], [0, 0], cache.capacity)
-      this.prefixes.keep({ tokens: sequences[slot], cache, slot: 0 })
+    if (until) {
+      const { length } = sequences[slot]
+      const cache = this.cache.slots === 1 ? this.cache : new KvCache(this.network.architecture, 1, length)
+      if (cache !== this.cache) cache.write(this.cache.stored, [slot, 0], [0, 0], length)
+      this.prefixes.keep({ tokens: sequences[slot], cache, slot: 0, until })
     }
     const last = sequences.pop() as number[]
     if (sequences.length === 0) this.cache = this.cache.resized(0, 0, [])
@@ -198,10 +204,10 @@ export class Decoder {
         temperatures: floats('picks', temperatures),
       })
       for (const [index, row] of this.nextOf(outputs).entries()) if (ends[index] >= start) next[index] = row
-      cache = cache.grown(1, end, [start], pack.length / end)
+      cache = cache.grown(1, end, [start], (ROOM_FOR_REPLY + pack.length) / end)
       cache.write(outputs, [0, 0], [0, start], end - start)
     }
-    return { stored: cache.stored, next }
+    return { cache, next }
   }
 }
 

@@ -1,4 +1,4 @@
-/** Keeps what was read of a conversation while its tools run, so that the next turn reads only what is new. */
+/** Keeps what was read of a conversation while its tools run or its user types, so that the next turn reads only what is new. */
 import { sharedLength } from '../../base/shared-length.ts'
 import type { Adapter } from '../weights/adapter.ts'
 import type { KvCache } from './kv-cache.ts'
@@ -8,7 +8,11 @@ export interface Prefix {
   tokens: number[]
   cache: KvCache
   slot: number
+  /** What its conversation waits for. A person's reply may never come, so only the latest of those is kept. */
+  until?: Pause
 }
+
+export type Pause = 'tool' | 'reply'
 
 const MAX_BYTES = 1.5e9
 
@@ -24,7 +28,7 @@ export class Prefixes {
   }
 
   keep(prefix: Prefix): void {
-    this.kept.push(prefix)
+    this.kept = [...this.kept.filter(({ until }) => until !== 'reply' || prefix.until !== 'reply'), prefix]
     while (this.kept.reduce((bytes, { cache }) => bytes + cache.bytes, 0) > MAX_BYTES) this.kept.shift()
   }
 

@@ -7,14 +7,14 @@ import type { Network } from '../weights/network.ts'
 import { chooseNext, type Next } from './choose-token.ts'
 import { allowedAfter } from './constraints.ts'
 import { Decoder } from './decoder.ts'
-import { Prefixes } from './prefixes.ts'
+import { type Pause, Prefixes } from './prefixes.ts'
 
 export interface SampleRequest {
   prompt: number[]
   /** The reply starts with one of these, if there are any. */
   allowedPrefixes?: number[][]
-  /** Whether a finished reply is about to come back as the start of a prompt, as a tool call does. */
-  willContinue?(tokens: number[]): boolean
+  /** What has to happen before a finished reply comes back as the start of a prompt, if it is likely to. */
+  pauseAfter?(tokens: number[]): Pause | undefined
   decoding: Decoding
   /** Lets a reply pass `maxTokens`: by how many tokens at most, and how long one that starts so may be. */
   reasoning?: { expected: number; limitOf(tokens: number[]): number }
@@ -93,7 +93,7 @@ export class Sampler {
             ))
         for (let slot = active.length - 1; slot >= first; slot--) {
           if (!extend(active[slot], next[slot - first])) continue
-          decoder.remove(slot, active[slot].willContinue?.(active[slot].tokens))
+          decoder.remove(slot, active[slot].pauseAfter?.(active[slot].tokens))
           active[slot] = active[active.length - 1]
           active.pop()
         }

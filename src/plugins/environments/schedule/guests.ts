@@ -23,3 +23,7 @@ export function guestsOf({ id, data }: Task): Guest[] {
 export function meetingsOf({ ending }: Episode): Meeting[] {
   return ending.status === 'done' ? (ending.result as { meetings: Meeting[] }).meetings : []
 }
+
+export function introduced({ name, role, title = role, company }: Guest): string {
+  return title || company ? `${name} (${[title, company].filter(Boolean).join(', ')})` : name
+}

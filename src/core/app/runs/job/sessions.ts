@@ -13,7 +13,7 @@ export async function scoredSessions(
   const { sessions, feedback } = resolver.workspace
   const ratings = new Map<string, Record<string, number>>()
   for (const rating of feedback.ratings())
-    ratings.set(rating.session, { ...ratings.get(rating.session), [rating.turn]: scoreOf(rating) })
+    ratings.set(rating.session, Object.assign(ratings.get(rating.session) ?? {}, { [rating.turn]: scoreOf(rating) }))
   const scored: Awaited<ReturnType<Job['sessions']>> = []
   for (const record of sessions.list()) {
     if (record.environment !== configured.environment.name || (record.task.split ?? 'train') !== 'train') continue

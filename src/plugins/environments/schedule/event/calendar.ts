@@ -2,10 +2,12 @@
  * A plan as iCalendar (RFC 5545), and its changes as invitations and cancellations (RFC 5546).
  * The ical-generator package writes a name with a double quote in it as an invalid parameter.
  */
+
 import { createHash } from 'node:crypto'
 import { UserError } from 'reins'
 import { nameKey } from '../../../shared/conference/attendees.ts'
 import { clockAt } from '../../../shared/conference/slots.ts'
+import { introduced } from '../guests.ts'
 import { type Entry, type Person, type Plan, peopleKey, revisionOf } from './plan.ts'
 import { Scorer } from './scorer.ts'
 
@@ -111,10 +113,7 @@ function eventsOf(plan: Plan): Written[] {
   }
 
   const held = plan.bookings.map(({ pair }, at) => {
-    const two = pair.map((who) => {
-      const { name, role, title = role, company } = plan.roster.guests[who]
-      return title || company ? `${name} (${[title, company].filter(Boolean).join(', ')})` : name
-    })
+    const two = pair.map((who) => introduced(plan.roster.guests[who]))
     return write(entries[at], `${two.join(' meets ')}: ${scorer.reason(pair, false)}.`)
   })
   return [...held, ...[...cancelled, ...gone].map((entry) => write(entry))]

@@ -1,17 +1,16 @@
 /** What the organiser sees of a plan. */
+
 import type { Block } from 'reins'
 import { some } from '../../../shared/conference/roster/roster.ts'
 import { shortLabel } from '../../../shared/conference/slots.ts'
+import { introduced } from '../guests.ts'
 import { agendasOf, type Entry, type Plan, partnerIn, peopleKey, revisionOf } from './plan.ts'
 import { Scorer } from './scorer.ts'
 
 export function gridOf(plan: Plan, news: string, changes: number): Block {
   const { event, roster } = plan
   const scorer = new Scorer(roster, plan.weights)
-  const about = (who: number) => {
-    const { name, title, company } = roster.guests[who]
-    return title || company ? `${name} (${[title, company].filter(Boolean).join(', ')})` : name
-  }
+  const about = (who: number) => introduced(roster.guests[who])
   const rows = agendasOf(plan).map((agenda, who) => ({
     label: roster.guests[who].name,
     cells: agenda.map((booking, slot) => {
