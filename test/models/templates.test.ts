@@ -176,3 +176,13 @@ test('a prompt that already has the template gets no other', () => {
   expect(tokens).toEqual([0, ...tokenizer.replies([HI], [says('assistant', 'Red')])[0].tokens])
   expect(tokenizer.prompt(prompt)).toEqual(tokens.slice(0, start))
 })
+
+test('a template that lists tools and asks for calls in the text, as SmolLM3 does, keeps its own words and spacing', () => {
+  const asking = '{% if tools and loop.first %}{{ tools | string }} Call so: <tool_call>\n{"name": N}{% endif %}'
+  const tokenizer = tokenizerOf(`${asking}{{ m.content }}`)
+  const calling = says('assistant', '', { toolCalls: [call('1', { code: 'a,\n b', days: 2 })] })
+  const prompt = spelled(tokenizer, tokenizer.prompt([HI, calling, says('tool', 'Found', { toolCallId: '1' })], TOOLS))
+  expect(prompt).toContain('Call so:')
+  expect(prompt).toContain('<tool_call>\n{"name": "look", "arguments": {"code": "a,\\n b", "days": 2}}\n</tool_call>')
+  expect(prompt).toContain('<|start|>tool:Found<|end|>')
+})

@@ -3,7 +3,7 @@ import { sharedLength } from '../../base/shared-length.ts'
 import type { Message, ToolSpec } from '../../contracts/index.ts'
 import { type Dialect, type Rendering, takeAnswered } from './dialect.ts'
 import { opensReasoning, reopened, splitReasoning } from './reasoning.ts'
-import { LFM2, takesArguments, withToolCalls } from './tool-calls.ts'
+import { TAGGED_JSON, takesArguments, withToolCalls } from './tool-calls.ts'
 
 /** `text` is the whole conversation, and the reply is where it parts from `opening`. */
 export interface RenderedReply {
@@ -172,7 +172,7 @@ export class ChatFormat {
 
   /** Whether the model has to be told how to call a tool. */
   private teachesCalls(): boolean {
-    return !this.dialect.calling() && this.dialect.writtenForm !== LFM2
+    return !this.dialect.calling() && this.dialect.writtenForm() === TAGGED_JSON
   }
 
   private listsTools(): boolean {
@@ -183,9 +183,11 @@ export class ChatFormat {
   private asText(given: Message): Message {
     const message = this.thinking === false ? { ...given, reasoning: undefined } : given
     if ((message.role !== 'tool' && !message.toolCalls) || this.dialect.calling()) return message
-    const form = this.dialect.writtenForm
+    const form = this.dialect.writtenForm()
     if (message.role !== 'tool') return { ...message, content: withToolCalls(message, '', form), toolCalls: undefined }
-    return form === LFM2 ? message : { role: 'user', content: `<tool_response>${message.content}</tool_response>` }
+    return form !== TAGGED_JSON
+      ? message
+      : { role: 'user', content: `<tool_response>${message.content}</tool_response>` }
   }
 
   /** A system message that has no place is the user's, and turns are joined where roles must alternate. */

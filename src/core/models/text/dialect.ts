@@ -11,6 +11,7 @@ import {
   extractToolCalls,
   LFM2,
   namedArguments,
+  SPACED_JSON,
   TAGGED_JSON,
 } from './tool-calls.ts'
 
@@ -65,8 +66,7 @@ export class Dialect {
   readonly reasoning: ReasoningForm
   private readonly isMarked: boolean
   private readonly template: ReturnType<typeof chatTemplate>
-  /** The form of calls that are written into a message's text, where the template writes none. */
-  readonly writtenForm: typeof LFM2 | typeof TAGGED_JSON
+  private readonly isLfm2: boolean
 
   constructor(
     source: string,
@@ -78,8 +78,7 @@ export class Dialect {
     const marks = REASONING_FORMS.find(({ open, sign = open }) => source.includes(sign))
     this.reasoning = marks ?? THINK
     this.isMarked = marks !== undefined
-    const isLfm2 = controlTokens.includes('<|tool_call_start|>') || source.includes('<|tool_list_start|>')
-    this.writtenForm = isLfm2 ? LFM2 : TAGGED_JSON
+    this.isLfm2 = controlTokens.includes('<|tool_call_start|>') || source.includes('<|tool_list_start|>')
   }
 
   /** What the template writes around a reply. A prompt ends with `header` and `primer`, and a finished reply has only the first. */
@@ -104,6 +103,11 @@ export class Dialect {
   })
   readonly takesRepeatedRole = once(() => this.shows([ASKED, AGAIN], { open: true }, AGAIN.content))
   readonly listsTools = once(() => this.shows([ASKED], { open: true, tools: TOOLS }, 'Qtool'))
+  /** The form of calls that are written into a message's text, where the template writes none. */
+  readonly writtenForm = once(() => {
+    if (this.isLfm2) return LFM2
+    return this.shows([ASKED], { open: true, tools: TOOLS }, '<tool_call>\n{"name": ') ? SPACED_JSON : TAGGED_JSON
+  })
 
   /** Some write reasoning only beside a call, or only with thinking turned on. */
   private readonly reasoningKey = once(() =>
@@ -151,7 +155,7 @@ export class Dialect {
 
   /** The form in which the model's calls are read. */
   callForm(): CallForm {
-    const form = this.calling() ? this.calling()?.form : this.writtenForm
+    const form = this.calling() ? this.calling()?.form : this.writtenForm()
     if (!form) throw this.refusal('writes tool calls in a form that Reins cannot read')
     return form
   }

@@ -22,13 +22,23 @@ export const CALL_TAGS = ['<tool_call>', '</tool_call>']
 /** Qwen 2.5 and 3. A model whose template has no form is taught this one. */
 export const TAGGED_JSON = {
   call: /<tool_call>(?<body>.*?)(?:<\/tool_call>|$)/gs,
-  write: (calls) =>
-    calls.map((call) => {
-      const json = JSON.stringify({ name: call.name, arguments: argumentsOf(call) })
-      // An argument must not be able to end its call.
-      return `<tool_call>${json.replaceAll('</tool_call>', '<\\/tool_call>')}</tool_call>`
-    }),
+  write: (calls) => calls.map((call) => `<tool_call>${callAsJson(call)}</tool_call>`),
 } satisfies CallForm
+
+/** SmolLM3's template asks for this, line breaks and spaces too, and the model strays if its calls are shown without. */
+export const SPACED_JSON = {
+  ...TAGGED_JSON,
+  write: (calls) =>
+    calls.map(
+      (call) => `<tool_call>\n${callAsJson(call, 1).replace(/(,?)\n */g, (_, comma) => comma && ', ')}\n</tool_call>`,
+    ),
+} satisfies CallForm
+
+function callAsJson(call: ToolCall, indent?: number): string {
+  const json = JSON.stringify({ name: call.name, arguments: argumentsOf(call) }, null, indent)
+  // An argument must not be able to end its call.
+  return json.replaceAll('</tool_call>', '<\\/tool_call>')
+}
 
 export const LFM2 = {
   call: /<\|tool_call_start\|>(?<body>.*?)(?:<\|tool_call_end\|>|$)/gs,
