@@ -48,6 +48,14 @@ test('pairs are balanced, set a right answer against a wrong one, and keep their
   expect(rows.filter(({ chosen }) => verdict(chosen) === 'YES')).toHaveLength(paired.pairs / 2)
   expect(rows.every(({ chosen, rejected }) => verdict(chosen) !== verdict(rejected))).toBe(true)
 
+  // The reasons earned nothing, so they are not compared.
+  expect(rows.flatMap(({ chosen, rejected }) => [chosen.at(-1), rejected.at(-1)])).toEqual(
+    new Array(2 * rows.length).fill({
+      role: 'assistant',
+      content: expect.stringMatching(/^(YES|NO)$/),
+      unfinished: true,
+    }),
+  )
   // A persona that saw only its mistakes would learn to do the opposite of whatever it did.
   const isOwn = ({ prompt }, side) =>
     side.length === 2 * PERSONAS[/^Be ([\w-]+)/.exec(prompt[1].content)[1]].tools.length + 1
@@ -59,7 +67,12 @@ test('pairs are balanced, set a right answer against a wrong one, and keep their
 
   const out = join(temporaryFolder(), 'pairs.jsonl')
   await exportDataset(workbench.workspace, 'pairs', { out })
-  expect(await loadRows(workbench.workspace, out)).toEqual(rows.map(({ role, ...row }) => row))
+  expect(await loadRows(workbench.workspace, out)).toEqual(
+    // TRL's layout cannot mark a reply as cut off.
+    rows.map(({ role, ...row }) =>
+      JSON.parse(JSON.stringify(row, (key, value) => (key === 'unfinished' ? undefined : value))),
+    ),
+  )
   expect(rows[0].prompt[0].tools).toHaveLength(4)
 })
 

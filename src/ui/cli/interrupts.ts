@@ -15,8 +15,12 @@ let watchdog: Worker | undefined
 export function passOnInterrupts(status: StatusLine): void {
   whenSignalIsTaken(() => watchdog || isHandledElsewhere() || listen())
   const told = new Set<string>()
+  let before = performance.eventLoopUtilization()
   setInterval(() => {
-    for (const { subject } of isHandledElsewhere() ? [] : stalledFor(SILENT_MS)) {
+    // While a local model has the thread, a plugin's own I/O waits through no fault of the plugin's.
+    const isBusy = performance.eventLoopUtilization(before).utilization > 0.9
+    before = performance.eventLoopUtilization()
+    for (const { subject } of isBusy || isHandledElsewhere() ? [] : stalledFor(SILENT_MS)) {
       if (!told.has(subject)) status.say(`${subject} has not returned for ${SILENT_MS / 1000} s. Ctrl-C gives up.`)
       told.add(subject)
     }

@@ -35,7 +35,8 @@ export type Paired = {
   unusable: number
 }
 
-type Side = Exchange & { reward: number; task: string; label?: string }
+/** `label` is the right answer, and `said` the label that its own answer opens with. */
+type Side = Exchange & { reward: number; task: string; label?: string; said?: string }
 type Pair = { chosen: Side; rejected: Side; gap: number; shared: number }
 
 export const PAIRING = { minGap: 0.1, maxPairs: 2, balance: true }
@@ -47,10 +48,12 @@ export async function pairTraces(project: Project, request: PairRequest): Promis
   const { name } = request
   checkDatasetName(workspace, name, 'preference')
   const traces = readTraces(project.workspace, request.traces)
-  const sides = traces.flatMap(sideOf)
+  const whole = traces.flatMap(sideOf)
+  const labels = [...new Set(whole.map(({ label }) => label))]
+  const hasLabels = labels.length > 1 && labels.length <= MOST_LABELS
+  const sides = hasLabels ? whole.map((side) => withLabel(side, labels)) : whole
   const found = groupBy(sides, ({ task }) => task).flatMap((group) => pairsAmong(group, request))
-  const labels = [...new Set(sides.map(({ label }) => label))]
-  const isBalanced = request.balance && labels.length > 1 && labels.length <= MOST_LABELS
+  const isBalanced = request.balance && hasLabels
   const byLabel = isBalanced ? labels.map((label) => found.filter(({ chosen }) => chosen.label === label)) : [found]
   const each = Math.min(...byLabel.map(({ length }) => length))
   if (each === 0) {
@@ -84,6 +87,12 @@ function sideOf({ episode, role, reward }: Trace): Side[] {
   return [{ ...exchanges[0], reward, task: episode.task.id, label: episode.task.reference }]
 }
 
+function withLabel(side: Side, labels: Side['label'][]): Side {
+  const answer = side.completion.at(-1)?.content ?? ''
+  const opens = (label?: string) => label && answer.startsWith(label) && /^(\W|$)/.test(answer.slice(label.length))
+  return { ...side, said: labels.find(opens) }
+}
+
 /** Each trace is rejected at most once. */
 function pairsAmong(sides: Side[], { minGap, maxPairs }: PairingOptions): Pair[] {
   const pairs = sides.flatMap((rejected) => {
@@ -110,5 +119,9 @@ function sharedBy(a: Side, b: Side): number {
 
 function rowOf({ chosen, rejected }: Pair, index: number): PreferenceRow {
   const { prompt, role } = index % 2 ? chosen : rejected
-  return { kind: 'preference', role, prompt, chosen: chosen.completion, rejected: rejected.completion }
+  // Where the label alone made the difference, pushing down the words after it would only teach the model to ramble.
+  const isCut = chosen.said === chosen.label && rejected.said !== undefined && rejected.said !== chosen.said
+  const side = ({ completion, said }: Side) =>
+    isCut && said ? completion.with(-1, { role: 'assistant', content: said, unfinished: true }) : completion
+  return { kind: 'preference', role, prompt, chosen: side(chosen), rejected: side(rejected) }
 }

@@ -76,7 +76,14 @@ export const recipe: Recipe<z.infer<typeof options>> = {
       { name: 'dpo.pair', pair: { traces, name: pairs, maxPairs: 2 } },
       {
         name: 'dpo.train',
-        train: { trainer: 'dpo', name: tuned, model: warm, data: pairs, settings: { epochs: 1, batchSize: 2 } },
+        train: {
+          trainer: 'dpo',
+          name: tuned,
+          model: warm,
+          data: pairs,
+          split: 'all',
+          settings: { epochs: 2, batchSize: 4, learningRate: 6e-4, validations: 0 },
+        },
       },
       {
         name: 'report',
