@@ -37,7 +37,7 @@ export type Paired = {
 
 /** `label` is the right answer, and `said` the label that its own answer opens with. */
 type Side = Exchange & { reward: number; task: string; label?: string; said?: string }
-type Pair = { chosen: Side; rejected: Side; gap: number; shared: number }
+type Pair = { chosen: Side; rejected: Side; gap: number; shared: number; apart: number }
 
 export const PAIRING = { minGap: 0.1, maxPairs: 2, balance: true }
 
@@ -98,7 +98,7 @@ function pairsAmong(sides: Side[], { minGap, maxPairs }: PairingOptions): Pair[]
   const pairs = sides.flatMap((rejected) => {
     const rivals = sides
       .filter(({ completion }) => !isDeepStrictEqual(completion, rejected.completion))
-      .map((chosen) => ({ chosen, rejected, gap: chosen.reward - rejected.reward, shared: sharedBy(chosen, rejected) }))
+      .map((chosen) => ({ chosen, rejected, gap: chosen.reward - rejected.reward, ...likenessOf(chosen, rejected) }))
     return rivals
       .filter(({ gap }) => gap > 0 && gap >= minGap - 1e-9)
       .sort(byWorth)
@@ -107,14 +107,17 @@ function pairsAmong(sides: Side[], { minGap, maxPairs }: PairingOptions): Pair[]
   return pairs.sort(byWorth).slice(0, maxPairs)
 }
 
-/** The widest gap first. After that, the more two traces have in common, the plainer it is what made one better. */
+/** The widest gap first. After that, the less two traces differ, the plainer it is what made one better. */
 function byWorth(a: Pair, b: Pair): number {
-  return b.gap - a.gap || b.shared - a.shared
+  return b.gap - a.gap || a.apart - b.apart || b.shared - a.shared
 }
 
-function sharedBy(a: Side, b: Side): number {
+/** In messages. */
+function likenessOf(a: Side, b: Side): Pick<Pair, 'shared' | 'apart'> {
   const parting = a.completion.findIndex((message, at) => !isDeepStrictEqual(message, b.completion[at]))
-  return Number(isDeepStrictEqual(a.prompt, b.prompt)) + (parting < 0 ? a.completion.length : parting)
+  const alike = parting < 0 ? a.completion.length : parting
+  const apart = a.completion.length + b.completion.length - 2 * alike
+  return { shared: Number(isDeepStrictEqual(a.prompt, b.prompt)) + alike, apart }
 }
 
 function rowOf({ chosen, rejected }: Pair, index: number): PreferenceRow {

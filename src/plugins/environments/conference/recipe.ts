@@ -76,13 +76,14 @@ export const recipe: Recipe<z.infer<typeof options>> = {
       { name: 'dpo.pair', pair: { traces, name: pairs, maxPairs: 2 } },
       {
         name: 'dpo.train',
+        // At the usual beta, what it learns of the findings drowns what it knew of the predictor.
         train: {
           trainer: 'dpo',
           name: tuned,
           model: warm,
           data: pairs,
           split: 'all',
-          settings: { epochs: 2, batchSize: 4, learningRate: 6e-4, validations: 0 },
+          settings: { beta: 0.5, epochs: 1, batchSize: 2, validations: 0 },
         },
       },
       {
