@@ -1,7 +1,7 @@
 /** A layer's weights, [outputs, inputs], behind the few things that are done with them, whatever their precision. */
 import * as tf from '@tensorflow/tfjs-core'
 import type { Tensors } from './engine/interface.ts'
-import { targetLogProbs, untaped, withGradient } from './ops.ts'
+import { after, targetLogProbs, untaped, withGradient } from './ops.ts'
 import { hadamard, PARTS, rotationFor } from './quantise.ts'
 
 type Tensor = tf.Tensor
@@ -44,22 +44,20 @@ export function compactMatrix(frozen: Tensors, name: string, transposed = false)
     return withGradient(y, [x], [], (dy) => [product(dy, true)])
   }
 
-  return {
-    apply,
-    rows: (indices) => run('WidenRows', { halves, indices }),
-    logProbs: (hidden, targets) => logProbsIn(apply(hidden), targets),
+  /** The logits' gradient is rounded as a whole. Rounding its two terms apart would drown it wherever the model is sure. */
+  function logProbs(hidden: Tensor, targets: Tensor): ReturnType<Matrix['logProbs']> {
+    const { value, slope, entropy } = untaped(() => {
+      const logits = product(hidden, false)
+      const probs = tf.softmax(logits)
+      const hot = tf.oneHot(targets, logits.shape[1] as number, 1, 0, 'float32')
+      const logTotal = tf.sub(tf.max(logits, 1), tf.log(tf.max(probs, 1)))
+      const meanOver = (shares: Tensor) => tf.sum(tf.mul(shares, logits), 1)
+      const slope = product(tf.sub(hot, probs), true)
+      return { value: tf.sub(meanOver(hot), logTotal), slope, entropy: tf.sub(logTotal, meanOver(probs)) }
+    })
+    const gradient = (dy: Tensor, [slope]: Tensor[]) => [tf.mul(slope, tf.expandDims(dy, 1))]
+    return { logProbs: withGradient(after([slope, entropy], value), [hidden], [slope], gradient), entropy }
   }
-}
 
-/** The logits' gradient is rounded as a whole. Rounding its two terms apart would drown it wherever the model is sure. */
-function logProbsIn(logits: Tensor, targets: Tensor): ReturnType<typeof targetLogProbs> {
-  const { logProbs, entropy, probs, hot } = untaped(() => {
-    const probs = tf.softmax(logits)
-    const hot = tf.oneHot(targets, logits.shape[1] as number, 1, 0, 'float32')
-    const logTotal = tf.sub(tf.max(logits, 1), tf.log(tf.max(probs, 1)))
-    const meanOver = (shares: Tensor) => tf.sum(tf.mul(shares, logits), 1)
-    return { probs, hot, logProbs: tf.sub(meanOver(hot), logTotal), entropy: tf.sub(logTotal, meanOver(probs)) }
-  })
-  const gradient = (dy: Tensor, [hot, probs]: Tensor[]) => [tf.mul(tf.sub(hot, probs), tf.expandDims(dy, 1))]
-  return { logProbs: withGradient(logProbs, [logits], [hot, probs], gradient), entropy }
+  return { apply, rows: (indices) => run('WidenRows', { halves, indices }), logProbs }
 }

@@ -125,6 +125,15 @@ export function geluTanh(x: Tensor): Tensor {
 }
 
 /**
+ * `value`, made to wait for `others` where there will be a backward pass. The runtime would otherwise leave them
+ * until then, and hold the logits that they are made from meanwhile.
+ */
+export function after(others: Tensor[], value: Tensor): Tensor {
+  if (!tf.engine().isTapeOn()) return value
+  return untaped(() => others.reduce((late, other) => tf.add(late, tf.mul(tf.sum(other), 0)), value))
+}
+
+/**
  * The log-probability of each target, and the entropy of each row, under softmax(hidden · tableᵀ).
  * hidden [N, size]; table [vocabulary, size]; targets [N]. The entropy carries no gradient.
  */
@@ -140,9 +149,14 @@ export function targetLogProbs(hidden: Tensor, table: Tensor, targets: Tensor): 
     return { probs, mass, logTotal, expected, entropy: tf.sub(logTotal, tf.sum(tf.mul(hidden, expected), 1)) }
   })
   const saved = [hidden, probs, mass, expected]
-  const normaliser = withGradient(logTotal, [hidden, table], saved, (dy, [hidden, probs, mass, expected]) => {
-    const column = tf.expandDims(dy, 1)
-    return [tf.mul(expected, column), tf.matMul(probs, tf.mul(hidden, tf.div(column, mass)), true)]
-  })
+  const normaliser = withGradient(
+    after([expected], logTotal),
+    [hidden, table],
+    saved,
+    (dy, [hidden, probs, mass, expected]) => {
+      const column = tf.expandDims(dy, 1)
+      return [tf.mul(expected, column), tf.matMul(probs, tf.mul(hidden, tf.div(column, mass)), true)]
+    },
+  )
   return { logProbs: tf.sub(tf.sum(tf.mul(hidden, tf.gather(table, targets)), 1), normaliser), entropy }
 }

@@ -7,6 +7,7 @@ import type { Sampled } from '../../contracts/index.ts'
 import type { Sequence } from '../text/tokenizer.ts'
 import { type Adapter, adapterInputs } from '../weights/adapter.ts'
 import type { Network } from '../weights/network.ts'
+import { type Blocks, blocksOf, inBlocks } from './blocks.ts'
 import { type Choices, choicesOf, type Prediction, within } from './choices.ts'
 import { intoPacks, Pack } from './pack.ts'
 import { packLimit, tiled } from './tiles.ts'
@@ -20,6 +21,7 @@ export interface ForwardInputs extends TransformerInputs {
   targets: tf.Tensor
   temperature: tf.Tensor
   choices?: Choices
+  blocks?: Blocks
 }
 
 export interface ForwardPass {
@@ -34,8 +36,9 @@ export function forwardPass({ architecture }: Network, inputs: ForwardInputs, fr
   const table = outputTable(architecture, inputs, frozen)
   function predict(): Prediction {
     const cooled = tf.div(hidden, inputs.temperature)
-    const free = table.logProbs(cooled, inputs.targets)
-    return inputs.choices ? within(inputs.choices, cooled, table, free) : free
+    const { blocks, targets, choices } = inputs
+    const free = blocks ? inBlocks(blocks, table, cooled, targets) : table.logProbs(cooled, targets)
+    return choices ? within(choices, cooled, table, free) : free
   }
   return { hidden, predict }
 }
@@ -58,6 +61,7 @@ export function forwardInputs(sequences: Sequence[], adapter?: Adapter, temperat
     targets: integers(SCORED_AXIS, targets),
     temperature: scalar(temperature),
     choices: choicesOf(SCORED_AXIS, targets, options),
+    blocks: blocksOf(SCORED_AXIS, targets.length),
   }
 }
 
