@@ -49,13 +49,15 @@ const MAIN: Record<string, Case> = {
   'sample-1.7b': race(besideLlamaCpp(8)),
   'sft-int8': race(sftInInt8()),
   'sft-int8-1.7b': race(sftInInt8(LARGE_MODEL, 3)),
-  'ppo-cartpole': race(ppoCartpole),
+  'ppo-cartpole': race(ppoCartpole()),
   'sac-pendulum': race(sacPendulum(256)),
 }
 const EXTRA: Record<string, Case> = {
   'sft-bf16': inBf16(sft),
   'dpo-bf16': inBf16(dpo),
   'grpo-bf16': inBf16(grpo),
+  'ppo-cartpole-sbx': race(ppoCartpole({ library: 'sbx' })),
+  'sac-pendulum-sbx': race(sacPendulum(256, { library: 'sbx' })),
   'ppo-cartpole-plain': race(ppoCartpolePlain),
   'sac-pendulum-64': race(sacPendulum(64)),
   'matmul-share': matmulShare,

@@ -1,11 +1,11 @@
-"""stable-baselines3's side of the control cases, with no logging and no checks of its distributions' arguments."""
+"""stable-baselines3's or SBX's side of the control cases, with no logging and no checks of arguments."""
 
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import torch
 from side import Task, mark, run
-from stable_baselines3 import PPO, SAC
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
@@ -16,9 +16,10 @@ EPISODES = 16
 
 def common(task: Task) -> dict[str, Any]:
     widths = [int(width) for width in task["hidden"].split(",")]
+    optimiser = {} if task["library"] == "sbx" else {"optimizer_kwargs": {"fused": task["fused"]}}
     return {
         "policy": "MlpPolicy",
-        "policy_kwargs": {"net_arch": widths, "optimizer_kwargs": {"fused": task["fused"]}},
+        "policy_kwargs": {"net_arch": widths, **optimiser},
         "batch_size": task["batchSize"],
         "gamma": task["gamma"],
         "seed": task["seed"],
@@ -28,7 +29,7 @@ def common(task: Task) -> dict[str, Any]:
 
 def ppo(task: Task) -> Any:
     kind = SubprocVecEnv if task["subprocesses"] else DummyVecEnv
-    return PPO(
+    return import_module(task["library"]).PPO(
         env=make_vec_env(ENVIRONMENTS["ppo"], task["lanes"], vec_env_cls=kind),
         n_steps=task["horizon"],
         n_epochs=task["epochs"],
@@ -43,7 +44,7 @@ def ppo(task: Task) -> Any:
 
 
 def sac(task: Task) -> Any:
-    return SAC(
+    return import_module(task["library"]).SAC(
         env=make_vec_env(ENVIRONMENTS["sac"]),
         learning_rate=task["learningRate"],
         tau=task["tau"],
@@ -51,6 +52,13 @@ def sac(task: Task) -> Any:
         buffer_size=min(task["bufferSize"], task["steps"]),
         **common(task),
     )
+
+
+def updates_of(task: Task, model: Any) -> int:
+    if task["library"] == "sbx":
+        return int(model.policy.actor_state.step)
+    optimiser = model.policy.optimizer if task["trainer"] == "ppo" else model.actor.optimizer
+    return int(next(iter(optimiser.state.values()))["step"])
 
 
 def main(task: Task) -> dict[str, Any]:
@@ -67,8 +75,7 @@ def main(task: Task) -> dict[str, Any]:
     reward, _ = evaluate_policy(model, episodes, EPISODES)
     mark(model.num_timesteps)
     model.save(Path(task["folder"]) / "policy")
-    optimiser = model.policy.optimizer if task["trainer"] == "ppo" else model.actor.optimizer
-    return {"updates": int(next(iter(optimiser.state.values()))["step"]), "reward": float(reward)}
+    return {"updates": updates_of(task, model), "reward": float(reward)}
 
 
 if __name__ == "__main__":

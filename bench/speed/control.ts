@@ -1,6 +1,6 @@
 /**
- * Reins's numeric trainers beside stable-baselines3, with RL Baselines3 Zoo's hyperparameters for each task. Both play
- * 16 episodes with their likeliest actions at the end, and none before.
+ * Reins's numeric trainers beside stable-baselines3 or SBX, with RL Baselines3 Zoo's hyperparameters for each task. Both
+ * play 16 episodes with their likeliest actions at the end, and none before.
  */
 
 import { isGpuEngine } from '../../src/core/compute/setup/gpus.ts'
@@ -28,7 +28,7 @@ function raceOf(bench: Bench, { trainer, environment, options, learned, counter,
   const engine = isGpuEngine(bench.engine) ? 'onnx-cpu' : bench.engine
   return {
     job: `${steps} steps, with hidden layers of ${options.hidden}`,
-    against: 'stable-baselines3',
+    against: peer.library === 'sbx' ? 'SBX' : 'stable-baselines3',
     step: { name: 'step', warm: steps / 5 },
     async ours() {
       const line = [trainer, '--env', environment, '--steps', String(steps)]
@@ -36,7 +36,13 @@ function raceOf(bench: Bench, { trainer, environment, options, learned, counter,
       const { arrays = {} } = readCheckpoint(run.folder.result('last')?.folder ?? '', true)
       return { ...run, updates: arrays[counter].data[0], reward: run.metrics[run.metrics.length - 1].reward }
     },
-    peer: () => peerScript(bench, 'baselines.py', { trainer, steps, ...options }, { ...peer, device: 'cpu' }),
+    peer: () =>
+      peerScript(
+        bench,
+        'baselines.py',
+        { trainer, steps, ...options },
+        { library: 'stable_baselines3', ...peer, device: 'cpu' },
+      ),
     check(ours, theirs) {
       insist(ours.updates === theirs.updates, `Reins made ${ours.updates} updates and the peer ${theirs.updates}.`)
       const returns = `Reins's return is ${ours.reward.toFixed(0)} and the peer's ${theirs.reward.toFixed(0)}.`
@@ -56,18 +62,25 @@ const PPO = {
 }
 const PPO_OPTIONS = { hidden: '64,64', clip: 0.2, entropy: 0, valueWeight: 0.5, maxGradNorm: 0.5, normalise: false }
 
-export const ppoCartpole: Entry<Learned> = async (bench) => {
-  const tuned = {
-    lanes: 8,
-    horizon: 32,
-    batchSize: 256,
-    epochs: 20,
-    learningRate: 1e-3,
-    gamma: 0.98,
-    lambda: 0.8,
+export const ppoCartpole =
+  (own: Settings = {}): Entry<Learned> =>
+  async (bench) => {
+    const tuned = {
+      lanes: 8,
+      horizon: 32,
+      batchSize: 256,
+      epochs: 20,
+      learningRate: 1e-3,
+      gamma: 0.98,
+      lambda: 0.8,
+    }
+    return raceOf(bench, {
+      ...PPO,
+      steps: 100_000,
+      options: { ...PPO_OPTIONS, ...tuned },
+      peer: { ...PPO.peer, ...own },
+    })
   }
-  return raceOf(bench, { ...PPO, steps: 100_000, options: { ...PPO_OPTIONS, ...tuned } })
-}
 
 /** With stable-baselines3's own defaults, but for the rate and the clip, which fall to 0 on both sides. */
 export const ppoCartpolePlain: Entry<Learned> = async (bench) => {
@@ -79,7 +92,7 @@ export const ppoCartpolePlain: Entry<Learned> = async (bench) => {
  * The zoo's width is 256 and Reins's default is 64. The zoo takes 20,000 steps. By 6,000 a policy swings up from most
  * starts, and random actions return -1,200.
  */
-export function sacPendulum(width: number): Entry<Learned> {
+export function sacPendulum(width: number, own: Settings = {}): Entry<Learned> {
   return async (bench) =>
     raceOf(bench, {
       trainer: 'sac',
@@ -96,6 +109,6 @@ export function sacPendulum(width: number): Entry<Learned> {
       },
       learned: -600,
       counter: 'networks/actor/steps',
-      peer: { threads: width > 64 ? bench.threads : 1, fused: true },
+      peer: { threads: width > 64 ? bench.threads : 1, fused: true, ...own },
     })
 }

@@ -66,6 +66,17 @@ function python(): string {
   return PYTHON
 }
 
+/** SBX brings JAX and fifty other packages, so it lies apart from the peers that the tests use. Gives its path. */
+function installedSbx(): string {
+  const prefix = packagePath('.peers', 'sbx')
+  const ask = (...args: string[]) => execFileSync(python(), args, { encoding: 'utf8' }).trim()
+  const code = 'import sys, sysconfig; print(sysconfig.get_path("purelib", vars={"base": sys.argv[1]}))'
+  const folder = ask('-c', code, prefix)
+  const pins = packagePath('test', 'peers', 'requirements.txt')
+  if (!existsSync(join(folder, 'sbx'))) ask('-m', 'pip', 'install', '--prefix', prefix, '-c', pins, 'sbx-rl==0.28.0')
+  return folder
+}
+
 /** `settings` are the peer's own ways to go faster. `--peer` overrides them. */
 export function peerScript<Outcome>(bench: Bench, name: string, task: object, settings: Settings = {}) {
   const device = isGpuEngine(bench.engine) ? 'cuda' : 'cpu'
@@ -79,6 +90,7 @@ export function peerScript<Outcome>(bench: Bench, name: string, task: object, se
       HF_HUB_OFFLINE: '1',
       HF_HUB_DISABLE_TELEMETRY: '1',
       TQDM_DISABLE: '1',
+      ...(settings.library === 'sbx' && { PYTHONPATH: installedSbx() }),
     },
   )
 }
