@@ -103,7 +103,7 @@ async function team(): Promise<void> {
   if (isWanted('fixed')) evaluate('fixed', 'fixed')
   if (!isWanted('trained')) return
   type Trained = { metrics: Record<string, number> }
-  const { metrics } = reins<Trained>('train', 'fitted-q', ...common, '--name=trained', '--steps=8', '--no-report')
+  const { metrics } = reins<Trained>('train', 'fitted-q', ...common, '--name=trained', '--steps=4', '--no-report')
   console.log('training', JSON.stringify(metrics))
   if (metrics.changed_states === 0) console.log('trained: it chooses as fixed does in every state')
   else evaluate('trained', 'trained')

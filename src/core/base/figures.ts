@@ -10,7 +10,9 @@ export function figure(value: number): string {
 }
 
 export function interval({ mean, low, high }: Interval, signed = false): string {
-  return `${signed && mean > 0 ? '+' : ''}${figure(mean)} [${figure(low)}, ${figure(high)}]`
+  // Gains and losses that cancel leave a rounding error.
+  const centre = Math.abs(mean) < 1e-12 * (high - low) ? 0 : mean
+  return `${signed && centre > 0 ? '+' : ''}${figure(centre)} [${figure(low)}, ${figure(high)}]`
 }
 
 export function percent(share: number): string {

@@ -10,7 +10,7 @@ const options = z.object({
   table: z.string().optional().describe('A meeting table, as a dataset or a file, in place of generated meetings'),
   meetings: count(4000, 'Labelled meetings to generate'),
   demonstrations: count(160, 'Scenarios that the playbook plays for the warm-up'),
-  scenarios: count(160, 'Scenarios that every persona plays'),
+  scenarios: count(256, 'Scenarios that every persona plays'),
   maxTokens: count(32, 'The longest turn; raise it for a model that gives longer reasons'),
   tasks: count(300, 'Unseen scenarios to evaluate on'),
 })
@@ -76,14 +76,13 @@ export const recipe: Recipe<z.infer<typeof options>> = {
       { name: 'dpo.pair', pair: { traces, name: pairs, maxPairs: 2 } },
       {
         name: 'dpo.train',
-        // At the usual beta, what it learns of the findings drowns what it knew of the predictor.
         train: {
           trainer: 'dpo',
           name: tuned,
           model: warm,
           data: pairs,
           split: 'all',
-          settings: { beta: 0.5, epochs: 1, batchSize: 2, validations: 0 },
+          settings: { epochs: 1, batchSize: 2, learningRate: 5e-4, validations: 0 },
         },
       },
       {
