@@ -54,6 +54,12 @@ test.each(['gpt2', 'qwen3', 'gemma3'])('DPO of %s agrees with the native trainer
   expectSameLoss(await train(family, `${line} --backend trl`, UNEVEN), await train(`native-${family}`, line, UNEVEN))
 })
 
+test('DPO with an SFT loss agrees with the native trainer', async () => {
+  const settings = { ...UNEVEN, sftWeight: 0.5 }
+  const run = await train('anchored', 'dpo --steps 6 --backend trl', { ...settings, microBatch: 1 })
+  expectSameLoss(run, await train('native-anchored', 'dpo --steps 6', settings))
+})
+
 test('DPO launched as two hosts agrees with the native trainer, and the guest leaves when it is done', async () => {
   const probe = createServer()
   await new Promise<void>((resolve) => probe.listen(0, '127.0.0.1', resolve))

@@ -1,4 +1,4 @@
-import { readFileSync, writeFileSync } from 'node:fs'
+import { readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { frontierOf } from '../../src/core/app/evaluation/divergence.ts'
@@ -128,6 +128,11 @@ test('compare trains three algorithms on one budget, and asking again goes on wi
     /Reward against KL[\s\S]*<circle[\s\S]*Training curves[\s\S]*Cases/,
   )
 
+  expect((await reins([...args, ...settings], place)).json.results).toEqual(json.results)
+  // A run from before an option existed is still the one that was asked for.
+  const older = join(place.cwd, '.reins', 'runs', 'compare-dpo', 'run.json')
+  writeFileSync(older, readFileSync(older, 'utf8').replace('"sftWeight": 0,', ''))
+  rmSync(join(place.cwd, '.reins', 'recipes'), { recursive: true })
   expect((await reins([...args, ...settings], place)).json.results).toEqual(json.results)
   expect((await reins([...args, ...settings, '--set', 'ppo.samples=2'], place)).stderr).toMatch(/same budget/)
   expect((await reins([...args, ...settings, '--set', 'rank=2'], place)).stderr).toMatch(/exists with other settings/)

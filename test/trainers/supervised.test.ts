@@ -107,6 +107,15 @@ describe('dpo', () => {
     expect(await margin(adapter)).toBeGreaterThan((await margin(undefined)) + 5)
   })
 
+  test('with sftWeight, the start that both replies share stays likely', async () => {
+    const rows = pairs(promptsIn('train', 12), 'The sky is blue.', 'The sky is zzq')
+    const shared = async (sftWeight) => {
+      const { adapter } = await train(workbench, { trainer: 'dpo', rows, settings: { learningRate: 5e-3, sftWeight } })
+      return logProb(adapter, UNSEEN, 'The sky is')
+    }
+    expect(await shared(1)).toBeGreaterThan((await shared(0)) + 2)
+  })
+
   test('learns from ratings of the same prompt', async () => {
     const rows = promptsIn('train', 8).flatMap((prompt) => [
       rated(prompt, 'The sky is blue.', 1),

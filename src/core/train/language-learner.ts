@@ -117,7 +117,7 @@ export class LanguageLearner extends Learner<ForwardInputs> implements Player {
   }
 
   protected async packsOf(batch: Example[]): Promise<Example[][]> {
-    const limit = await packLimit(this.network.architecture)
+    const limit = await packLimit(this.network.architecture, sequencesOf(batch))
     return intoPacks(batch, ({ sequences }) => sequences.map(({ tokens }) => tokens), limit)
   }
 

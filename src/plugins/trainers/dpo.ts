@@ -17,6 +17,11 @@ const dpo = datasetTrainer({
       .positive()
       .default(0.1)
       .describe('The KL coefficient: how close the model stays to the one it started from'),
+    sftWeight: z
+      .number()
+      .min(0)
+      .default(0)
+      .describe('The weight of an SFT loss on the chosen reply, which keeps it likely'),
   }),
   defaults: { batchSize: 4 },
   examples: 'pairs',
@@ -29,13 +34,16 @@ const dpo = datasetTrainer({
     why: `it learns from pairs (${pairs + corrections})`,
   }),
 
-  loss({ replies }, { beta }) {
+  loss({ replies }, { beta, sftWeight }) {
     // A reply's implicit reward is β log(π(y|x) / π_ref(y|x)). [pairs]
     const [chosen, rejected] = replies.map(({ logProb, reference }) => tf.mul(tf.sub(logProb, reference), beta))
     const margin = tf.sub(chosen, rejected)
+    // The Bradley-Terry loss, -log σ(margin). [pairs]
+    const loss = tf.softplus(tf.neg(margin))
+    // What both replies share cancels out of the margin, and can be forgotten unless it is imitated (Pang et al., 2024).
+    const [{ logProb, length }] = replies
     return {
-      // The Bradley-Terry loss, -log σ(margin). [pairs]
-      loss: tf.softplus(tf.neg(margin)),
+      loss: sftWeight > 0 ? tf.sub(loss, tf.mul(tf.div(logProb, length), sftWeight)) : loss,
       metrics: {
         'rewards/accuracies': tf.greater(margin, 0),
         'rewards/margins': margin,

@@ -2,6 +2,7 @@
 
 import { isDeepStrictEqual } from 'node:util'
 import { Failure, UserError } from '../../base/errors.ts'
+import { describeOptions } from '../../base/options.ts'
 import type { StageRequests } from '../../contracts/index.ts'
 import { importDataset } from '../../data/import.ts'
 import { listRuns, madeAt, openRun } from '../../store/runs/folder.ts'
@@ -13,6 +14,7 @@ import { generateDataset } from '../playing/generate.ts'
 import type { ReplyLog } from '../playing/reply-log.ts'
 import { type RunView, RunWatcher } from '../runs/logs/watch.ts'
 import { resumeRun, startRun } from '../runs/manage.ts'
+import { chooseTrainer } from '../runs/planning/choose-trainer.ts'
 import { planRun } from '../runs/planning/plan.ts'
 import { higherCap, isStillCapped } from '../runs/working/budget.ts'
 import { collectTraces } from '../traces/collect.ts'
@@ -89,6 +91,9 @@ async function ensureStarted(workbench: Workbench, run: StageRequests['train']):
   const { spec: wanted } = await planRun(workbench, { ...run, name: undefined })
   const { view } = new RunWatcher(workbench.workspace, run.name)
   const { spec, status } = view
+  // A run from before an option existed has its default.
+  for (const { name, default: usual } of describeOptions(chooseTrainer(workbench, run).trainer.options))
+    if (!(name in spec.options)) spec.options[name] = usual
   // Whatever was chosen for an option that is left to the trainer will do.
   for (const name of wanted.automatic ?? []) wanted.options[name] = spec.options[name]
   const asked = (of: RunSpec) =>

@@ -100,7 +100,11 @@ export function compileMeasure(
   )
   return async (sequences, adapter, temperature) => {
     const results: Float32Array[] = []
-    for (const group of intoPacks(sequences, ({ tokens }) => [tokens], await packLimit(network.architecture))) {
+    for (const group of intoPacks(
+      sequences,
+      ({ tokens }) => [tokens],
+      await packLimit(network.architecture, sequences),
+    )) {
       const { values } = await compiled(forwardInputs(group, adapter, temperature))
       let end = 0
       for (const length of group.map(scoredLength)) {

@@ -5,8 +5,10 @@
  */
 
 import type { NdArray } from '../../base/arrays.ts'
+import { sharedLength } from '../../base/shared-length.ts'
 import { openEngine } from '../../compute/engines.ts'
 import type { Architecture } from '../architectures/architecture.ts'
+import type { Sequence } from '../text/tokenizer.ts'
 import { HIDDEN, type Pack } from './pack.ts'
 
 /** Larger packs multiply hardly faster, and their activations take more memory. */
@@ -46,9 +48,12 @@ function layerBytes({ width, heads }: Architecture, tokens: number, seen: number
 }
 
 /** About how many tokens to put in a pack that is to be tiled. An example is never divided, so a pack can run over. */
-export async function packLimit(architecture: Architecture): Promise<number> {
+export async function packLimit(architecture: Architecture, sequences: Pick<Sequence, 'tokens'>[]): Promise<number> {
   const { gpu } = await openEngine()
-  return Math.max(TILED_TOKENS, gpu ? Math.min(TILED_TOKENS_ON_GPU, 0.8 * mostHeldTokens(architecture)) : 0)
+  // Each pack reads a shared system prompt again, so a long one is spread over more examples.
+  const shared = Math.min(...sequences.map(({ tokens }) => sharedLength(tokens, sequences[0].tokens)))
+  const wanted = gpu ? TILED_TOKENS_ON_GPU : TILED_TOKENS + 2 * Math.min(shared, TILED_TOKENS / 2)
+  return Math.max(TILED_TOKENS, Math.min(wanted, 0.8 * mostHeldTokens(architecture)))
 }
 
 /** The pack as a model's input. Its rows keep their numbers; fewer rows of padding than there are tiles follow them. */

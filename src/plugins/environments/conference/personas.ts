@@ -39,36 +39,39 @@ export const byAllFindings: Playbook['decide'] = ({ outlook = '', fit = 'fair', 
 
 const OUTLOOK_POINTS = [-1.5, -0.5, 0.5, 1.5]
 
+/** Most personas gather the same evidence, so that two traces of a scenario can differ in their verdicts alone. */
+const EVIDENCE: ToolName[] = ['slot_fit', 'follow_up', 'predict_success']
+
 /** An agent is told `manner` alone. The playbook is for the baseline of that name. */
 export const PERSONAS = {
   balanced: {
     manner: 'Weigh the case for and against evenly.',
-    tools: ['slot_fit', 'follow_up', 'predict_success'],
+    tools: EVIDENCE,
     decide: byOutlook('likely'),
   },
   cautious: {
     manner: 'Guard their energy, and avoid meetings that may go badly.',
-    tools: ['slot_fit', 'predict_success'],
+    tools: EVIDENCE,
     decide: byOutlook('very likely'),
   },
   optimistic: {
     manner: 'Look for the upside, and give meetings a chance.',
-    tools: ['follow_up', 'predict_success'],
+    tools: EVIDENCE,
     decide: byOutlook('unlikely'),
   },
   'data-driven': {
     manner: 'Gather all the evidence, and go by the numbers.',
-    tools: ['slot_fit', 'follow_up', 'predict_success', 'common_interests'],
+    tools: ['common_interests', ...EVIDENCE],
     decide: byOutlook('likely'),
   },
   intuitive: {
     manner: 'Trust your feel for how the two are doing.',
-    tools: ['slot_fit', 'follow_up', 'predict_success'],
+    tools: EVIDENCE,
     decide: swayedBy('fit'),
   },
   strategic: {
     manner: 'Think of what the meeting could lead to.',
-    tools: ['slot_fit', 'follow_up', 'predict_success'],
+    tools: EVIDENCE,
     decide: swayedBy('potential'),
   },
   efficient: {

@@ -12,7 +12,7 @@ const options = z.object({
   demonstrations: count(160, 'Scenarios that the playbook plays for the warm-up'),
   scenarios: count(256, 'Scenarios that every persona plays'),
   maxTokens: count(32, 'The longest turn; raise it for a model that gives longer reasons'),
-  tasks: count(300, 'Unseen scenarios to evaluate on'),
+  tasks: count(200, 'Unseen scenarios to evaluate on'),
 })
 
 const PROBED = 16
@@ -76,13 +76,14 @@ export const recipe: Recipe<z.infer<typeof options>> = {
       { name: 'dpo.pair', pair: { traces, name: pairs, maxPairs: 2 } },
       {
         name: 'dpo.train',
+        // With the usual beta and no SFT loss, it learned one finding and stopped calling the other tools.
         train: {
           trainer: 'dpo',
           name: tuned,
           model: warm,
           data: pairs,
           split: 'all',
-          settings: { epochs: 1, batchSize: 2, learningRate: 5e-4, validations: 0 },
+          settings: { beta: 0.4, sftWeight: 1, epochs: 2, batchSize: 4, learningRate: 5e-4, validations: 0 },
         },
       },
       {

@@ -23,9 +23,9 @@ const DPO_METRICS = ['rewards/accuracies', 'rewards/margins', 'rewards/chosen', 
 const dpo = variantOf(nativeDpo.trainers[0], {
   description: "Learn from pairs, on TRL's DPOTrainer",
   adds: generationOptions,
-  setup: ({ beta }) => ({
+  setup: ({ beta, sftWeight }) => ({
     trainer: 'dpo',
-    config: { beta },
+    config: { beta, ...(sftWeight > 0 && { loss_type: ['sigmoid', 'sft'], loss_weights: [1, sftWeight] }) },
     metrics: Object.fromEntries(DPO_METRICS.map((name) => [name, name])),
     rowsOf: (pairs) => pairs.map((pair) => ({ sides: repliesOf(pair).map(joined), weight: 1 / pairs.length })),
   }),
