@@ -1,4 +1,5 @@
 /** Ctrl-C and SIGTERM in a command that calls plugins itself, and saying which of them it is waiting for. */
+import { performance } from 'node:perf_hooks'
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Worker } from 'node:worker_threads'
 import { startWatchdog } from '../../core/app/runs/working/watchdog.ts'
