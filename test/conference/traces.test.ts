@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
+import { isDeepStrictEqual } from 'node:util'
 import { parse } from 'csv-parse/sync'
 import { expect, test } from 'vitest'
 import { collectTraces } from '../../src/core/app/traces/collect.ts'
@@ -7,7 +8,6 @@ import { PAIRING, pairTraces } from '../../src/core/app/traces/pair.ts'
 import { exportTraces } from '../../src/core/app/traces/stored.ts'
 import { loadRows } from '../../src/core/data/catalog.ts'
 import { exportDataset } from '../../src/core/data/export.ts'
-import { PERSONAS } from '../../src/plugins/environments/conference/personas.ts'
 import { temporaryFolder } from '../support/cli.ts'
 import { tinyWorkbench } from '../support/workbench.ts'
 
@@ -57,10 +57,17 @@ test('pairs are balanced, set a right answer against a wrong one, and keep their
     }),
   )
   // A persona that saw only its mistakes would learn to do the opposite of whatever it did.
-  const isOwn = ({ prompt }, side) =>
-    side.length === 2 * PERSONAS[/^Be ([\w-]+)/.exec(prompt[1].content)[1]].tools.length + 1
-  expect(rows.some((row) => isOwn(row, row.chosen) && !isOwn(row, row.rejected))).toBe(true)
-  expect(rows.some((row) => isOwn(row, row.rejected) && !isOwn(row, row.chosen))).toBe(true)
+  const traces = join(temporaryFolder(), 'traces.jsonl')
+  await exportTraces(workbench.workspace, 'played', traces)
+  const played = readFileSync(traces, 'utf8').trim().split('\n').map(JSON.parse)
+  const wasRight = rows.map(({ prompt, chosen }) => {
+    const own = played.find(({ messages }) => messages[1].content === prompt[1].content)
+    return verdict(own.messages) === verdict(chosen)
+  })
+  expect(wasRight.filter(Boolean).length / rows.length).toBeCloseTo(0.5, 1)
+  // The plainest pairs come first: those with the same tools and results, which differ in their verdicts alone.
+  const plain = rows.filter(({ chosen, rejected }) => isDeepStrictEqual(chosen.slice(0, -1), rejected.slice(0, -1)))
+  expect(plain.length / rows.length).toBeGreaterThan(0.8)
 
   const fewer = { ...PAIRING, traces: 'played', name: 'pairs', maxPairs: 1 }
   await expect(pairTraces(workbench, fewer)).rejects.toThrow('holds other pairs')
