@@ -136,7 +136,7 @@ export const grpo: Entry<Rounds> = async (bench) => {
     flags: [
       ...['--env', 'chat', '--reward', 'vowels', '--config', packagePath('bench', 'speed', 'vowels.config.ts')],
       // TRL's side plays no held-out episodes either.
-      ...['--set', 'validations=0', '--set', 'audit=never'],
+      ...['--split', 'all', '--set', 'validations=0', '--set', 'audit=never'],
     ],
   })
   return {

@@ -88,7 +88,7 @@ test('weights that cannot fit are refused by their size', async () => {
 
 test("under a limit, a dry run foretells the shortage, and the run ends with the trainer's options and its checkpoint", async () => {
   const { cwd } = project()
-  const advice = 'It ran out of memory. Try --set maxLength=256, a smaller model or more free memory.'
+  const advice = 'It ran out of memory. Try --set maxLength=256, --precision int8, a smaller model or more free memory.'
   const hoarding = [...TRAIN, '--set', 'hoard=buffers']
   expect(await limited([...hoarding, '--dry-run'], cwd)).toEqual({ code: 1, stdout: expect.stringContaining(advice) })
   const { code, stdout } = await limited(hoarding, cwd)

@@ -46,7 +46,10 @@ async function exportBoth(base: string, kind: string): Promise<[string, Float32A
 test('PEFT and transformers load every kind of export with the same logits', async () => {
   const exported = []
   for (const base of [...DECODERS.map((name) => tinyModel(name)), 'HuggingFaceTB/SmolLM2-135M-Instruct'])
-    for (const kind of ['language-model', 'reward-model']) exported.push(...(await exportBoth(base, kind)))
+    for (const kind of ['language-model', 'reward-model'])
+      if (base === tinyModel('lfm2') && kind === 'reward-model')
+        await expect(exportBoth(base, kind)).rejects.toThrow('transformers has no reward model of the family lfm2')
+      else exported.push(...(await exportBoth(base, kind)))
   const theirs = JSON.parse(
     await runPeer('test/peers/exported.py', JSON.stringify(TOKENS), ...exported.map(([out]) => out)),
   )

@@ -31,6 +31,7 @@ export interface Exported {
   files: string[]
 }
 
+const WITHOUT_SCORER = ['lfm2']
 const TOKENIZER_FILES = ['tokenizer.json', 'tokenizer_config.json', 'special_tokens_map.json', 'chat_template.jinja']
 
 /** Writes the prompt that a run has learned, if it has one. `out` is a file if it ends in .txt or .md. */
@@ -90,6 +91,13 @@ export async function exportRun(
   const adapter = adapterOf(readCheckpoint(saved.folder))
   const head: Weights = info.kind === 'reward-model' ? { [SCORE_HEAD]: adapter.weights[SCORE_HEAD] } : {}
   const source = { base: info.base, revision: info.revision ?? undefined }
+  if (info.kind === 'reward-model' && !saved.spec.backend) {
+    const { config } = await inspectNetwork(source, resolver.onActivity)
+    if (WITHOUT_SCORER.includes(String(config.model_type)))
+      throw new UserError(
+        `transformers has no reward model of the family ${config.model_type}, so nothing could load the export. Use it in Reins with --reward ${run}, or train it on another --model.`,
+      )
+  }
   const write = await (request.merged ? mergedWriter : adapterWriter)({ resolver, run, source, adapter, head })
 
   fill(out, write)
