@@ -8,7 +8,7 @@ import type { Prediction } from './choices.ts'
 /** `rows` [blocks, each] name every row in order, and then the last again. `places` [rows] are those without the repeats. */
 export type Blocks = Record<'rows' | 'places', tf.Tensor>
 
-export const MOST_LOGIT_ROWS = 1024
+const MOST_LOGIT_ROWS = 1024
 /** Each count of blocks is compiled apart, so there are few counts. */
 const GROWTH = 4
 

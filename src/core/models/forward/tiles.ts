@@ -51,8 +51,11 @@ function layerBytes({ width, heads }: Architecture, tokens: number, seen: number
 export async function packLimit(architecture: Architecture, sequences: Pick<Sequence, 'tokens'>[]): Promise<number> {
   const { gpu } = await openEngine()
   // Each pack reads a shared system prompt again, so a long one is spread over more examples.
-  const shared = Math.min(...sequences.map(({ tokens }) => sharedLength(tokens, sequences[0].tokens)))
-  const wanted = gpu ? TILED_TOKENS_ON_GPU : TILED_TOKENS + 2 * Math.min(shared, TILED_TOKENS / 2)
+  const shared = sequences.reduce(
+    (least, { tokens }) => Math.min(least, sharedLength(tokens, sequences[0].tokens)),
+    TILED_TOKENS / 2,
+  )
+  const wanted = gpu ? TILED_TOKENS_ON_GPU : TILED_TOKENS + 2 * shared
   return Math.max(TILED_TOKENS, Math.min(wanted, 0.8 * mostHeldTokens(architecture)))
 }
 
