@@ -44,7 +44,7 @@ export async function pinned(resolver: Resolver, { spec, rows }: Plan): Promise<
 async function trainedPrecision(trainer: Trainer, { model, engine, options, precision }: RunSpec) {
   if (trainer.backend && ![undefined, 'auto'].includes(precision))
     throw new UserError(
-      `--precision is for Reins's own engines. For the ${trainer.backend} backend, use --set precision=bf16.`,
+      `--precision is for Reins's own engines. For the ${trainer.backend.name} backend, use --set precision=bf16.`,
     )
   if (!model || trainer.backend || trainer.anyModel || trainer.loop?.encoder || engine === AUTO) return undefined
   if (options.allWeights && ![undefined, 'auto', 'fp32'].includes(precision))
