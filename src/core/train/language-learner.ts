@@ -72,12 +72,11 @@ export class LanguageLearner extends Learner<ForwardInputs> implements Player {
 
   async referenceOf(trajectories: Trajectory[]): Promise<number[][]> {
     if (!this.hasMoved) return trajectories.map(({ logProbs }) => logProbs)
-    return byExample(await this.readReference(trajectories), trajectories)
+    return byExample(await this.readWith(this.reference, trajectories), trajectories)
   }
 
   async logProbsOf(trajectories: Trajectory[]): Promise<number[][]> {
-    const read = await logProbsOf(this.network, sequencesOf(trajectories), this.adapter, this.setup.temperature)
-    return byExample(read, trajectories)
+    return byExample(await this.readWith(this.adapter, trajectories), trajectories)
   }
 
   async valuesOf(examples: Example[]): Promise<number[][]> {
@@ -86,7 +85,7 @@ export class LanguageLearner extends Learner<ForwardInputs> implements Player {
 
   async readReplies(examples: Example[]): Promise<LogProbs[]> {
     const now = byExample(await logProbsOf(this.network, sequencesOf(examples), this.adapter), examples)
-    const before = this.hasMoved ? byExample(await this.readReference(examples), examples) : now
+    const before = this.hasMoved ? byExample(await this.readWith(this.reference, examples), examples) : now
     return now.map((tokens, index) => ({ logProb: sum(tokens), reference: sum(before[index]) }))
   }
 
@@ -104,7 +103,7 @@ export class LanguageLearner extends Learner<ForwardInputs> implements Player {
       fillReferences(batch, outputs.reference)
       return outputs
     }
-    const logProbs = await this.readReference(unread)
+    const logProbs = await this.readWith(this.reference, unread)
     const values = isByToken
       ? logProbs.flatMap((turn) => [...turn])
       : unread.flatMap(repliesOf).map((turns) => sum(logProbs.splice(0, turns.length).map(sum)))
@@ -112,8 +111,8 @@ export class LanguageLearner extends Learner<ForwardInputs> implements Player {
     return super.run(batch, noise)
   }
 
-  private readReference(examples: Example[]): Promise<Float32Array[]> {
-    return logProbsOf(this.network, sequencesOf(examples), this.reference, this.setup.temperature)
+  private readWith(adapter: Adapter | undefined, examples: Example[]): Promise<Float32Array[]> {
+    return logProbsOf(this.network, sequencesOf(examples), adapter, this.setup.temperature)
   }
 
   protected async packsOf(batch: Example[]): Promise<Example[][]> {
