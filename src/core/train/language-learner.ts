@@ -116,7 +116,7 @@ export class LanguageLearner extends Learner<ForwardInputs> implements Player {
   }
 
   protected async packsOf(batch: Example[]): Promise<Example[][]> {
-    const limit = await packLimit(this.network.architecture, sequencesOf(batch))
+    const limit = await packLimit(this.network, sequencesOf(batch))
     return intoPacks(batch, ({ sequences }) => sequences.map(({ tokens }) => tokens), limit)
   }
 
@@ -127,7 +127,7 @@ export class LanguageLearner extends Learner<ForwardInputs> implements Player {
     return {
       ...inputs,
       dropout: dropoutNoise(this.adapter, tokens.shape, this.setup.dropout ?? 0, noise),
-      recompute: mustRecompute(this.network.architecture, tokens.data.length, mask.shape[3]) ? scalar(1) : undefined,
+      recompute: mustRecompute(this.network, tokens.data.length, mask.shape[3]) ? scalar(1) : undefined,
     }
   }
 

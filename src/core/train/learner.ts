@@ -40,6 +40,8 @@ export interface Trainee {
   /** With no gradient, for examples of one reply. */
   readReplies?(examples: Example[]): Promise<LogProbs[]>
   checkpoint(kept: Kept): Checkpoint | Promise<Checkpoint>
+  /** Frees what was compiled, and the memory that it holds. */
+  dispose?(): void
 }
 
 /** A reply's log-probability under the policy as it is now, and under the model that the run started from. */
@@ -139,6 +141,11 @@ export abstract class Learner<Inputs extends TransformerInputs> implements Train
       else this.gradients ??= gradients
     }
     return lists
+  }
+
+  dispose(): void {
+    this.training.dispose()
+    this.validating.dispose()
   }
 
   /** Hands over the gradient gathered since the last update. */

@@ -303,7 +303,13 @@ function trainerOf<Options>(
         const resumed = best?.()
         return resumed && { step: resumed.step, learner: await loop.open({ ...job, resumed }) }
       }
-      yield* loop.run(job, await loop.open(job), best && openBest)
+      const learner = await loop.open(job)
+      try {
+        yield* loop.run(job, learner, best && openBest)
+      } finally {
+        // The run's report comes next, in the same process.
+        learner.dispose?.()
+      }
     },
   }
   return trainer as Trainer as Trainer<Options>

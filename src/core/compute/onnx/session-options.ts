@@ -49,6 +49,8 @@ export function sessionOptions(
     },
     // A memory plan is made and kept for each new shape, and those that vary seldom repeat.
     enableMemPattern: isFixed,
+    // An arena keeps the most that its session ever took. Without one, training and reading reuse each other's memory.
+    enableCpuMemArena: !files || files.prepacks,
     logSeverityLevel: 4,
   }
 }

@@ -103,7 +103,7 @@ export function compileMeasure(
     for (const group of intoPacks(
       sequences,
       ({ tokens }) => [tokens],
-      await packLimit(network.architecture, sequences),
+      await packLimit(network, sequences),
     )) {
       const { values } = await compiled(forwardInputs(group, adapter, temperature))
       let end = 0

@@ -9,6 +9,7 @@ import { sharedLength } from '../../base/shared-length.ts'
 import { openEngine } from '../../compute/engines.ts'
 import type { Architecture } from '../architectures/architecture.ts'
 import type { Sequence } from '../text/tokenizer.ts'
+import type { Network } from '../weights/network.ts'
 import { HIDDEN, type Pack } from './pack.ts'
 
 /** Larger packs multiply hardly faster, and their activations take more memory. */
@@ -19,21 +20,29 @@ const SHORTEST_TILE = 48
 /** Fetching a row for a tile, and adding its gradient back, costs about as much as this many scores. */
 const FETCH_COST = 24
 
-/** A backward pass holds no more than this of activations. Past it they are computed again, which takes 40% longer. */
-const MOST_HELD_BYTES = 3.5e9
+/** A smaller pack spends much of its time on reading the weights. */
+const LEAST_TOKENS = 160
+
+/**
+ * A backward pass holds no more than this of activations. Past it they are computed again, which takes 40% longer.
+ * Fewer bits are chosen where memory is short.
+ */
+const MOST_HELD_BYTES = { fp32: 3.5e9, bf16: 1.7e9, int8: 1.7e9 }
 /** About how many times its width a layer keeps for each token. */
 const HELD_WIDTHS = 27
 
 /** How many arrays of a layer's attention scores, and of logits, exist at once. */
 const COPIES = 3
 
-function mostHeldTokens({ layers, width }: Architecture): number {
-  return MOST_HELD_BYTES / (4 * layers * width * HELD_WIDTHS)
+type Sized = Pick<Network, 'architecture' | 'precision'>
+
+function mostHeldTokens({ architecture: { layers, width }, precision }: Sized): number {
+  return MOST_HELD_BYTES[precision] / (4 * layers * width * HELD_WIDTHS)
 }
 
 /** For so many tokens, each of which attends over `seen` others. */
-export function mustRecompute(architecture: Architecture, tokens: number, seen: number): boolean {
-  return architecture.layers * layerBytes(architecture, tokens, seen) > MOST_HELD_BYTES
+export function mustRecompute({ architecture, precision }: Sized, tokens: number, seen: number): boolean {
+  return architecture.layers * layerBytes(architecture, tokens, seen) > MOST_HELD_BYTES[precision]
 }
 
 /** About the most that training on so many sequences of one length takes at once, beside the weights. */
@@ -48,7 +57,7 @@ function layerBytes({ width, heads }: Architecture, tokens: number, seen: number
 }
 
 /** About how many tokens to put in a pack that is to be tiled. An example is never divided, so a pack can run over. */
-export async function packLimit(architecture: Architecture, sequences: Pick<Sequence, 'tokens'>[]): Promise<number> {
+export async function packLimit(network: Sized, sequences: Pick<Sequence, 'tokens'>[]): Promise<number> {
   const { gpu } = await openEngine()
   // Each pack reads a shared system prompt again, so a long one is spread over more examples.
   const shared = sequences.reduce(
@@ -56,7 +65,8 @@ export async function packLimit(architecture: Architecture, sequences: Pick<Sequ
     TILED_TOKENS / 2,
   )
   const wanted = gpu ? TILED_TOKENS_ON_GPU : TILED_TOKENS + 2 * shared
-  return Math.max(TILED_TOKENS, Math.min(wanted, 0.8 * mostHeldTokens(architecture)))
+  const held = 0.8 * mostHeldTokens(network)
+  return held < LEAST_TOKENS ? TILED_TOKENS : Math.min(wanted, held)
 }
 
 /** The pack as a model's input. Its rows keep their numbers; fewer rows of padding than there are tiles follow them. */

@@ -40,7 +40,7 @@ interface Sequence extends SampleRequest, Omit<Sample, 'finish'> {
 }
 
 const MAX_BATCH = 48
-const MAX_CACHE_BYTES = 1.5e9
+const MAX_CACHE_BYTES = { fp32: 1.5e9, bf16: 0.6e9, int8: 0.6e9 }
 /** Reading prompts costs a pass over the weights, so a few places are refilled at once. */
 const REFILL = 6
 
@@ -116,7 +116,7 @@ export class Sampler {
     const { cacheLayers, keyHeads, headSize } = this.network.architecture
     const next = [...active, ...this.waiting.slice(0, MAX_BATCH)]
     const longest = Math.max(...next.map(likelyLength))
-    const fitting = Math.floor(MAX_CACHE_BYTES / (longest * cacheLayers * keyHeads * headSize * 8))
+    const fitting = Math.floor(MAX_CACHE_BYTES[this.network.precision] / (longest * cacheLayers * keyHeads * headSize * 8))
     const room = Math.min(MAX_BATCH, Math.max(1, fitting)) - active.length
     return active.length === 0 || room >= Math.min(REFILL, this.waiting.length) ? this.waiting.splice(0, room) : []
   }
