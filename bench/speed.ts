@@ -34,7 +34,7 @@ import { DEFAULT_ENGINE } from '../src/core/compute/engines.ts'
 import { table } from '../src/ui/text/lines.ts'
 import { type Bench, type Case, type Figure, race, type Settings } from './speed/case.ts'
 import { ppoCartpole, ppoCartpolePlain, sacPendulum } from './speed/control.ts'
-import { dpoLong, inBf16, matmulShare, scaling } from './speed/extras.ts'
+import { dpoInInt8, dpoLong, inBf16, matmulShare, scaling } from './speed/extras.ts'
 import { besideLlamaCpp } from './speed/llama-cpp.ts'
 import { LARGE_MODEL, randomModel } from './speed/model.ts'
 import { sample } from './speed/sample.ts'
@@ -63,6 +63,7 @@ const EXTRA: Record<string, Case> = {
   'matmul-share': matmulShare,
   scaling,
   'dpo-long': dpoLong,
+  'dpo-1.7b': dpoInInt8,
 }
 const CASES = { ...MAIN, ...EXTRA }
 

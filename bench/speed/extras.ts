@@ -1,13 +1,14 @@
 /** Figures that are not a plain race. Where there is a limit to stay under, it stands in the peer's place. */
-import { existsSync, readFileSync } from 'node:fs'
+import { existsSync, readdirSync, readFileSync } from 'node:fs'
+import { sum } from '../../src/core/base/statistics.ts'
 import { isGpuEngine } from '../../src/core/compute/setup/gpus.ts'
 import { openRepository } from '../../src/core/hub/repository.ts'
 import { loadTokenizer } from '../../src/core/models/weights/network.ts'
 import { Encoder } from '../../src/core/train/examples.ts'
 import { type Case, type Entry, insist, median, pairOf, type Run, race, repeatsOf, scaled, told } from './case.ts'
-import { randomModel } from './model.ts'
-import { nodeScript, peerScript } from './sides.ts'
-import { type Comparison, isTrainedOn, longComparisons } from './text.ts'
+import { LARGE_MODEL, modelFolder, randomModel } from './model.ts'
+import { nodeScript, peerScript, reins, scratch, writeRows } from './sides.ts'
+import { type Comparison, comparisons, isTrainedOn, longComparisons } from './text.ts'
 import { sft, sftJob, sftSteps, sidesOf } from './training.ts'
 
 /** Reins stays in fp32, and TRL uses mixed precision. */
@@ -91,4 +92,27 @@ export const dpoLong: Case = async (bench, name) => {
   const run = told('Reins', await ours())
   insist(!readFileSync(run.folder.events, 'utf8').includes('Left out'), 'a pair was left out.')
   return [{ name, ...pairOf(run.peakBytes / 1e9, MOST_GB), unit: 'peak GB', against: 'the limit', job }]
+}
+
+/** Resident size would count mapped weights again for each graph that reads them, so this is the proportional size. */
+function bytesOfProcessesIn(workspace: string): number {
+  const kilobytes = readdirSync('/proc').map((pid) => {
+    try {
+      if (!readFileSync(`/proc/${pid}/cmdline`, 'utf8').includes(workspace)) return 0
+      return Number(/^Pss: +(\d+)/m.exec(readFileSync(`/proc/${pid}/smaps_rollup`, 'utf8'))?.[1])
+    } catch {
+      return 0
+    }
+  })
+  return 1024 * sum(kilobytes)
+}
+
+export const dpoInInt8: Case = async (bench, name) => {
+  const job = 'two steps on the larger model with default options, and the report'
+  const [model, data, workspace] = [await modelFolder(LARGE_MODEL), writeRows(bench, comparisons(8)), scratch(bench)]
+  let peak = 0
+  const gauge = setInterval(() => (peak = Math.max(peak, bytesOfProcessesIn(workspace))), 500)
+  const line = ['train', 'dpo', '--model', model, '--data', data, '--steps', '2', '--precision', 'int8']
+  await reins(bench, workspace, line).finally(() => clearInterval(gauge))
+  return [{ name, ...pairOf(peak / 1e9, 6), unit: 'peak GB', against: 'the limit', job }]
 }

@@ -1,7 +1,8 @@
 import { createRequire } from 'node:module'
 import { dirname } from 'node:path'
 import type * as Runtime from 'onnxruntime-common'
-import { type Arrays, bytesOf, mapValues, type NdArray } from '../../base/arrays.ts'
+import { type Arrays, bytesOf, mapValues, type NdArray, sizeOf } from '../../base/arrays.ts'
+import { sum } from '../../base/statistics.ts'
 import type { Engine } from '../engine/interface.ts'
 import { asHeld, handleOf, placeOf } from '../engine/interface.ts'
 import { runtimeFolder } from '../setup/cuda.ts'
@@ -53,7 +54,8 @@ export function onnxEngine(provider: Provider): Engine {
         const isFed = mapped ? !placeOf(array) : !gpu && !computation.resident
         ;(isFed ? fed : external)[name] = array
       }
-      const files = mapped && { folder: dirname(mapped.path), prepacks: computation.resident }
+      const values = sum(Object.values(external).map(({ shape }) => sizeOf(shape)))
+      const files = mapped && { folder: dirname(mapped.path), prepacks: computation.resident, values }
       const model = encodeModel({
         nodes,
         inputs: [...inputs.map(([, inGraph]) => inGraph), ...Object.keys(fed)],

@@ -12,9 +12,10 @@ const WORTH_THREADS = 2 ** 24
 /** What writing one value costs, in multiply-adds. */
 const WRITE = 8
 const GUESSED_LENGTH = 8
+const MOST_WITH_ARENA = 1e9
 
 /** The folder of the weights that are mapped. Unless they are prepacked, all sessions and processes share their pages. */
-type Files = { folder: string; prepacks: boolean }
+type Files = { folder: string; prepacks: boolean; values: number }
 
 export function sessionOptions(
   provider: Provider,
@@ -49,8 +50,8 @@ export function sessionOptions(
     },
     // A memory plan is made and kept for each new shape, and those that vary seldom repeat.
     enableMemPattern: isFixed,
-    // An arena keeps the most that its session ever took. Without one, training and reading reuse each other's memory.
-    enableCpuMemArena: !files || files.prepacks,
+    // Each session's arena keeps the most that it ever took. Going without slows a small model by a sixth.
+    enableCpuMemArena: !files || files.prepacks || files.values < MOST_WITH_ARENA,
     logSeverityLevel: 4,
   }
 }

@@ -1,19 +1,13 @@
-import * as tf from '@tensorflow/tfjs-core'
 import { floats, integers, type NdArray, rowsOf } from '../../base/arrays.ts'
-import type { Tensors } from '../../compute/engine/interface.ts'
 import { openEngine } from '../../compute/engines.ts'
-import { type Jitted, jit } from '../../compute/jit.ts'
 import { HIDDEN, intoPacks, PACK_TOKENS, Pack } from '../forward/pack.ts'
-import { forward, outputTable, type TransformerInputs } from '../forward/transformer.ts'
-import { type Adapter, adapterInputs } from '../weights/adapter.ts'
+import type { Adapter } from '../weights/adapter.ts'
 import type { Network } from '../weights/network.ts'
 import type { Next } from './choose-token.ts'
 import { DeviceCache } from './device-cache.ts'
 import { KvCache } from './kv-cache.ts'
 import { type Pause, Prefixes } from './prefixes.ts'
-
-type Inputs = TransformerInputs & Record<'picks' | 'temperatures' | 'watched', tf.Tensor>
-type Outputs = Pick<ReturnType<typeof forward>, 'keys' | 'values'> & Record<'probs' | 'logits', tf.Tensor>
+import { stepOf } from './step.ts'
 
 /** The first rows of a pack, which need not be read. */
 type Known = { cache: KvCache; rows: number }
@@ -26,23 +20,6 @@ const PIECE = { least: 96, most: 2 * PACK_TOKENS }
 /** In tokens. Room that is never written costs nothing. */
 const ROOM_FOR_REPLY = 1024
 const SCORES_AT_ONCE = 2 ** 21
-
-const compiled = new WeakMap<Network, Jitted<Inputs, Outputs>>()
-
-/** One graph reads prompts and takes steps, for every batch size and length, so the weights are prepacked once. */
-function stepOf(network: Network): Jitted<Inputs, Outputs> {
-  const { architecture, weights } = network
-  function predict(inputs: Inputs, frozen: Tensors): Outputs {
-    const { hidden, keys, values } = forward(architecture, inputs, frozen)
-    const cooled = tf.div(tf.gather(hidden, inputs.picks), tf.expandDims(inputs.temperatures, 1))
-    const table = outputTable(architecture, inputs, frozen)
-    const logits = tf.matMul(cooled, table.rows(inputs.watched), false, true)
-    return { keys, values, logits, probs: tf.softmax(table.apply(cooled)) }
-  }
-  const step = compiled.get(network) ?? jit(predict, weights, { resident: true })
-  compiled.set(network, step)
-  return step
-}
 
 /** A batch of sequences in a KV cache. Each call predicts the next token of each sequence. */
 export class Decoder {
@@ -105,8 +82,7 @@ export class Decoder {
     const engine = await openEngine()
     if (engine.holds) this.onDevice ??= new DeviceCache(engine)
     const onHost = this.cache.view(count)
-    const outputs = await stepOf(this.network)({
-      ...adapterInputs(this.adapter),
+    const outputs = await stepOf(this.network).run(this.adapter, {
       text: {
         tokens: column(tokens),
         positions: column(lengths),
@@ -191,8 +167,7 @@ export class Decoder {
     for (let start = known.rows; start < pack.length; start += piece) {
       const end = Math.min(start + piece, pack.length)
       const picks = ends.map((row) => (row >= start && row < end ? row - start : 0))
-      const outputs = await stepOf(this.network)({
-        ...adapterInputs(this.adapter),
+      const outputs = await stepOf(this.network).run(this.adapter, {
         text: pack.text(start, end),
         past: {
           ...cache.view(1),
