@@ -7,10 +7,11 @@ COPY . .
 RUN npm run -s build && npm prune --omit=dev --ignore-scripts --no-audit --no-fund
 
 FROM nvidia/cuda:13.0.1-cudnn-runtime-ubuntu24.04
-# Ubuntu drops old versions from its archive, so pins would break the build.
+# Triton compiles a module with gcc and Python's headers. Ubuntu drops old versions from its archive, so pins would break the build.
 # hadolint ignore=DL3008
 RUN apt-get update \
-  && apt-get install -y --no-install-recommends bubblewrap ca-certificates git nano python3 python3-pip python3-venv tini \
+  && apt-get install -y --no-install-recommends bubblewrap ca-certificates git nano tini \
+    gcc libc6-dev python3 python3-dev python3-pip python3-venv \
   && rm -rf /var/lib/apt/lists/*
 COPY --from=build /usr/local/bin/node /usr/local/bin/
 COPY --from=build /usr/local/lib/node_modules/npm /usr/local/lib/node_modules/npm
@@ -22,7 +23,7 @@ RUN chmod +x /opt/reins/dist/reins.js \
   && ln -s /opt/reins/dist/reins.js /usr/local/bin/reins \
   && ln -s /usr/local/lib/node_modules/npm/bin/npm-cli.js /usr/local/bin/npm \
   && userdel --remove ubuntu \
-  && useradd --no-log-init --create-home --uid "${USER_ID}" reins \
+  && useradd --no-log-init --non-unique --create-home --uid "${USER_ID}" reins \
   && install -d -o reins -g reins /project /home/reins/.cache
 USER ${USER_ID}
 ENV HOME=/home/reins REINS_HOME=/home/reins/engines LANG=C.UTF-8 EDITOR=nano

@@ -2,6 +2,7 @@ import { Random } from '../src/core/base/random.ts'
 import { mean } from '../src/core/base/statistics.ts'
 import type { Precision } from '../src/core/contracts/models.ts'
 import { logProbsOf, sequenceOf } from '../src/core/models/forward/replies.ts'
+import { inProcess } from '../src/core/models/language-model.ts'
 import { localPolicy } from '../src/core/models/local-policy.ts'
 import { loadNetwork } from '../src/core/models/weights/network.ts'
 import { cosine, divergence, readingOf, startedAdapter } from './precision/compare.ts'
@@ -26,7 +27,7 @@ console.log(
 )
 console.log(`Cosine of the gradient: ${cosine(exact.gradients, own.gradients).toFixed(4)}.`)
 
-const policy = localPolicy(base, compact, adapter)
+const policy = localPolicy(base, inProcess({ network: compact, adapter }))
 const decoding = { temperature: 1, topP: 1, maxTokens: 64 }
 const replies = await Promise.all(rows.map((row, seed) => policy.reply?.({ messages: asked(row), decoding, seed })))
 const sampled = replies.flatMap((reply) => reply?.sampled ?? [])

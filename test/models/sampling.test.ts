@@ -3,6 +3,7 @@ import { Random } from '../../src/core/base/random.ts'
 import type { Decoding } from '../../src/core/contracts/index.ts'
 import { PACK_TOKENS, Pack } from '../../src/core/models/forward/pack.ts'
 import { logProbsOf } from '../../src/core/models/forward/replies.ts'
+import { inProcess } from '../../src/core/models/language-model.ts'
 import { localPolicy } from '../../src/core/models/local-policy.ts'
 import { chooseToken } from '../../src/core/models/sampling/choose-token.ts'
 import { type Sample, type SampleRequest, Sampler } from '../../src/core/models/sampling/sampler.ts'
@@ -35,7 +36,7 @@ async function expectSameAsFullPass(
 describe.each(DECODERS)('cached sampling with %s has the log-probabilities of a full pass', (architecture) => {
   test('for more requests than the batch holds, of mixed lengths and temperatures, some of which join mid-way', async () => {
     const model = await load(architecture)
-    const sampler = new Sampler(model.network, model.adapter)
+    const sampler = new Sampler(inProcess(model).batches())
     const requests = Array.from({ length: 64 }, (_, seed) =>
       request(seed, 1 + ((7 * seed) % 40), {
         maxTokens: seed === 0 ? 70 : 1 + (seed % 17),
@@ -58,7 +59,7 @@ describe.each(DECODERS)('cached sampling with %s has the log-probabilities of a 
 
 test.each(['llama', 'gemma3'])('%s reads a long prompt in pieces, beside a short one', async (architecture) => {
   const model = await load(architecture)
-  const sampler = new Sampler(model.network, model.adapter)
+  const sampler = new Sampler(inProcess(model).batches())
   const requests = [request(1, 4 * PACK_TOKENS + 9, {}), request(2, 5, {})]
   const samples = await Promise.all(requests.map((each) => sampler.sample(each)))
   for (const [index, sample] of samples.entries()) await expectSameAsFullPass(model, requests[index], sample)
@@ -69,7 +70,7 @@ test('first tokens follow the softmax of the logits at the temperature', async (
   const asked = request(0, 6, { temperature: 0.3, maxTokens: 1 })
   const odds = [...(await nextLogits(model, [asked.prompt])).data].map((logit) => Math.exp(logit / 0.3))
   const total = odds.reduce((sum, each) => sum + each)
-  const sampler = new Sampler(model.network, model.adapter)
+  const sampler = new Sampler(inProcess(model).batches())
   const draws = 3000
   const samples = await Promise.all(Array.from({ length: draws }, (_, seed) => sampler.sample({ ...asked, seed })))
   for (const [token, each] of odds.entries()) {
@@ -103,7 +104,7 @@ describe('top-p', () => {
 
 test('a cancelled reply keeps its tokens so far, and the rest of the batch goes on', async () => {
   const model = await load()
-  const sampler = new Sampler(model.network, model.adapter)
+  const sampler = new Sampler(inProcess(model).batches())
   const stop = new AbortController()
   const onToken = ({ length }: number[]) => {
     if (length === 3) stop.abort()
@@ -124,7 +125,7 @@ test('a cancelled reply keeps its tokens so far, and the rest of the batch goes 
 
 test('a background reply waits while someone is waiting for another, and then goes on', async () => {
   const { network } = await load('gpt2')
-  const policy = localPolicy('tiny', network)
+  const policy = localPolicy('tiny', inProcess({ network }))
   const ask = {
     messages: [{ role: 'user' as const, content: 'Hello' }],
     decoding: { temperature: 0, topP: 1, maxTokens: 10 },
@@ -145,7 +146,7 @@ test('a background reply waits while someone is waiting for another, and then go
 test("a reply ends at the model's last position, and a conversation beyond it is refused", async () => {
   const { network } = await load('gpt2')
   const ask = (length: number) =>
-    localPolicy('tiny', network).reply?.({
+    localPolicy('tiny', inProcess({ network })).reply?.({
       messages: [{ role: 'user', content: 'x'.repeat(length) }],
       decoding: { temperature: 0, topP: 1, maxTokens: 100 },
       seed: 0,
@@ -157,7 +158,7 @@ test("a reply ends at the model's last position, and a conversation beyond it is
 
 test.each(['llama', 'lfm2'])("a chat's next turn with %s reads only what is new", async (architecture) => {
   const model = await load(architecture)
-  const sampler = new Sampler(model.network, model.adapter)
+  const sampler = new Sampler(inProcess(model).batches())
   const read = vi.spyOn(Pack.prototype, 'text')
   onTestFinished(() => read.mockRestore())
   const tokensRead = async (asked: SampleRequest) => {

@@ -4,13 +4,14 @@ import { turnsOf } from '../../src/core/contracts/journal.ts'
 import { exchangesOf } from '../../src/core/episodes/exchanges.ts'
 import { playEpisode } from '../../src/core/episodes/play.ts'
 import { logProbsOf, sequenceOf, unforced } from '../../src/core/models/forward/replies.ts'
+import { inProcess } from '../../src/core/models/language-model.ts'
 import { localPolicy } from '../../src/core/models/local-policy.ts'
 import { Prefixes } from '../../src/core/models/sampling/prefixes.ts'
 import { network } from '../trainers/support.ts'
 
 const tool = (name: string, shape = {}) => ({ name, description: '', parameters: z.object(shape), run: () => 1 })
 const roomy = { ...network, architecture: { ...network.architecture, maxTokens: 2048 } }
-const policy = localPolicy('tiny', roomy)
+const policy = localPolicy('tiny', inProcess({ network: roomy }))
 
 /** A model with random weights, which would never call a tool by itself. */
 function play(tools, seed: number, maxToolRounds = 8) {

@@ -1,4 +1,5 @@
 /** Compares Reins with what test/peers/reference.py recorded in a folder, for tiny models and real ones alike. */
+
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, onTestFinished, vi } from 'vitest'
@@ -9,6 +10,7 @@ import { readSafetensors } from '../../src/core/formats/safetensors.ts'
 import { loadClassifier } from '../../src/core/models/classifier.ts'
 import { type ForwardInputs, forwardInputs, forwardPass } from '../../src/core/models/forward/replies.ts'
 import { outputTable } from '../../src/core/models/forward/transformer.ts'
+import { inProcess } from '../../src/core/models/language-model.ts'
 import { localPolicy } from '../../src/core/models/local-policy.ts'
 import type { Sequence } from '../../src/core/models/text/tokenizer.ts'
 import { type LoadedModel, loadModel } from '../../src/core/models/weights/load.ts'
@@ -92,7 +94,7 @@ export const LANGUAGE_CHECKS: Record<string, (base: string, folder: string) => P
 
   async 'greedy replies, sampled as a batch, are those of generate'(base, folder) {
     const { network } = await loadModel({ name: base, base })
-    const policy = localPolicy(base, network)
+    const policy = localPolicy(base, inProcess({ network }))
     const decoding = { temperature: 0, topP: 1, maxTokens: cases.newTokens }
     const replies = await Promise.all(
       PAIRS.map(({ prompt }) => policy.reply?.({ messages: prompt, decoding, seed: 0 })),

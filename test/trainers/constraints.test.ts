@@ -3,6 +3,7 @@ import { divergences } from '../../src/core/app/evaluation/divergence.ts'
 import { sum } from '../../src/core/base/statistics.ts'
 import { turnsOf } from '../../src/core/contracts/journal.ts'
 import { logProbsOf, sequenceOf } from '../../src/core/models/forward/replies.ts'
+import { inProcess } from '../../src/core/models/language-model.ts'
 import { localPolicy } from '../../src/core/models/local-policy.ts'
 import { trajectoryOf } from '../../src/core/train/rollouts.ts'
 import { withRun } from '../models/trained.ts'
@@ -39,7 +40,7 @@ async function renormalised(adapter, temperature: number): Promise<number[]> {
 test.each([0.7, 0.001])(
   'at temperature %d a forced token is certain, and a choice is among those allowed',
   async (temperature) => {
-    const { sampled, message } = await localPolicy('tiny', network).reply({
+    const { sampled, message } = await localPolicy('tiny', inProcess({ network })).reply({
       messages: user('Which?'),
       allowedPrefixes: { tools: [], texts: answers },
       decoding: { temperature, topP: 1, maxTokens },
@@ -67,7 +68,7 @@ test("evaluation's KL holds the reference to the same constraint", async () => {
   const { checkpoint, adapter } = await quiz('grpo', 2)
   const decoding = { temperature: 0.7, topP: 1, maxTokens }
   const request = { messages: user('Which?'), allowedPrefixes: { tools: [], texts: answers }, decoding, seed: 1 }
-  const reply = await localPolicy('mine', network, adapter).reply(request)
+  const reply = await localPolicy('mine', inProcess({ network, adapter })).reply(request)
   const episode = { journal: [{ kind: 'turn', role: 'agent', ...reply }] }
   const chosen = answers.indexOf(turnsOf(episode)[0].message.content)
   const [ours, theirs] = [await renormalised(adapter, 0.7), await renormalised(undefined, 0.7)]

@@ -9,6 +9,7 @@ import type { Environment, Policy, Row } from '../../src/core/contracts/index.ts
 import { turnsOf } from '../../src/core/contracts/journal.ts'
 import { playEpisode } from '../../src/core/episodes/play.ts'
 import { logProbsOf } from '../../src/core/models/forward/replies.ts'
+import { inProcess } from '../../src/core/models/language-model.ts'
 import { localPolicy } from '../../src/core/models/local-policy.ts'
 import { trajectoryOf } from '../../src/core/train/rollouts.ts'
 import { groupAdvantages } from '../../src/plugins/trainers/grpo.ts'
@@ -89,7 +90,7 @@ test('an episode with no verdict is left out and counted, not scored as 0', asyn
 })
 
 test('with tool calls, only sampled tokens are trained on, and each reward lands on the last token that it names', async () => {
-  const model = localPolicy('tiny', network)
+  const model = localPolicy('tiny', inProcess({ network }))
   // The tiny model never writes a call, so one is attached to its first real reply.
   const caller: Policy = {
     name: 'caller',

@@ -5,9 +5,9 @@ import { sum } from '../../src/core/base/statistics.ts'
 import type { Row } from '../../src/core/contracts/index.ts'
 import { atLastToken } from '../../src/core/models/forward/heads.ts'
 import { logProbsOf, replyLength } from '../../src/core/models/forward/replies.ts'
+import { inProcess } from '../../src/core/models/language-model.ts'
 import { writeCheckpoint } from '../../src/core/store/runs/checkpoints.ts'
 import { pairByScore, preferencesIn } from '../../src/core/train/pairing.ts'
-import { makeScorer } from '../../src/core/train/reward-model.ts'
 import { batches, learningRateAt } from '../../src/core/train/schedule.ts'
 import { temporaryFolder, tinyModel } from '../support/cli.ts'
 import { tinyWorkbench } from '../support/workbench.ts'
@@ -238,7 +238,7 @@ describe('reward-model', () => {
       steps: 3,
       settings: { learningRate: 1e-2 },
     })
-    const score = makeScorer({ network, adapter })
+    const score = inProcess({ network, adapter }).scores
     const [short, long] = ['blue', 'blue and a great deal more'].map((text) =>
       atLastToken(network.tokenizer.replies(UNSEEN, assistant(text))[0]),
     )

@@ -3,6 +3,7 @@ import type { Activity } from '../base/activity.ts'
 import { USUAL_NAME } from '../base/workspace-layout.ts'
 import { DEFAULT_ENGINE, selectEngine } from '../compute/engines.ts'
 import { keepHubToken } from '../hub/client.ts'
+import { selectBackends } from '../models/backend.ts'
 import { type Compute, inProcessModels, type LocalModels } from '../models/local-models.ts'
 import { type AskedPrecision, selectPrecision } from '../models/weights/precision.ts'
 import { Meter } from '../store/meter.ts'
@@ -19,6 +20,8 @@ export interface Flags {
   config?: string
   engine?: string
   precision?: AskedPrecision
+  /** Of the commands that have it. */
+  backend?: string
   seed?: number
   maxCost?: number
 }
@@ -63,6 +66,8 @@ export async function openWorkbench(
   selectPrecision(precision)
   const plugins = await loadPlugins(config, builtIns.plugins)
   const formats = [...plugins.formats]
+  selectBackends(plugins.backends, flags.backend && plugins.backend(flags.backend).name)
+  const backends = plugins.backends.map(({ name }) => name)
   return {
     config,
     plugins,
@@ -75,7 +80,7 @@ export async function openWorkbench(
     seed: flags.seed ?? 0,
     meter: meter ?? new Meter(() => flags.maxCost ?? config.maxCost),
     maxCost: flags.maxCost,
-    localModels: localModels?.({ engine, precision }, onActivity) ?? inProcessModels(onActivity),
+    localModels: localModels?.({ engine, precision, backends }, onActivity) ?? inProcessModels(onActivity),
     onActivity,
 
     async reload() {

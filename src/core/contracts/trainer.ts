@@ -193,6 +193,8 @@ export interface TrainerTraits {
   audit?: 'auto' | 'always'
   /** Send its `samples` to Review, and update the reward model from new feedback. */
   live?: boolean
+  /** It was told how to spread over GPUs, so it is not held to one. */
+  spreads?: boolean
   /** The KL from the starting model that it aims for, in nats an episode. */
   klTarget?: number
   /** Option values that spare a dry run the paid calls that are no part of a step, such as validation's. */

@@ -1,6 +1,6 @@
 import { fstatSync, fsyncSync, readSync, writeFileSync } from 'node:fs'
 import { z } from 'zod'
-import { bytesOf, sizeOf, type Weights } from '../base/arrays.ts'
+import { bytesOf, mapValues, sizeOf, type Weights } from '../base/arrays.ts'
 import { UserError } from '../base/errors.ts'
 import { withFile } from '../base/files.ts'
 import { parseJson } from '../base/json.ts'
@@ -17,73 +17,92 @@ type Stored = z.infer<typeof Header>[string]
 type Wanted = (name: string, shape: number[]) => boolean
 
 const BYTES_PER_VALUE: Record<string, number> = { F32: 4, F16: 2, BF16: 2 }
+/** In values. Node writes under 2 GB in a call, and a large model's embeddings are more. */
+const MOST_AT_ONCE = 2 ** 28
 const PIECE = new ArrayBuffer(2 ** 18)
 
 /** Reads the tensors that `wanted` accepts, as float32. */
 export function readSafetensors(file: string, wanted: Wanted = () => true): Weights {
-  return withFile(file, 'r', (handle) => readOpened(file, handle, wanted))
+  return withFile(file, 'r', (handle) => {
+    const reader = new Reader(file, handle)
+    const tensors = reader.tensors().filter(([name, { shape }]) => wanted(name, shape))
+    return Object.fromEntries(
+      tensors.map(([name, each]) => [name, { shape: each.shape, data: reader.values(name, each) }]),
+    )
+  })
 }
 
 /** The shape of every tensor, from the header alone. */
 export function shapesIn(file: string): Record<string, number[]> {
-  const shapes: Record<string, number[]> = {}
-  readSafetensors(file, (name, shape) => {
-    shapes[name] = shape
-    return false
-  })
-  return shapes
+  return mapValues(lazySafetensors(file), ({ shape }) => shape)
 }
 
-function readOpened(file: string, handle: number, wanted: Wanted): Weights {
-  const { size } = fstatSync(handle)
-  const damaged = () => new UserError(`${file} is cut short or is not a safetensors file. Delete it and get it again.`)
+/** Each tensor is read whenever its `data` is asked for, and is not kept. So a file of any size can pass through. */
+export function lazySafetensors(file: string): Weights {
+  const tensors = withFile(file, 'r', (handle) => new Reader(file, handle).tensors())
+  const lazy = tensors.map(([name, stored]) => {
+    const get = () => withFile(file, 'r', (handle) => new Reader(file, handle).values(name, stored))
+    return [name, Object.defineProperty({ shape: stored.shape }, 'data', { get, enumerable: true })]
+  })
+  return Object.fromEntries(lazy)
+}
 
-  function read(start: number, length: number, room?: ArrayBuffer): ArrayBuffer {
-    if (start + length > size) throw damaged()
-    const bytes = new Uint8Array(room ?? new ArrayBuffer(length))
-    for (let done = 0; done < length; ) {
-      const got = readSync(handle, bytes, done, Math.min(length - done, 2 ** 30), start + done)
-      if (got === 0) throw damaged()
-      done += got
-    }
-    return bytes.buffer
+class Reader {
+  private readonly size: number
+
+  constructor(
+    private readonly file: string,
+    private readonly handle: number,
+  ) {
+    this.size = fstatSync(handle).size
   }
 
-  /** Fresh memory costs more than the conversion does, so every piece goes through the same room. */
-  function readHalves(start: number, length: number, dtype: string): Float32Array {
-    if (start + length > size) throw damaged()
+  /** Their offsets count from the start of the file. */
+  tensors(): [string, Stored][] {
+    const length = Number(new DataView(this.bytes(0, 8)).getBigUint64(0, true))
+    if (length > LIMITS.safetensorsHeaderBytes && length < this.size)
+      throw new UserError(
+        `The header of ${this.file} is over ${inMegabytes(LIMITS.safetensorsHeaderBytes)}. Choose another model.`,
+      )
+    const header = parseHeader(this.bytes(8, length))
+    if (!header) throw this.damaged()
+    for (const [, { data_offsets: offsets }] of header) for (const end of [0, 1]) offsets[end] += 8 + length
+    return header
+  }
+
+  values(name: string, { dtype, shape, data_offsets: [start, end] }: Stored): Float32Array {
+    if (!Object.hasOwn(BYTES_PER_VALUE, dtype)) {
+      throw new UserError(
+        `${name} in ${this.file} is stored as ${dtype}. Use a checkpoint in fp32, fp16 or bf16, not a quantised one.`,
+      )
+    }
+    const length = end - start
+    if (length !== sizeOf(shape) * BYTES_PER_VALUE[dtype] || end > this.size) throw this.damaged()
+    if (dtype === 'F32') return new Float32Array(this.bytes(start, length))
+    // Fresh memory costs more than the conversion does, so every piece goes through the same room.
     const values = new Float32Array(length / 2)
     for (let done = 0; done < length; done += PIECE.byteLength) {
       const count = Math.min(PIECE.byteLength, length - done) / 2
-      const halves = new Uint16Array(read(start + done, 2 * count, PIECE), 0, count)
+      const halves = new Uint16Array(this.bytes(start + done, 2 * count, PIECE), 0, count)
       ;(dtype === 'BF16' ? widenBfloat16 : widenFloat16)(halves, values.subarray(done / 2))
     }
     return values
   }
 
-  const headerLength = Number(new DataView(read(0, 8)).getBigUint64(0, true))
-  if (headerLength > LIMITS.safetensorsHeaderBytes && headerLength < size)
-    throw new UserError(
-      `The header of ${file} is over ${inMegabytes(LIMITS.safetensorsHeaderBytes)}. Choose another model.`,
-    )
-  const header = parseHeader(read(8, headerLength))
-  if (!header) throw damaged()
-  const weights: Weights = {}
-  for (const [name, { dtype, shape, data_offsets: offsets }] of header.filter(([name, { shape }]) =>
-    wanted(name, shape),
-  )) {
-    if (!Object.hasOwn(BYTES_PER_VALUE, dtype)) {
-      throw new UserError(
-        `${name} in ${file} is stored as ${dtype}. Use a checkpoint in fp32, fp16 or bf16, not a quantised one.`,
-      )
+  private bytes(start: number, length: number, room?: ArrayBuffer): ArrayBuffer {
+    if (start + length > this.size) throw this.damaged()
+    const bytes = new Uint8Array(room ?? new ArrayBuffer(length))
+    for (let done = 0; done < length; ) {
+      const got = readSync(this.handle, bytes, done, Math.min(length - done, 2 ** 30), start + done)
+      if (got === 0) throw this.damaged()
+      done += got
     }
-    const length = offsets[1] - offsets[0]
-    if (length !== sizeOf(shape) * BYTES_PER_VALUE[dtype]) throw damaged()
-    const start = 8 + headerLength + offsets[0]
-    const data = dtype === 'F32' ? new Float32Array(read(start, length)) : readHalves(start, length, dtype)
-    weights[name] = { shape, data }
+    return bytes.buffer
   }
-  return weights
+
+  private damaged(): UserError {
+    return new UserError(`${this.file} is cut short or is not a safetensors file. Delete it and get it again.`)
+  }
 }
 
 /** Tensors may not overlap, or a small file could fill memory with copies of itself. */
@@ -123,16 +142,18 @@ function float16Value(bits: number): number {
 export function writeSafetensors(file: string, weights: Weights): void {
   const header: Record<string, object> = { __metadata__: { format: 'pt' } }
   let offset = 0
-  for (const [name, { shape, data }] of Object.entries(weights)) {
-    header[name] = { dtype: 'F32', shape, data_offsets: [offset, offset + data.byteLength] }
-    offset += data.byteLength
+  for (const [name, { shape }] of Object.entries(weights)) {
+    header[name] = { dtype: 'F32', shape, data_offsets: [offset, offset + 4 * sizeOf(shape)] }
+    offset += 4 * sizeOf(shape)
   }
   const json = Buffer.from(withoutSecrets(JSON.stringify(header)))
   const padded = Buffer.concat([json, Buffer.alloc(-json.length & 7, ' ')])
   withFile(file, 'w', (handle) => {
     writeFileSync(handle, bytesOf(BigUint64Array.of(BigInt(padded.length))))
     writeFileSync(handle, padded)
-    for (const { data } of Object.values(weights)) writeFileSync(handle, bytesOf(data))
+    for (const { data } of Object.values(weights))
+      for (let at = 0; at < data.length; at += MOST_AT_ONCE)
+        writeFileSync(handle, bytesOf(data.subarray(at, at + MOST_AT_ONCE)))
     fsyncSync(handle)
   })
 }

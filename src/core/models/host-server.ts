@@ -1,9 +1,11 @@
 /** The child's end of `hostedModels`. */
 import type { Activity } from '../base/activity.ts'
 import { connectToParent } from '../base/rpc.ts'
-import { openEngine, selectEngine } from '../compute/engines.ts'
-import type { ChatRequest, Classifier, ModelSource, Policy, Reply } from '../contracts/index.ts'
+import { engineInUse, openEngine, selectEngine } from '../compute/engines.ts'
+import { canBeGivenGpus, emptiestFirst, onlyOn, readGpus } from '../compute/setup/gpus.ts'
+import type { Backend, ChatRequest, Classifier, ModelSource, Policy, Reply } from '../contracts/index.ts'
 import type { Keep } from '../contracts/models.ts'
+import { routeOf, selectBackends } from './backend.ts'
 import { type Compute, inProcessModels } from './local-models.ts'
 import { selectPrecision } from './weights/precision.ts'
 
@@ -24,7 +26,14 @@ export interface ParentFunctions {
   onText(id: number, partial: Parameters<Required<ChatRequest>['onText']>[0]): void
 }
 
-export function serveModels({ engine, precision }: Compute): void {
+/** CUDA would take card 0, whoever else is on it. It reads its variable once. */
+async function keepToEmptiestCard(): Promise<void> {
+  if (process.env.CUDA_VISIBLE_DEVICES !== undefined || !canBeGivenGpus(await engineInUse())) return
+  const [emptiest] = emptiestFirst(await readGpus())
+  if (emptiest) Object.assign(process.env, onlyOn([emptiest.index]))
+}
+
+export function serveModels({ engine, precision, backends }: Compute, builtIn: Backend[]): void {
   const onActivity = (activity: Activity) => parent.notify('onActivity', activity)
   const models = inProcessModels(onActivity)
   const replying = new Map<number, AbortController>()
@@ -35,6 +44,10 @@ export function serveModels({ engine, precision }: Compute): void {
   async function load(source: ModelSource): Promise<Policy['revision']> {
     const report = (done: number) => onActivity({ text: `Loading ${source.name} on ${where}`, done, total: 2 })
     try {
+      const route = await routeOf(source, onActivity)
+      // A backend says what it loads, and has nothing to compile.
+      if (route) return (await models.load(source)).revision
+      await keepToEmptiestCard()
       await openEngine()
       report(0)
       const policy = await models.load(source)
@@ -83,5 +96,6 @@ export function serveModels({ engine, precision }: Compute): void {
     tokens: async (source, text, layer) => (await models.embedder(source)).tokens(text, layer),
   } satisfies HostFunctions)
   selectPrecision(precision)
+  selectBackends(builtIn.filter(({ name }) => backends.includes(name)))
   selectEngine(engine, { onChosen: (chosen) => (where = chosen), say: (text) => onActivity({ text }) })
 }

@@ -12,7 +12,8 @@ export interface LocalModels {
   close(): void
 }
 
-export type Compute = { engine: string; precision: AskedPrecision }
+/** `backends` are those that the config's plugins offer. */
+export type Compute = { engine: string; precision: AskedPrecision; backends: string[] }
 
 /** Adapters are small, but a watched run makes a new one at each checkpoint. */
 const MAX_LOADED = 8
@@ -42,10 +43,9 @@ export function inProcessModels(onActivity: OnActivity): LocalModels {
   }
 
   async function openPolicy(source: ModelSource): Promise<Policy> {
-    const { loadModel } = await import('./weights/load.ts')
+    const { openLanguageModel } = await import('./language-model.ts')
     const { localPolicy } = await import('./local-policy.ts')
-    const { network, adapter } = await loadModel(source, onActivity)
-    return localPolicy(source.name, network, adapter, source.version ?? network.revision)
+    return localPolicy(source.name, await openLanguageModel(source, onActivity), source.version)
   }
 
   return {

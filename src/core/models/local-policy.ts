@@ -1,15 +1,16 @@
 import { UserError } from '../base/errors.ts'
 import type { ChatRequest, Policy, Reply } from '../contracts/index.ts'
+import type { LanguageModel } from './language-model.ts'
 import { prefixTokens } from './sampling/constraints.ts'
 import { Sampler } from './sampling/sampler.ts'
-import type { Adapter } from './weights/adapter.ts'
-import type { Network } from './weights/network.ts'
 
-/** A model in this process, as a chat policy. It reads `adapter` at each step, so it follows a trainer's updates. */
-export function localPolicy(name: string, network: Network, adapter?: Adapter, revision = network.revision): Policy {
-  const { tokenizer, architecture } = network
+type Sampling = Pick<LanguageModel, 'tokenizer' | 'architecture' | 'revision' | 'batches'>
+
+/** A local model as a chat policy. */
+export function localPolicy(name: string, model: Sampling, revision = model.revision): Policy {
+  const { tokenizer, architecture } = model
   const { stops, stopText } = tokenizer
-  const samplers = { foreground: new Sampler(network, adapter), background: new Sampler(network, adapter, true) }
+  const samplers = { foreground: new Sampler(model.batches()), background: new Sampler(model.batches(), true) }
 
   async function reply(request: ChatRequest): Promise<Reply> {
     const { messages, tools, decoding, seed, signal, onText, background } = request

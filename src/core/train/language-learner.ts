@@ -17,6 +17,7 @@ import {
   type Measure,
 } from '../models/forward/replies.ts'
 import { mustRecompute, packLimit } from '../models/forward/tiles.ts'
+import { inProcess } from '../models/language-model.ts'
 import { localPolicy } from '../models/local-policy.ts'
 import { type Adapter, isLoraWeight, merged, newAdapters, SCORE_HEAD, VALUE_HEAD } from '../models/weights/adapter.ts'
 import { adapterOf, type LoadedModel } from '../models/weights/load.ts'
@@ -67,7 +68,7 @@ export class LanguageLearner extends Learner<ForwardInputs> implements Player {
 
   /** Samples from the weights as they are at that moment. */
   policy(): Policy {
-    return localPolicy(this.job.model.name, this.network, this.adapter)
+    return localPolicy(this.job.model.name, inProcess(this))
   }
 
   async referenceOf(trajectories: Trajectory[]): Promise<number[][]> {
@@ -75,7 +76,9 @@ export class LanguageLearner extends Learner<ForwardInputs> implements Player {
     return byExample(await this.readWith(this.reference, trajectories), trajectories)
   }
 
-  async logProbsOf(trajectories: Trajectory[]): Promise<number[][]> {
+  /** In int8, the sampler rounds its activations differently. */
+  async reread(trajectories: Trajectory[], isClipped: boolean): Promise<number[][]> {
+    if (this.network.precision !== 'int8' || !isClipped) return []
     return byExample(await this.readWith(this.adapter, trajectories), trajectories)
   }
 
@@ -179,7 +182,7 @@ function byLength(batch: Example[]): Example[] {
 }
 
 /** In place, since a stored example's `reference` is a view of the run's cache. */
-function fillReferences(examples: Example[], values: number[]): void {
+export function fillReferences(examples: Example[], values: number[]): void {
   let next = 0
   for (const { reference = [] } of examples) for (const index of reference.keys()) reference[index] = values[next++]
 }

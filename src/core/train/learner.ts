@@ -189,7 +189,7 @@ function kindOf({ head }: Objective): AdapterInfo['kind'] {
   return head === 'reward' ? 'reward-model' : head === 'prediction' ? 'predictor' : 'language-model'
 }
 
-function metricsIn(outputs: Record<string, number[]>): Metrics {
+export function metricsIn(outputs: Record<string, number[]>): Metrics {
   return {
     ...mapValues(unprefixed(MEAN, outputs), (values) => mean(values)),
     ...mapValues(unprefixed(MAX, outputs), (values) => values.reduce((most, value) => Math.max(most, value))),

@@ -6,12 +6,8 @@ import { mean } from '../base/statistics.ts'
 import { AdamW } from '../compute/adamw.ts'
 import type { Checkpoint, LiveReward, Reward, Row } from '../contracts/index.ts'
 import { contextOf, turnsOf } from '../contracts/journal.ts'
-import { applyHead } from '../models/forward/heads.ts'
-import { compileMeasure } from '../models/forward/replies.ts'
-import type { Sequence } from '../models/text/tokenizer.ts'
-import { SCORE_HEAD } from '../models/weights/adapter.ts'
-import { type AdapterInfo, adapterOf, type LoadedModel, loadModel } from '../models/weights/load.ts'
-import { loadNetwork, type Network } from '../models/weights/network.ts'
+import { inProcess, type LanguageModel, openLanguageModel } from '../models/language-model.ts'
+import { type AdapterInfo, adapterOf, loadModel } from '../models/weights/load.ts'
 import { Encoder, type Example } from './examples.ts'
 import { faultInWords, isUsable } from './feed.ts'
 import { LanguageLearner, type Setup } from './language-learner.ts'
@@ -22,15 +18,16 @@ import { batches } from './schedule.ts'
 
 type RewardInfo = AdapterInfo & Pick<DatasetOptions, 'maxLength' | 'template'>
 
-type Scorer = (sequences: Sequence[]) => Promise<number[]>
+type Scorer = LanguageModel['scores']
 
 /** How many times live feedback shows a new row. */
 const PASSES = 3
 
 export async function openReward(checkpoint: Checkpoint): Promise<Reward['score']> {
   const info = checkpoint.info as RewardInfo
-  const network = await loadNetwork({ base: info.base, revision: info.revision ?? undefined })
-  return scoreEpisodes(makeScorer({ network, adapter: adapterOf(checkpoint) }), encoderFor(info, network, 1))
+  const source = { name: info.base, base: info.base, revision: info.revision ?? undefined }
+  const model = await openLanguageModel(source, undefined, adapterOf(checkpoint))
+  return scoreEpisodes(model.scores, encoderFor(info, model, 1))
 }
 
 /** It learns at its own run's peak rate. Half of each batch is earlier rows, so that the newest do not wipe them out. */
@@ -51,7 +48,7 @@ export async function openLiveReward(
   // A checkpoint scores with its template's defaults, so it learns with them.
   const learner = new LanguageLearner(job, setup, await loadModel({ ...job.model, options: undefined }))
   const { encode } = encoderFor(info, learner.network, 2).forRows(true)
-  const score = makeScorer(learner)
+  const score = inProcess(learner).scores
   let updates = 0
 
   /** A vote between two replies that read the same is no reason to fail a run. */
@@ -83,11 +80,6 @@ export async function openLiveReward(
   }
 }
 
-export function makeScorer({ network, adapter }: LoadedModel): Scorer {
-  const scoresOf = compileMeasure(network, (forward, weights) => applyHead(forward, weights[SCORE_HEAD]))
-  return async (sequences) => (await scoresOf(sequences, adapter)).map(([score]) => score)
-}
-
 /** The score of each reply of each example. */
 export async function scoresOf(score: Scorer, examples: Example[]): Promise<number[][]> {
   const scores = await score(examples.flatMap(({ sequences }) => sequences))
@@ -101,7 +93,11 @@ export function accuracyOf(examples: Example[], scores: number[][]): number {
 }
 
 /** A trained model reads as much as it can, whatever limit its training had. */
-export function encoderFor({ maxLength, template }: RewardInfo, network: Network, replies: 1 | 2): Encoder {
+export function encoderFor(
+  { maxLength, template }: RewardInfo,
+  network: Pick<LanguageModel, 'tokenizer' | 'architecture'>,
+  replies: 1 | 2,
+): Encoder {
   const options = { template, maxLength: Math.max(maxLength ?? 0, longestFor(network.architecture, replies)) }
   return Encoder.of({ options }, network, replies)
 }

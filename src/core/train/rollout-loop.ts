@@ -56,10 +56,8 @@ export async function* rolloutLoop(
     if (round) {
       const { groups, metrics } = round
       const episodes = groups.flat()
-      // In int8, the sampler rounds its activations differently. A ratio that is clipped has to start from 1.
-      if (learner.network.precision === 'int8' && (plan.valueHead || plan.reuse > 1))
-        for (const [index, logProbs] of ((await learner.logProbsOf?.(episodes)) ?? []).entries())
-          episodes[index].logProbs = logProbs
+      const reread = plan.replies === 1 ? await learner.reread(episodes, plan.valueHead || plan.reuse > 1) : []
+      for (const [index, logProbs] of reread.entries()) episodes[index].logProbs = logProbs
       if (plan.reference) {
         for (const [index, reference] of (await learner.referenceOf(episodes)).entries())
           episodes[index].reference = reference

@@ -30,8 +30,11 @@ export interface Player {
   policy(): Policy
   /** The log-probability of each sampled token under the model that the run started from. */
   referenceOf(trajectories: Trajectory[]): Promise<number[][]>
-  /** The same under the weights as they are, as training will compute it. */
-  logProbsOf?(trajectories: Trajectory[]): Promise<number[][]>
+  /**
+   * The same under the weights as they are, as training will compute it, or none where the sampler's own will do.
+   * A ratio that `isClipped` has to start from 1.
+   */
+  reread(trajectories: Trajectory[], isClipped: boolean): Promise<number[][]>
   /** The value head's output at each sampled token, where there is one. */
   valuesOf?(trajectories: Trajectory[]): Promise<number[][]>
 }

@@ -110,7 +110,7 @@ export type LoopOptions = LearnerOptions &
 /** The parts of a trainer's `train`, so that a backend can run the same loop with a model of its own. */
 export interface Loop extends LoopHooks<LoopOptions> {
   configured<Options extends LoopOptions>(job: Job<Options>): Job<Options>
-  open(job: Job<LoopOptions>): Promise<Trainee>
+  setupOf(options: LoopOptions): Setup
   run(job: Job<LoopOptions>, learner: Trainee, openBest?: DatasetPlan['openBest']): AsyncIterable<Progress>
 }
 
@@ -167,7 +167,7 @@ export function datasetTrainer<Own, Row extends ExampleRow = ExampleRow, Data = 
   }
   const loop: Loop = {
     configured: (job) => configuredBy(given, job),
-    open: (job) => openLearner(job, setupOf(job.options)),
+    setupOf,
     run: (job, learner, openBest) =>
       samples(job)
         ? rolloutLoop(job, onlinePlan(job), learner as Trainee & Player)
@@ -228,13 +228,12 @@ export function rolloutTrainer<Own, Item extends Trajectory>(
 
   const loop: Loop = {
     configured: (job) => configuredBy(given, job),
-    open: (job) =>
-      openLearner(job, {
-        ...setupFor(given, job.options),
-        reference: hasReference(job.options) ? 'tokens' : undefined,
-        head: given.valueHead ? 'value' : undefined,
-        temperature: job.options.temperature,
-      }),
+    setupOf: (options) => ({
+      ...setupFor(given, options),
+      reference: hasReference(options) ? 'tokens' : undefined,
+      head: given.valueHead ? 'value' : undefined,
+      temperature: options.temperature,
+    }),
     run(job, learner) {
       const { options } = job
       const plan: RolloutPlan = {
@@ -299,11 +298,12 @@ function trainerOf<Options>(
     async *train(asked) {
       const job = loop.configured(asked)
       const { best } = job as LoopExtras
+      const setup = loop.setupOf(job.options)
       async function openBest() {
         const resumed = best?.()
-        return resumed && { step: resumed.step, learner: await loop.open({ ...job, resumed }) }
+        return resumed && { step: resumed.step, learner: await openLearner({ ...job, resumed }, setup) }
       }
-      const learner = await loop.open(job)
+      const learner = await openLearner(job, setup)
       try {
         yield* loop.run(job, learner, best && openBest)
       } finally {

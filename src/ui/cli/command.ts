@@ -35,6 +35,8 @@ type Action<Given, Args extends unknown[]> = (given: Given, ...args: Args) => Pr
 
 /** A command whose action is given the workbench, and returns what to print. */
 export class CliCommand extends Command {
+  isHostable = false
+
   constructor(
     private readonly cli: Cli,
     name?: string,
@@ -49,6 +51,12 @@ export class CliCommand extends Command {
   /** Adds a flag that takes one of a few values. */
   choice(flags: string, description: string, choices: readonly string[], usual?: string): this {
     return this.addOption(new Option(flags, description).choices(choices).default(usual))
+  }
+
+  /** For a command that plays local models. */
+  hostable(): this {
+    this.isHostable = true
+    return this.option('--backend <name>', 'run local language models on other software, such as trl')
   }
 
   run<Args extends unknown[]>(action: Action<Context, Args>): this {
@@ -109,13 +117,14 @@ export class Cli {
   }
 
   /** Runs a command's action, and prints its output and what it cost. */
-  async perform(command: Command, action: Action<Open, []>): Promise<void> {
+  async perform(command: CliCommand, action: Action<Open, []>): Promise<void> {
     const { set: settings = {}, json = false, rater, ...flags } = this.program.opts<GlobalFlags>()
+    const backend = command.isHostable ? command.opts().backend : undefined
     if (rater) process.env.REINS_RATER = rater
     if (json) reserveStdout()
     let workbench: Workbench | undefined
     const open: Open = async (options = { onActivity: (activity) => this.status.report(activity) }) => {
-      workbench = await openWorkbench(flags, this.builtIns, options)
+      workbench = await openWorkbench({ ...flags, backend }, this.builtIns, options)
       this.audience.onOpen?.(workbench)
       checkOutputs(workbench, command, settings)
       return { workbench, settings, json, status: this.status }

@@ -28,6 +28,7 @@ export function addEvalCommands(cli: Cli): void {
     .option('--metric <names>', 'also report these rewards, with commas between, without adding them to reward', listed)
     .option('--judge <model>', 'ask this model which of two episodes is better, and have it judge for the metrics')
     .option('--out <file>', 'write a row for each episode, as .parquet, .csv or .jsonl')
+    .hostable()
     .run(async (context, named: string[], { judge, metric: metrics, out, ...flags }: EvalFlags) => {
       const request = { ...setupRequest(flags.env, flags, context.settings), judge, metrics }
       const policies = flags.env === undefined ? withBaseline(context.workbench, named) : named

@@ -18,6 +18,7 @@ export function addPlayCommand(cli: Cli): void {
   withSetupFlags(command, { split: 'train', tasks: 3 })
     .option('--policy <policy>', 'a model, a run or a baseline (default: the default model, or the first baseline)')
     .option('--out <file>', 'save what the episode made, in the format that the name ends in (repeatable)', repeated)
+    .hostable()
     .addOption(last.conflicts(['policy', 'data', 'split', 'tasks', 'samples']))
     .run(async ({ workbench, settings, json }, environment: string, flags: PlayFlags, command: Command) => {
       const { out = [] } = flags

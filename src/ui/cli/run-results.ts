@@ -22,7 +22,7 @@ export function addResultCommands(cli: Cli): void {
       const { exportPolicy, exportPrompt, exportRun } = await import('../../core/app/runs/export.ts')
       const text = exportPrompt(workbench, name, flags)
       if (text) return { json: text, text: `Wrote the prompt of ${text.run} to ${text.file}.` }
-      const policy = exportPolicy(workbench, name, flags)
+      const policy = await exportPolicy(workbench, name, flags)
       if (policy)
         return { json: policy, text: `Wrote ${policy.run} to ${policy.out}. That path works wherever its name does.` }
       const exported = await exportRun(workbench, name, flags)

@@ -51,7 +51,7 @@ export function addTrainCommand(cli: Cli): void {
     .option('--steps <n>', 'how many updates, environment steps or episodes, as the trainer counts', wholeNumber(1))
     .option('--seeds <n>', 'train each with this many seeds, counting from --seed, or with a list: 1,2,5', seedsIn)
     .option('--jobs <n>', 'the most runs to train at once (default: one for each core or GPU)', wholeNumber(1))
-    .option('--gpus <list>', 'the GPUs to use, such as 0,1, or "free" to wait for an idle one', gpusIn)
+    .option('--gpus <list>', 'the GPUs to use, such as 0,1, "all", or "free" to wait for an idle one', gpusIn)
     .option('--no-report', 'end without measuring whether it worked')
     .option('--detach', DETACH)
     .option('--dry-run', 'estimate its memory, time and cost from a few real steps, and save nothing')

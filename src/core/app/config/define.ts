@@ -16,7 +16,7 @@ export interface UserConfig {
   defaultModel?: string
   engine?: string
   /** Of local models' frozen weights. `auto` is fp32 where that fits with ease, and otherwise int8. */
-  precision?: 'auto' | 'fp32' | 'bf16' | 'int8'
+  precision?: 'auto' | 'fp32' | 'bf16' | 'int8' | 'nf4'
   /** Default options, by the name of an environment, reward or trainer. */
   options?: Record<string, Settings>
   /** Stages to run as one command, by name. */

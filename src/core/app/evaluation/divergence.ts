@@ -40,13 +40,13 @@ export async function divergences(
   if (source?.base !== reference.base) return []
   if (!source.adapterPath && !reference.adapterPath) return sampled.map(() => 0)
 
-  const { loadModel } = await import('../../models/weights/load.ts')
-  const { logProbsOf, sequenceOf } = await import('../../models/forward/replies.ts')
+  const { openLanguageModel } = await import('../../models/language-model.ts')
+  const { sequenceOf } = await import('../../models/forward/replies.ts')
   // In the precision that the policy played in, which need not be the one that it was trained in.
-  const { network, adapter } = await loadModel({ ...reference, precision: undefined })
+  const model = await openLanguageModel({ ...reference, precision: undefined })
   const sequences = all.map(sequenceOf)
   const present = sequences.filter((each) => each !== undefined)
-  const underReference = await logProbsOf(network, present, adapter, all[0].temperature)
+  const underReference = await model.logProbs(present, all[0].temperature)
   // The reference is held to the same constraints, so a forced token is certain under both.
   const references = sequences.map((sequence) => (sequence ? sum(underReference.shift() ?? []) : 0))
   return sampled.map((turns) =>

@@ -8,6 +8,7 @@ import type { Precision } from '../../contracts/models.ts'
 import type { TableRow } from '../../data/write-table.ts'
 import { type Cause, causesOf, hasFailed, type Measures } from '../../episodes/failures.ts'
 import { warningsOf } from '../../episodes/play.ts'
+import { type HostedPrecision, hostedPrecision, routeOf } from '../../models/backend.ts'
 import type { Verdict } from '../../store/runs/report.ts'
 import { costOf } from '../../store/spend.ts'
 import { announce } from '../cost/forecast.ts'
@@ -61,7 +62,9 @@ export interface Result {
   /** The chat roles that another model played. */
   cast?: Record<string, string>
   /** That of a local model's frozen weights. */
-  precision?: Precision
+  precision?: Precision | HostedPrecision
+  /** Where a local model ran, if not on Reins's own engines. */
+  backend?: string
   /** Settings of the decoding that its endpoint did not take. */
   ignored?: Reply['ignored']
   metrics: Record<string, Interval>
@@ -169,6 +172,7 @@ export async function evaluate(
       turnsOf(episode).some((turn) => turn.model === policy && turn.sampled),
     )
     const local = isLocal ? localSource(resolver, policy) : undefined
+    const route = local && (await routeOf(local))
     const result: Result = {
       policy,
       n: played[index].length,
@@ -179,7 +183,8 @@ export async function evaluate(
         named.map((name) => [name, extra[index].filter((row) => row[name] === null).length - failed]),
       ),
       seconds: seconds[index],
-      precision: local && (await precisionOf(local)),
+      precision: local && (await (route ? hostedPrecision(route.source) : precisionOf(local))),
+      backend: route?.host.name,
       ...conditionsOf(policy, played[index], setup.settingsOf(policy), extras.settings),
       metrics: comparison.metricsOf(index),
     }

@@ -52,7 +52,7 @@ export function conditionsOf(policy: string, episodes: Episode[], settings: Sett
 }
 
 /** Those conditions and the causes of failures, a sentence each. */
-export function notesOn({ inherited, cast, precision = 'fp32', ignored = [], causes = [] }: Result): string[] {
+export function notesOn({ inherited, cast, precision = 'fp32', backend, ignored = [], causes = [] }: Result): string[] {
   const settings = ignored.filter((name) => name !== 'reasoning')
   const brief = (text: string) => (text.length > LONGEST_VALUE ? `${text.slice(0, LONGEST_VALUE)}…` : text)
   const options = Object.entries(inherited ?? {}).map(([key, value]) => `${key}=${brief(String(value))}`)
@@ -60,7 +60,7 @@ export function notesOn({ inherited, cast, precision = 'fp32', ignored = [], cau
   return [
     ...(inherited ? [`Options from training: ${options.join(', ')}`] : []),
     ...(cast ? [`Played with ${roles.join(', ')}.`] : []),
-    ...(precision === 'fp32' ? [] : [`Computed in ${precision}.`]),
+    ...(precision === 'fp32' && !backend ? [] : [`Computed in ${precision}${backend ? `, on ${backend}` : ''}.`]),
     ...(settings.length > 0 ? [`The endpoint used its own ${settings.join(' and ')}.`] : []),
     ...(ignored.includes('reasoning') ? ['Reasoning was off, since the endpoint refuses it with tools.'] : []),
     ...causes.map(({ error, episodes }) => `${episodes} failed: ${error}`),

@@ -51,16 +51,15 @@ export function comparableSources(project: Project, policies: string[]): ModelSo
 
 /** For each pair, the better reply's log-probability less the worse's. It is per token, or length would decide. */
 export async function marginsOf(source: ModelSource, pairs: (Pair | undefined)[]): Promise<(number | undefined)[]> {
-  const { loadModel } = await import('../../models/weights/load.ts')
-  const { logProbsOf } = await import('../../models/forward/replies.ts')
+  const { openLanguageModel } = await import('../../models/language-model.ts')
   const { Encoder } = await import('../../train/examples.ts')
-  const { network, adapter } = await loadModel(source)
-  const encoder = Encoder.of({ options: {} }, network, 2)
+  const model = await openLanguageModel(source)
+  const encoder = Encoder.of({ options: {} }, model, 2)
   const encoded = pairs.map((pair) => {
     const sides = (pair ?? []).map(({ prompt, completion }) => encoder.explain({ prompt, completion }))
     return sides.some(({ fault }) => fault) ? [] : sides.map(({ sides: [turns] }) => turns)
   })
-  const read = await logProbsOf(network, encoded.flat(2), adapter)
+  const read = await model.logProbs(encoded.flat(2))
   return encoded.map((sides) => {
     const [better, worse] = sides.map(({ length }) => mean(read.splice(0, length).flatMap((each) => [...each])))
     return sides.length > 0 ? better - worse : undefined

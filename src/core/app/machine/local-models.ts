@@ -7,7 +7,7 @@ import type { Precision } from '../../contracts/models.ts'
 import { cacheRoot } from '../../hub/cache.ts'
 import { cachedFolder, isCached } from '../../hub/repository.ts'
 import { COMPACT_ENGINE, chatBytes, precisionFor } from '../../models/weights/precision.ts'
-import { modelSource } from '../names/policies.ts'
+import { modelSource, pinModel } from '../names/policies.ts'
 import type { Resolver } from '../names/resolver.ts'
 
 /** Chat models that are small enough for a CPU, with their parameters. */
@@ -49,8 +49,9 @@ export function sizeOf(idOrFolder: string): LocalSize {
 
 /** Downloads all that a chat with the model needs. */
 export async function pullModel(resolver: Resolver, name: string): Promise<void> {
-  const { inspectNetwork, loadTokenizer, weightFiles } = await import('../../models/weights/network.ts')
-  const { repository, config } = await inspectNetwork(modelSource(resolver, name), resolver.onActivity)
+  const { inspectConfig, loadTokenizer, weightFiles } = await import('../../models/weights/network.ts')
+  const source = await pinModel(resolver, modelSource(resolver, name))
+  const { repository, config } = await inspectConfig(source, resolver.onActivity)
   await loadTokenizer(repository, config)
   await weightFiles(repository)
 }

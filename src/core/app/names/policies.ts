@@ -8,11 +8,12 @@ import { engineInUse } from '../../compute/engines.ts'
 import type { Embedder, ModelFacts, ModelOptions, ModelSource, Models, Policy, Trainer } from '../../contracts/index.ts'
 import type { Precision } from '../../contracts/models.ts'
 import { digestsOf } from '../../hub/digests.ts'
+import { routeOf } from '../../models/backend.ts'
 import type { EndpointConfig } from '../../models/endpoint/config.ts'
 import { endpointFacts } from '../../models/endpoint/facts.ts'
 import { endpointPolicy } from '../../models/endpoint/policy.ts'
 import type { AdapterInfo } from '../../models/weights/load.ts'
-import { type Choice, fittingPrecision, refuseTooLarge } from '../../models/weights/precision.ts'
+import { type Choice, fittingPrecision } from '../../models/weights/precision.ts'
 import { readCheckpoint } from '../../store/runs/checkpoints.ts'
 import { findExported } from '../../store/runs/exported.ts'
 import { findResult, listResults, listRuns, RunFolder, type RunResult, readableSpec } from '../../store/runs/folder.ts'
@@ -43,15 +44,8 @@ function kindOf(result?: RunResult): string | undefined {
   return (result?.info as AdapterInfo | null | undefined)?.kind
 }
 
-/** Where a local model's weights are. A run has to have trained one of this `kind`, and one that Reins can hold. */
-export function modelSource(project: Project, name: string, kind?: AdapterInfo['kind']): ModelSource {
-  const source = sourceOfAnySize(project, name, kind)
-  if (source.adapterPath) refuseTooLarge(findResult(project.workspace, name)?.info, name)
-  return source
-}
-
-/** The same for a backend, which loads the model itself. */
-export function sourceOfAnySize(
+/** Where a local model's weights are. A run has to have trained one of this `kind`. */
+export function modelSource(
   { config, plugins, workspace }: Project,
   name: string,
   kind: AdapterInfo['kind'] = 'language-model',
@@ -86,7 +80,7 @@ export function sourceOfAnySize(
 /** The model that a run of this trainer starts from. */
 export function startOf(project: Project, name: string, trainer: Trainer): ModelSource {
   const { config, workspace } = project
-  if (!trainer.anyModel) return (trainer.backend ? sourceOfAnySize : modelSource)(project, name)
+  if (!trainer.anyModel) return modelSource(project, name)
   const endpoint = endpointNamed(config, name)
   if (endpoint) return { name, base: endpoint.model, endpoint: name }
   const run = configuredModel(config, name) ? undefined : findResult(workspace, name)
@@ -168,6 +162,8 @@ export async function pinModel({ onActivity }: Resolver, model: ModelSource, tra
   if (model.endpoint) return model
   const { inspectBody, inspectNetwork } = await import('../../models/weights/network.ts')
   const { overBase } = await import('../../models/weights/peft.ts')
+  const route = !trainer || trainer.anyModel ? await routeOf(model, onActivity) : undefined
+  if (route) return route.source
   const source = await overBase(model, onActivity)
   if (trainer?.backend) {
     // Which families it can train is for the backend to say.
@@ -176,7 +172,12 @@ export async function pinModel({ onActivity }: Resolver, model: ModelSource, tra
     await repository.file('config.json')
     return { ...source, revision: repository.revision }
   }
-  const { repository } = await (trainer?.loop?.encoder ? inspectBody : inspectNetwork)(source, onActivity)
+  const inspect = trainer?.loop?.encoder ? inspectBody : inspectNetwork
+  const { repository } = await inspect(source, onActivity).catch(async (error: unknown) => {
+    // That says what to install, if anything would help.
+    await routeOf(source)
+    throw error
+  })
   return { ...source, revision: repository.revision }
 }
 

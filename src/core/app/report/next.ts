@@ -50,15 +50,13 @@ export function nextFor(project: Project, view: RunView, finding: Finding, isPol
   if (remedy) return remedy
   if (!isPolicy) {
     if (figure && verdict !== 'better') return longer('Give it more data if you can, or train it for longer.')
-    if (project.plugins.trainerOf(spec)?.reward && !spec.backend)
+    if (project.plugins.trainerOf(spec)?.reward)
       return {
         text: 'Before you train on it, see what it pays for.',
         command: `reins audit --reward ${name}`,
         key: 'X',
       }
-    return spec.backend
-      ? { text: 'To try it, export it and serve it.', command: `reins runs export ${name} --out ${name}-export` }
-      : { text: 'See its curves and notes.', command: `reins runs show ${name}`, key: '!' }
+    return { text: 'See its curves and notes.', command: `reins runs show ${name}`, key: '!' }
   }
   if (figure?.split === 'train' && !hasLearned(figure)) return longer('Train it for longer.')
   if (figure?.split === 'train' && figure.metric !== PREFERENCE)

@@ -49,8 +49,7 @@ export async function* reportsOn(given: Workbench, folder: RunFolder): AsyncIter
     }
   }
 
-  // A backend's model may be too large for this process.
-  if (!isPolicy || spec.backend) return yield reportOf()
+  if (!isPolicy) return yield reportOf()
   yield reportOf(UNFINISHED)
   await add('It', () => measuredFinding(spec.forecast ? workbench : unpaid(workbench), view))
   const [start] = baselinesOf(workbench, spec)

@@ -5,14 +5,17 @@ import { dirname, join, resolve } from 'node:path'
 import type { Weights } from '../../base/arrays.ts'
 import { UserError } from '../../base/errors.ts'
 import { writeWhole, writing } from '../../base/files.ts'
-import { writeSafetensors } from '../../formats/safetensors.ts'
+import { machineBytes } from '../../base/processes.ts'
+import type { ModelSource } from '../../contracts/index.ts'
+import { lazySafetensors, writeSafetensors } from '../../formats/safetensors.ts'
 import { Unreachable } from '../../hub/client.ts'
 import { LM_HEAD } from '../../models/architectures/architecture.ts'
+import { routeOf } from '../../models/backend.ts'
 import { type Adapter, isLoraWeight, merged, SCORE_HEAD } from '../../models/weights/adapter.ts'
 import { type AdapterInfo, adapterOf } from '../../models/weights/load.ts'
-import { inspectNetwork, loadNetwork } from '../../models/weights/network.ts'
-import { writeAdapter } from '../../models/weights/peft.ts'
-import { refuseTooLarge } from '../../models/weights/precision.ts'
+import { inspectConfig, inspectNetwork, loadNetwork } from '../../models/weights/network.ts'
+import { asInCheckpoint, writeAdapter } from '../../models/weights/peft.ts'
+import { chatBytes } from '../../models/weights/precision.ts'
 import { readCheckpoint } from '../../store/runs/checkpoints.ts'
 import { writeExported } from '../../store/runs/exported.ts'
 import { findResult, openRun } from '../../store/runs/folder.ts'
@@ -54,11 +57,11 @@ export function exportPrompt(
 }
 
 /** Writes the policy of a numeric role, if the run has learned one, with the options of its environment but for its data. */
-export function exportPolicy(
+export async function exportPolicy(
   { plugins, workspace }: Resolver,
   reference: string,
   request: { out: string; merged?: boolean },
-): { run: string; step: number; out: string; format: 'policy'; files: string[] } | undefined {
+): Promise<{ run: string; step: number; out: string; format: 'policy'; files: string[] } | undefined> {
   const saved = findResult(workspace, reference)
   if (!saved?.spec.numeric || !saved.spec.environment) return undefined
   const { name: run, trainer, environment } = saved.spec
@@ -68,7 +71,7 @@ export function exportPolicy(
     trainedSettings(workspace, trainedIn, reference) ?? {}
   const { weights, info } = readCheckpoint(saved.folder)
   const out = resolve(request.out)
-  fill(out, () => writeExported(out, { trainer, environment, settings, info }, weights))
+  await fill(out, () => writeExported(out, { trainer, environment, settings, info }, weights))
   return { run, step: saved.step, out, format: 'policy', files: readdirSync(out) }
 }
 
@@ -87,10 +90,9 @@ export async function exportRun(
   const out = resolve(request.out)
   refuseTaken(out)
 
-  if (request.merged) refuseTooLarge(saved.info, reference, 'fp32')
-  const adapter = adapterOf(readCheckpoint(saved.folder))
+  const adapter = adapterOf(readCheckpoint(saved.folder, false, lazySafetensors))
   const head: Weights = info.kind === 'reward-model' ? { [SCORE_HEAD]: adapter.weights[SCORE_HEAD] } : {}
-  const source = { base: info.base, revision: info.revision ?? undefined }
+  const source = { name: run, base: info.base, revision: info.revision ?? undefined, adapterPath: saved.folder }
   if (info.kind === 'reward-model' && !saved.spec.backend) {
     const { config } = await inspectNetwork(source, resolver.onActivity)
     if (WITHOUT_SCORER.includes(String(config.model_type)))
@@ -100,23 +102,21 @@ export async function exportRun(
   }
   const write = await (request.merged ? mergedWriter : adapterWriter)({ resolver, run, source, adapter, head })
 
-  fill(out, write)
+  await fill(out, write)
   const format = request.merged ? 'merged' : 'adapter'
   return { run, step: saved.step, out, format, kind: info.kind, base: info.base, files: readdirSync(out) }
 }
 
 /** It is left empty if the writing fails. */
-function fill(out: string, write: Writer): void {
+async function fill(out: string, write: Writer): Promise<void> {
   refuseTaken(out)
-  writing(out, () => {
-    mkdirSync(out, { recursive: true })
-    try {
-      write(out)
-    } catch (error) {
-      for (const file of readdirSync(out)) rmSync(join(out, file))
-      throw error
-    }
-  })
+  writing(out, () => mkdirSync(out, { recursive: true }))
+  try {
+    await writing(out, () => write(out))
+  } catch (error) {
+    for (const file of readdirSync(out)) rmSync(join(out, file))
+    throw error
+  }
 }
 
 function refuseTaken(out: string): void {
@@ -127,14 +127,14 @@ function refuseTaken(out: string): void {
 interface Trained {
   resolver: Resolver
   run: string
-  source: { base: string; revision?: string }
+  source: ModelSource
   adapter: Adapter
   /** A reward model's; otherwise empty. */
   head: Weights
 }
 
 /** Everything is fetched and checked first, so that only the disk can make the writing fail. */
-type Writer = (folder: string) => void
+type Writer = (folder: string) => void | Promise<void>
 
 async function adapterWriter({ resolver, run, source, adapter, head }: Trained): Promise<Writer> {
   const { lora } = adapter
@@ -146,18 +146,29 @@ async function adapterWriter({ resolver, run, source, adapter, head }: Trained):
     if (!openRun(resolver.workspace, run).spec().backend) throw error
     return { architecture: undefined }
   })
-  return (folder) =>
-    writeAdapter(folder, { ...source, architecture }, { ...Object.fromEntries(learned), ...head }, lora)
+  const { config } = await inspectConfig(source)
+  const named = learned.map(([name, array]) => [asInCheckpoint(name, config), array])
+  return (folder) => writeAdapter(folder, { ...source, architecture }, { ...Object.fromEntries(named), ...head }, lora)
 }
 
-async function mergedWriter({ resolver, source, adapter, head }: Trained): Promise<Writer> {
-  const { repository, config } = await inspectNetwork(source, resolver.onActivity)
-  const weights = {
-    ...merged(await loadNetwork({ ...source, precision: 'fp32' }, resolver.onActivity), adapter),
-    ...head,
-  }
+/** The model's weights with the adapter merged in, or the function by which a backend writes them. */
+async function mergedWeights({ resolver: { onActivity }, run, source, adapter, head }: Trained) {
+  const route = await routeOf({ ...source, precision: 'fp32' }, onActivity)
+  if (route && SCORE_HEAD in head)
+    throw new UserError(`${run} is a reward model of a family that Reins cannot merge. Leave out --merged.`)
+  if (route) return (folder: string) => route.host.merge(source, folder, onActivity)
+  const { parameters } = (await inspectNetwork(source, onActivity)).architecture
+  if (chatBytes(parameters, 'fp32') > machineBytes())
+    throw new UserError(`Merging ${source.base} takes more memory than this machine has. Leave out --merged.`)
+  return { ...merged(await loadNetwork({ ...source, precision: 'fp32' }, onActivity), adapter), ...head }
+}
+
+async function mergedWriter(trained: Trained): Promise<Writer> {
+  const { resolver, source, head } = trained
+  const { repository, config } = await inspectConfig(source, resolver.onActivity)
+  const weights = await mergedWeights(trained)
   const scores = SCORE_HEAD in head
-  if (scores) delete weights[LM_HEAD]
+  if (scores && typeof weights === 'object') delete weights[LM_HEAD]
 
   const copies = new Map<string, string>()
   for (const name of scores ? TOKENIZER_FILES : [...TOKENIZER_FILES, 'generation_config.json']) {
@@ -173,10 +184,16 @@ async function mergedWriter({ resolver, source, adapter, head }: Trained): Promi
   // Rounding to the base's 16 bits would lose most of a small update. transformers 4 reads the second name.
   const written = { ...config, ...untied, dtype: 'float32', torch_dtype: 'float32', ...(scores && asScorer(config)) }
 
-  return (folder) => {
-    writeSafetensors(join(folder, 'model.safetensors'), weights)
-    for (const [name, file] of copies) writeFileSync(join(folder, name), readFileSync(file))
-    writeFileSync(join(folder, 'config.json'), `${JSON.stringify(written, null, 2)}\n`)
+  return async (folder) => {
+    if (typeof weights === 'function') await weights(folder)
+    else
+      writing(folder, () => {
+        writeSafetensors(join(folder, 'model.safetensors'), weights)
+        writeFileSync(join(folder, 'config.json'), `${JSON.stringify(written, null, 2)}\n`)
+      })
+    writing(folder, () => {
+      for (const [name, file] of copies) writeFileSync(join(folder, name), readFileSync(file))
+    })
   }
 }
 

@@ -13,7 +13,7 @@ import type { Workbench } from '../workbench.ts'
 import { ratesOf } from './energy/report.ts'
 import { forecastFrom } from './job/spending.ts'
 import { enqueue } from './launching/launch.ts'
-import { type PlacementRequest, placeGroup } from './launching/placement.ts'
+import { type PlacementRequest, placeGroup, usualCard } from './launching/placement.ts'
 import type { RunView } from './logs/watch.ts'
 import { makeRun, pinned } from './planning/create.ts'
 import { freeName, type Plan, planOnEngine, type RunRequest } from './planning/plan.ts'
@@ -50,7 +50,7 @@ export async function startGroup(workbench: Workbench, { trainers, seeds, ...req
     }
   const specs = plans.map(({ spec }) => spec)
   const { name: account } = workbench.meter.account ?? new Account(workbench.workspace)
-  const needs = await placeGroup(specs, request)
+  const needs = await placeGroup(specs, request, undefined, await usualCard(workbench, specs[0]))
   for (const [index, plan] of plans.entries())
     plan.spec = { ...(await pinned(workbench, plan)), needs, account, group: { name: group, index } }
 

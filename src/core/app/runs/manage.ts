@@ -18,7 +18,7 @@ import { ratesOf } from './energy/report.ts'
 import { handOver, openRowsOfRun } from './job/rows.ts'
 import { forecastRun } from './job/spending.ts'
 import { claiming, enqueue, launchWorker, takeQueueEntry } from './launching/launch.ts'
-import { type PlacementRequest, placeAlone, usableGpus } from './launching/placement.ts'
+import { type PlacementRequest, placeAlone, usableGpus, usualCard } from './launching/placement.ts'
 import { askToStop, endByForce } from './launching/stop.ts'
 import { RunWatcher } from './logs/watch.ts'
 import { makeRun, pinned } from './planning/create.ts'
@@ -34,8 +34,9 @@ export async function startRun(
   const plan = await planOnEngine(workbench, request)
   const { model } = plan.spec
   if (model && request.asText) model.options = { asText: true, ...model.options }
-  const placement = await placeAlone(request)
-  const folder = makeRun(workbench.workspace, { ...plan, spec: { ...(await pinned(workbench, plan)), ...placement } })
+  const spec = await pinned(workbench, plan)
+  const placement = await placeAlone(request, await usualCard(workbench, spec))
+  const folder = makeRun(workbench.workspace, { ...plan, spec: { ...spec, ...placement } })
   await setGoing(workbench.workspace, [folder])
   return plan.spec.name
 }
@@ -111,16 +112,20 @@ async function resumable(workbench: Workbench, name: string): Promise<[RunFolder
   if (view && isStillCapped(workbench, view)) throw new UserError(capAdvice(view))
   refuseChangedInputs(workbench, spec)
   const opened = await openRowsOfRun(workbench.workspace, folder, { onActivity: workbench.onActivity })
-  const gpus = spec.gpus ?? spec.needs?.gpu?.among
-  if (gpus) await usableGpus(gpus)
   const engine = await engineFor(workbench.namedEngine ?? spec.engine)
   await checkEngine(engine)
+  // One that was given no cards takes those of the machine that it is on now.
+  const isUsual = spec.needs?.gpu?.bytes !== undefined
+  const needs =
+    spec.needs && isUsual ? { ...spec.needs, gpu: await usualCard(workbench, { ...spec, engine }) } : spec.needs
+  const gpus = spec.gpus ?? needs?.gpu?.among
+  if (gpus) await usableGpus(gpus)
   const maxCost = workbench.maxCost ?? spec.maxCost
   // It draws on the account of the command that resumes it, if that has one, and is forecast at today's prices.
   const account = workbench.meter.account?.name ?? spec.account
   const hasPrices = spec.config === workbench.config.file && spec.environment && hasPaidModel(workbench.config)
   const forecast = hasPrices ? await forecastRun(workbench, spec, opened?.rows) : spec.forecast
-  const changed = { ...spec, engine, maxCost, config, account, forecast }
+  const changed = { ...spec, engine, needs, maxCost, config, account, forecast }
   if (JSON.stringify(changed) !== JSON.stringify(spec)) folder.writeSpec(changed)
   return [folder, opened?.parts]
 }

@@ -1,5 +1,6 @@
 import { z } from 'zod'
 import { UserError } from '../../base/errors.ts'
+import { BeyondEngines } from '../weights/precision.ts'
 import type { Architecture, Body, Encoder } from './architecture.ts'
 import { bert, distilbert, roberta } from './bert.ts'
 import { gemma3 } from './gemma.ts'
@@ -24,20 +25,23 @@ const ENCODER_TYPES = 'bert, distilbert or roberta'
 
 export function architectureOf(model: string, config: Config): Architecture {
   const type = String(config.model_type)
-  const remedy =
-    'train it with --backend trl, or serve it with vLLM, Ollama or llama.cpp and add that endpoint to the config'
+  const remedy = 'serve it with vLLM, Ollama or llama.cpp and add that endpoint to the config'
   if (Object.hasOwn(ENCODERS, type)) {
     throw new UserError(
       `${model} is an encoder, so it cannot chat. To score with it: --reward classifier --set classifier.model=${model}`,
     )
   }
-  if (!Object.hasOwn(DECODERS, type)) {
-    throw new UserError(
-      `${model} is a "${type}" model, which Reins cannot run. Choose one of ${Object.keys(DECODERS).join(', ')}, ${remedy}.`,
-    )
-  }
   if (classifies(config)) throw new UserError(`${model} scores text and cannot write it. Choose a language model.`)
-  return build(DECODERS[type], model, config, `Choose another model, ${remedy}.`)
+  if (!Object.hasOwn(DECODERS, type)) {
+    const why = `${model} is a "${type}" model, which Reins's own engines cannot run`
+    const choices = `Choose one of ${Object.keys(DECODERS).join(', ')}, or ${remedy}.`
+    throw isCausal(config) ? new BeyondEngines(why, choices) : new UserError(`${why}. ${choices}`)
+  }
+  return build(DECODERS[type], model, config, `Choose another model, or ${remedy}.`, BeyondEngines)
+}
+
+function isCausal({ architectures = 'CausalLM', is_encoder_decoder }: Config): boolean {
+  return !is_encoder_decoder && /CausalLM|LMHeadModel|ForConditionalGeneration/.test(String(architectures))
 }
 
 export function encoderOf(model: string, config: Config): Encoder {
@@ -75,17 +79,22 @@ function classifies({ architectures }: Config): boolean {
   return String(architectures).includes('ForSequenceClassification')
 }
 
-function build<Built>(family: (config: Config) => Built, model: string, config: Config, remedy: string): Built {
-  if (config.quantization_config)
-    throw new UserError(`${model} is quantised. Use a checkpoint of it in fp32, fp16 or bf16.`)
+function build<Built>(
+  family: (config: Config) => Built,
+  model: string,
+  config: Config,
+  remedy: string,
+  Refusal?: typeof BeyondEngines,
+): Built {
+  const refuse = (why: string, mend: string) => (Refusal ? new Refusal(why, mend) : new UserError(`${why}. ${mend}`))
+  if (config.quantization_config) throw refuse(`${model} is quantised`, 'Use a checkpoint of it in fp32, fp16 or bf16.')
   try {
     return family(config)
   } catch (error) {
     if (!(error instanceof z.ZodError)) throw error
     const [issue] = error.issues
-    const limit = issue.code === 'too_big' ? `, which is over ${issue.maximum}` : ''
-    throw new UserError(
-      `Reins cannot run ${model} with the "${issue.path.join('.')}" in its config.json${limit}. ${remedy}`,
-    )
+    const why = `Reins cannot run ${model} with the "${issue.path.join('.')}" in its config.json`
+    if (issue.code === 'too_big') throw new UserError(`${why}, which is over ${issue.maximum}. ${remedy}`)
+    throw refuse(why, remedy)
   }
 }

@@ -100,11 +100,7 @@ export function compileMeasure(
   )
   return async (sequences, adapter, temperature) => {
     const results: Float32Array[] = []
-    for (const group of intoPacks(
-      sequences,
-      ({ tokens }) => [tokens],
-      await packLimit(network, sequences),
-    )) {
+    for (const group of intoPacks(sequences, ({ tokens }) => [tokens], await packLimit(network, sequences))) {
       const { values } = await compiled(forwardInputs(group, adapter, temperature))
       let end = 0
       for (const length of group.map(scoredLength)) {

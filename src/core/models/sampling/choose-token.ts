@@ -7,10 +7,22 @@ export interface Next {
   logitOf(token: number): number
 }
 
-type Chosen = { token: number; logProb: number }
+/** How one token is to be picked: from the whole vocabulary, or among those that are `allowed`. */
+export interface Choice {
+  decoding: Decoding
+  /** Uniform in [0, 1). */
+  draw: number
+  allowed?: number[]
+}
 
-/** Picks the next token from the whole vocabulary, or among those that are `allowed`. */
-export function chooseNext({ probs, logitOf }: Next, decoding: Decoding, draw: number, allowed?: number[]): Chosen {
+export type Chosen = { token: number; logProb: number }
+
+/** Greedy decoding reads the probabilities as they are. */
+export function temperatureOf({ decoding }: Choice): number {
+  return decoding.temperature || 1
+}
+
+export function chooseNext({ probs, logitOf }: Next, { decoding, draw, allowed }: Choice): Chosen {
   if (!allowed) {
     const token = chooseToken(probs, decoding, draw)
     return { token, logProb: Math.log(probs[token]) }

@@ -2,12 +2,28 @@ import { setImmediate as nextTick, setTimeout as sleep } from 'node:timers/promi
 import { Failure } from '../../base/errors.ts'
 import { Random } from '../../base/random.ts'
 import type { Decoding, Reply } from '../../contracts/index.ts'
-import type { Adapter } from '../weights/adapter.ts'
-import type { Network } from '../weights/network.ts'
-import { chooseNext, type Next } from './choose-token.ts'
+import type { Choice, Chosen } from './choose-token.ts'
 import { allowedAfter } from './constraints.ts'
-import { Decoder } from './decoder.ts'
-import { type Pause, Prefixes } from './prefixes.ts'
+import type { Pause } from './prefixes.ts'
+
+/** Sequences that a model decodes together. Each call picks a next token for each one that it is given. */
+export interface Batch {
+  /** Adds prompts to the end of the batch. */
+  add(prompts: (Choice & { tokens: number[] })[]): Promise<Chosen[]>
+  /** Appends one token to every sequence. */
+  advance(steps: (Choice & { token: number })[]): Promise<Chosen[]>
+  /** Drops a sequence, which with `until` is likely to come back. The last one takes its slot. */
+  remove(slot: number, until?: Pause): void
+  close(): void
+}
+
+export interface Batches {
+  open(): Batch
+  /** How many sequences of this length a batch can hold. */
+  fitting(length: number): number
+  /** Reading prompts holds up the rest, so a full batch waits until so many places are free. */
+  refill: number
+}
 
 export interface SampleRequest {
   prompt: number[]
@@ -39,10 +55,8 @@ interface Sequence extends SampleRequest, Omit<Sample, 'finish'> {
   reject(error: unknown): void
 }
 
-const MAX_BATCH = 48
-const MAX_CACHE_BYTES = { fp32: 1.5e9, bf16: 0.6e9, int8: 0.6e9 }
-/** Reading prompts costs a pass over the weights, so a few places are refilled at once. */
-const REFILL = 6
+/** So many of those that wait are looked at, to tell how long the batch's sequences will be. */
+const LOOK_AHEAD = 48
 
 /** How many samplers that someone is waiting for are at work in this process. */
 let foreground = 0
@@ -50,12 +64,10 @@ let foreground = 0
 /** Samples many replies at once. Requests join the batch as others end, and each has its own random numbers. */
 export class Sampler {
   private readonly waiting: Sequence[] = []
-  private readonly prefixes = new Prefixes()
   private running = false
 
   constructor(
-    private readonly network: Network,
-    private readonly adapter: Adapter | undefined,
+    private readonly batches: Batches,
     /** Pauses whenever a sampler that is not in the background has work. */
     private readonly background = false,
   ) {}
@@ -70,7 +82,7 @@ export class Sampler {
   }
 
   private async run(): Promise<void> {
-    const decoder = new Decoder(this.network, this.adapter, this.prefixes.validFor(this.adapter))
+    const batch = this.batches.open()
     const active: Sequence[] = []
     this.running = true
     if (!this.background) foreground++
@@ -82,18 +94,13 @@ export class Sampler {
         const joining = this.admit(active)
         const first = joining.length > 0 ? active.length : 0
         active.push(...joining)
-        for (const token of joining.flatMap(({ allowedPrefixes = [] }) => allowedPrefixes.flat()))
-          decoder.watched.add(token)
         if (active.length === 0) continue
-        const next = await (joining.length > 0
-          ? decoder.add(joining.map((sequence) => ({ tokens: sequence.prompt, temperature: temperatureOf(sequence) })))
-          : decoder.advance(
-              active.map(({ tokens }) => tokens[tokens.length - 1]),
-              active.map(temperatureOf),
-            ))
+        const chosen = await (joining.length > 0
+          ? batch.add(joining.map((sequence) => ({ ...choiceFor(sequence), tokens: sequence.prompt })))
+          : batch.advance(active.map((each) => ({ ...choiceFor(each), token: each.tokens[each.tokens.length - 1] }))))
         for (let slot = active.length - 1; slot >= first; slot--) {
-          if (!extend(active[slot], next[slot - first])) continue
-          decoder.remove(slot, active[slot].pauseAfter?.(active[slot].tokens))
+          if (!extend(active[slot], chosen[slot - first])) continue
+          batch.remove(slot, active[slot].pauseAfter?.(active[slot].tokens))
           active[slot] = active[active.length - 1]
           active.pop()
         }
@@ -101,7 +108,7 @@ export class Sampler {
     } catch (error) {
       for (const { reject } of [...active, ...this.waiting.splice(0)]) reject(error)
     } finally {
-      decoder.close()
+      batch.close()
       this.running = false
       if (!this.background) foreground--
     }
@@ -113,12 +120,10 @@ export class Sampler {
       if (sequence.signal?.aborted) sequence.resolve({ tokens: [], logProbs: [], allowed: [], finish: 'cancelled' })
       else this.waiting.push(sequence)
     }
-    const { cacheLayers, keyHeads, headSize } = this.network.architecture
-    const next = [...active, ...this.waiting.slice(0, MAX_BATCH)]
-    const longest = Math.max(...next.map(likelyLength))
-    const fitting = Math.floor(MAX_CACHE_BYTES[this.network.precision] / (longest * cacheLayers * keyHeads * headSize * 8))
-    const room = Math.min(MAX_BATCH, Math.max(1, fitting)) - active.length
-    return active.length === 0 || room >= Math.min(REFILL, this.waiting.length) ? this.waiting.splice(0, room) : []
+    const longest = Math.max(...[...active, ...this.waiting.slice(0, LOOK_AHEAD)].map(likelyLength))
+    const room = Math.max(1, Math.floor(this.batches.fitting(longest))) - active.length
+    const isWorthIt = active.length === 0 || room >= Math.min(this.batches.refill, this.waiting.length)
+    return isWorthIt ? this.waiting.splice(0, room) : []
   }
 }
 
@@ -127,18 +132,16 @@ function likelyLength({ prompt, decoding, limit, reasoning }: Sequence): number 
   return prompt.length + Math.max(limit, decoding.maxTokens + (reasoning?.expected ?? 0) / 4)
 }
 
-/** Greedy decoding reads the probabilities as they are. */
-function temperatureOf({ decoding }: Sequence): number {
-  return decoding.temperature || 1
+function choiceFor({ decoding, random, allowedPrefixes = [], tokens }: Sequence): Choice {
+  return { decoding, draw: random.next(), allowed: allowedAfter(allowedPrefixes, tokens) }
 }
 
 /** Adds a token to the sequence. If that ends it, answers its request and returns true. */
-function extend(sequence: Sequence, next: Next): boolean {
-  const { tokens, logProbs, allowed, allowedPrefixes = [], decoding, signal } = sequence
-  if (Number.isNaN(next.probs[0]))
+function extend(sequence: Sequence, { token, logProb }: Chosen): boolean {
+  const { tokens, logProbs, allowed, allowedPrefixes = [], signal } = sequence
+  if (Number.isNaN(logProb))
     throw new Failure("The model's output is NaN. If it is a run's checkpoint, train again with a lower learning rate.")
-  const [options, draw] = [allowedAfter(allowedPrefixes, tokens), sequence.random.next()]
-  const { token, logProb } = chooseNext(next, decoding, draw, options)
+  const options = allowedAfter(allowedPrefixes, tokens)
   tokens.push(token)
   logProbs.push(logProb)
   if (options) allowed.push(options)

@@ -25,12 +25,17 @@ export function isLoraWeight(name: string): boolean {
   return /\.lora_[AB]\.weight$/.test(name)
 }
 
+/** Of an adapter's weights, one that takes the place of the base's own. */
+export function isReplacement(name: string): boolean {
+  return !isLoraWeight(name) && name !== SCORE_HEAD && !name.startsWith('value_head.')
+}
+
 /** An adapter as the inputs that `forward` takes. */
 export function adapterInputs(adapter: Adapter | undefined): { adapterWeights?: Weights; loraScale: NdArray } {
   return { adapterWeights: adapter?.weights, loraScale: scalar(loraScaleOf(adapter)) }
 }
 
-function loraScaleOf(adapter: Adapter | undefined): number {
+export function loraScaleOf(adapter: Adapter | undefined): number {
   return adapter?.lora ? adapter.lora.alpha / adapter.lora.rank : 1
 }
 

@@ -41,6 +41,9 @@ export function inspectWith<Built>(build: (model: string, config: JsonObject) =>
   }
 }
 
+/** For a model of any family. */
+export const inspectConfig = inspectWith(() => {})
+
 /** For a model that has to write. */
 export const inspectNetwork = inspectWith(architectureOf)
 

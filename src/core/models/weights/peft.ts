@@ -16,6 +16,7 @@ import { type Network, readJsonObject } from './network.ts'
 const CONFIG = 'adapter_config.json'
 const WEIGHTS = 'adapter_model.safetensors'
 const PREFIX = 'base_model.model.'
+const TEXT_PART = 'language_model.'
 const MERGE_IT = "Merge it with PEFT's merge_and_unload, and use the merged model."
 
 /** Settings that change nothing once an adapter is trained, or whose effect shows in which tensors it has. */
@@ -66,18 +67,28 @@ export async function overBase(source: ModelSource, onActivity?: OnActivity): Pr
   }
 }
 
+/**
+ * Of a model that also sees, transformers may load the text part alone, under shorter names. vLLM loads the whole, and
+ * silently skips an adapter whose names are not the checkpoint's.
+ */
+export function asInCheckpoint(name: string, { text_config, architectures }: Record<string, unknown>): string {
+  const isWhole = text_config && String(architectures).endsWith('ForConditionalGeneration')
+  return isWhole ? name.replace(/^model\.layers\./, `model.${TEXT_PART}layers.`) : name
+}
+
 export function readAdapter(folder: string, network: Network): Adapter {
   const { name: base, architecture } = network
   const { r: rank, lora_alpha: alpha, use_rslora: stabilised } = readConfig(folder)
   const weights: Weights = {}
   for (const [stored, array] of Object.entries(readSafetensors(join(folder, WEIGHTS)))) {
-    const [, layer, side] = /^base_model\.model\.(.+)\.lora_([AB])\.weight$/.exec(stored) ?? []
+    const [, whole = '', side] = /^base_model\.model\.(.+)\.lora_([AB])\.weight$/.exec(stored) ?? []
+    const layer = architecture.linears.includes(whole) ? whole : whole.replace(TEXT_PART, '')
     if (!architecture.linears.includes(layer))
       throw new UserError(`The adapter ${folder} has the tensor ${stored}, which Reins cannot apply. ${MERGE_IT}`)
     const [outputs, inputs] = sizesOf(network, layer)
     if (String(array.shape) !== String(side === 'A' ? [rank, inputs] : [outputs, rank]))
       throw new UserError(`${stored} in ${folder} does not fit ${base} at rank ${rank}. Check ${CONFIG}.`)
-    weights[stored.slice(PREFIX.length)] = array
+    weights[`${layer}.lora_${side}.weight`] = array
   }
   const half = architecture.linears.find(
     (layer) => !weights[`${layer}.lora_A.weight`] !== !weights[`${layer}.lora_B.weight`],

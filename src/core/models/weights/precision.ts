@@ -1,11 +1,20 @@
 /** How many bits a language model's frozen weights get, and whether the model then fits in memory. */
 import { UserError } from '../../base/errors.ts'
 import { machineBytes } from '../../base/processes.ts'
-import type { Json } from '../../contracts/index.ts'
 import type { Precision } from '../../contracts/models.ts'
 
-export const PRECISIONS = ['auto', 'fp32', 'bf16', 'int8'] as const
+export const PRECISIONS = ['auto', 'fp32', 'bf16', 'int8', 'nf4'] as const
 export type AskedPrecision = (typeof PRECISIONS)[number]
+
+/** Reins's own engines cannot run a model that a backend may. `why` is a clause. */
+export class BeyondEngines extends UserError {
+  constructor(
+    readonly why: string,
+    remedy: string,
+  ) {
+    super(`${why}. ${remedy}`)
+  }
+}
 
 /** The only engine with products in fewer bits. */
 export const COMPACT_ENGINE = 'onnx-cpu'
@@ -21,6 +30,10 @@ export function selectPrecision(asked: AskedPrecision): void {
   selected = asked
 }
 
+export function askedPrecision(): AskedPrecision {
+  return selected
+}
+
 export function chatBytes(parameters: number, precision: Precision): number {
   return CHAT_BYTES.fixed + CHAT_BYTES[precision] * parameters
 }
@@ -33,16 +46,21 @@ export interface Choice {
 }
 
 export function precisionFor(parameters: number, { engine, asked = selected, memory = machineBytes() }: Choice) {
-  if (asked !== 'auto') return asked
+  if (asked !== 'auto' && asked !== 'nf4') return asked
   return engine !== COMPACT_ENGINE || chatBytes(parameters, 'fp32') <= EASY_SHARE * memory ? 'fp32' : 'int8'
 }
 
-const inWords = (count: number) => count.toLocaleString('en', { notation: 'compact', maximumSignificantDigits: 3 })
-const gigabytes = (bytes: number) => `${(bytes / 1e9).toFixed(1)} GB`
+export const inWords = (count: number) =>
+  count.toLocaleString('en', { notation: 'compact', maximumSignificantDigits: 3 })
+export const gigabytes = (bytes: number) => `${(bytes / 1e9).toFixed(1)} GB`
 
 /** As `precisionFor`, but it refuses what the engine cannot compute or the memory cannot hold. */
 export function fittingPrecision(model: string, parameters: number, choice: Choice): Precision {
   const { engine, memory = machineBytes() } = choice
+  if ((choice.asked ?? selected) === 'nf4')
+    throw new UserError(
+      'Only the trl backend computes in nf4, and this does not run there. Choose another --precision.',
+    )
   const precision = precisionFor(parameters, choice)
   const isCompactable = engine === COMPACT_ENGINE
   if (precision !== 'fp32' && !isCompactable)
@@ -54,22 +72,8 @@ export function fittingPrecision(model: string, parameters: number, choice: Choi
   const remedy =
     least <= memory
       ? `With --precision int8${isCompactable ? '' : ` --engine ${COMPACT_ENGINE}`} it takes ${gigabytes(least)}.`
-      : 'Train it on a GPU with --backend trl, or serve it with vLLM or llama.cpp and add that endpoint to the config.'
+      : 'On a GPU, the trl backend runs it: reins engine install trl. Or serve it elsewhere, and add that endpoint to the config.'
   throw new UserError(
     `${model} has ${inWords(parameters)} parameters and needs about ${gigabytes(needed)} in ${precision}, and this machine has ${gigabytes(memory)}. ${remedy}`,
-  )
-}
-
-/** `info` is a checkpoint's, in which a backend records the size of the model under the adapter. */
-export function refuseTooLarge(info: Json | undefined, run = 'RUN', precision: Precision = 'int8'): void {
-  const { base, kind, parameters = 0 } = (info ?? {}) as { base?: string; kind?: string; parameters?: number }
-  const most = Number(process.env.REINS_MAX_PARAMETERS) || (machineBytes() - CHAT_BYTES.fixed) / CHAT_BYTES[precision]
-  if (parameters <= most) return
-  const use =
-    kind === 'reward-model'
-      ? 'serve it, and call that from a reward plugin'
-      : 'serve it with vLLM or llama.cpp, and add that endpoint to the config'
-  throw new UserError(
-    `${base} has ${inWords(parameters)} parameters, and Reins loads up to ${inWords(most)} here. Write the adapter with "reins runs export ${run} --out DIR", ${use}. docs/machines.md shows how.`,
   )
 }

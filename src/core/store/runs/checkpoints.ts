@@ -55,7 +55,11 @@ export function bestOf<Each extends Saved>(checkpoints: Each[]): Each | undefine
 }
 
 /** Reads what the run has learned and, with `resuming`, what it needs to go on. */
-export function readCheckpoint(folder: string, resuming = false): Checkpoint & { step: number } {
+export function readCheckpoint(
+  folder: string,
+  resuming = false,
+  read = readSafetensors,
+): Checkpoint & { step: number } {
   const { step, info, state, fault } = survey(folder, resuming)
   if (!existsSync(folder))
     throw new Failure(`The checkpoint ${folder} is gone. Choose the run again to get its newest.`)
@@ -64,9 +68,13 @@ export function readCheckpoint(folder: string, resuming = false): Checkpoint & {
     step,
     info,
     state,
-    weights: readSafetensors(join(folder, WEIGHTS)),
-    arrays: resuming ? readSafetensors(join(folder, TRAINING)) : undefined,
+    weights: read(weightsFileIn(folder)),
+    arrays: resuming ? read(join(folder, TRAINING)) : undefined,
   }
+}
+
+export function weightsFileIn(folder: string): string {
+  return join(folder, WEIGHTS)
 }
 
 /** Writes aside and renames, so that a crash leaves no half checkpoint. */

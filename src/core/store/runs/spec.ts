@@ -12,7 +12,12 @@ export interface Needs {
   /** The most runs of its group that may train at once. */
   atOnce: number
   /** One GPU of these that no other run has and, with `idle`, that nobody else is using either. */
-  gpu?: { among: number[]; idle: boolean }
+  gpu?: {
+    among: number[]
+    idle: boolean
+    /** A card that is held but not working, as by a chat, also does if so much of it is free. */
+    bytes?: number
+  }
 }
 
 export interface Placement {
@@ -67,7 +72,7 @@ export interface RunSpec extends Placement {
   seed: number
   engine: string
   /** `--precision`, if it was given. What the trained model got is in `model`. */
-  precision?: Precision | 'auto'
+  precision?: Precision | 'auto' | 'nf4'
   model?: ModelSource
   /** One source is a string. */
   data?: string | string[]

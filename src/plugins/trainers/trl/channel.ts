@@ -23,10 +23,14 @@ export class Channel {
     })
     this.server.listen(join(launch.folder, 'channel'))
     void launch.ended.then((failure) => {
-      this.failure ??= failure ?? new Failure('TRL ended before the run did.')
+      this.failure ??= failure ?? new Failure('TRL ended before its work did.')
       this.server.close()
       for (const { reject } of this.waiting.splice(0)) reject(this.failure)
     })
+  }
+
+  get isIdle(): boolean {
+    return this.waiting.length === 0
   }
 
   /** Answers come in the order of asking. */
@@ -40,7 +44,7 @@ export class Channel {
 
   /** Resolves when no process is left. */
   async close(): Promise<void> {
-    const isIdle = this.socket && this.waiting.length === 0
+    const isIdle = this.socket && this.isIdle
     this.socket?.end()
     const timer = setTimeout(() => this.launch.kill(), isIdle ? PARTING_MS : 0)
     await this.launch.ended

@@ -6,12 +6,13 @@ import { mean, sum } from '../../../core/base/statistics.ts'
 import type { Plugin } from '../../../core/contracts/index.ts'
 import { replyLength } from '../../../core/models/forward/replies.ts'
 import type { Sequence } from '../../../core/models/text/tokenizer.ts'
-import { refuseTooLarge } from '../../../core/models/weights/precision.ts'
-import { byExample, repliesOf } from '../../../core/train/examples.ts'
-import { accuracyOf, openReward, scoresOf } from '../../../core/train/reward-model.ts'
+import { repliesOf } from '../../../core/train/examples.ts'
+import { accuracyOf, scoresOf } from '../../../core/train/reward-model.ts'
 import type { Trajectory } from '../../../core/train/rollouts.ts'
 import nativeDpo from '../dpo.ts'
 import nativeGrpo from '../grpo.ts'
+import nativeKto from '../kto.ts'
+import { languagePpo } from '../ppo/language.ts'
 import nativeRewardModel from '../reward-model/index.ts'
 import nativeSft from '../sft.ts'
 import { generationOptions } from './options.ts'
@@ -40,10 +41,8 @@ function joined(turns: Sequence[]): Side {
 
 const sft = variantOf(nativeSft.trainers[0], {
   description: "Imitate replies, on TRL's SFTTrainer",
-  drops: ['allWeights'],
-  setup: ({ dropout }) => ({
+  setup: () => ({
     trainer: 'sft',
-    dropout,
     metrics: { entropy: 'entropy' },
 
     rowsOf(batch) {
@@ -53,7 +52,7 @@ const sft = variantOf(nativeSft.trainers[0], {
     },
 
     async evaluate(examples, remote) {
-      const logProbs = byExample(await remote.logProbs(examples.flatMap(({ sequences }) => sequences)), examples)
+      const logProbs = await remote.logProbsOf(examples)
       return { metrics: { loss: -mean(logProbs.flat()) }, scores: logProbs.map((reply) => [sum(reply)]) }
     },
   }),
@@ -61,12 +60,6 @@ const sft = variantOf(nativeSft.trainers[0], {
 
 const rewardModel = variantOf(nativeRewardModel.trainers[0], {
   description: "Learn to score replies, on TRL's RewardTrainer",
-
-  reward(checkpoint) {
-    refuseTooLarge(checkpoint.info)
-    return openReward(checkpoint)
-  },
-
   setup: ({ maxLength, template }) => ({
     trainer: 'reward-model',
     info: { maxLength, template },
@@ -134,4 +127,11 @@ function turnsIn(batch: Advantaged[], lossType: 'dapo' | 'bnpo' | 'grpo' | 'dr_g
   })
 }
 
-export default { name: 'trl', trainers: [dpo, sft, rewardModel, grpo] } satisfies Plugin
+const ppo = variantOf(languagePpo, {
+  description: 'Reinforce the tokens that did better than a learned critic expected, on Accelerate',
+  adds: generationOptions,
+})
+
+const kto = variantOf(nativeKto.trainers[0], { description: 'Learn from lone thumbs and scores, on Accelerate' })
+
+export default { name: 'trl', trainers: [dpo, sft, rewardModel, grpo, ppo, kto] } satisfies Plugin

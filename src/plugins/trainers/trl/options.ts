@@ -6,12 +6,12 @@ export const launchOptions = {
     .int()
     .positive()
     .optional()
-    .describe("How many, on all hosts together; if unset, the config's, or one for each GPU"),
+    .describe("How many, on all hosts together; if unset, the config's, or one for each GPU that it is given"),
   accelerate: z.string().optional().describe('An Accelerate config file, for FSDP, DeepSpeed or several hosts'),
-  precision: z
-    .enum(['auto', 'bf16', 'fp32'])
-    .default('auto')
-    .describe("With auto, the config's, or else bf16 on a GPU that has it"),
+  precision: z.enum(['auto', 'bf16', 'fp32', 'nf4']).default('auto').meta({
+    description: "nf4 is 4-bit LoRA. If unset, that of --precision or Accelerate's config, or else bf16 on a GPU",
+    automatic: true,
+  }),
   microBatch: z
     .int()
     .positive()

@@ -8,6 +8,7 @@ import { parseJson } from '../../../core/base/json.ts'
 import { packagePath } from '../../../core/base/package.ts'
 import { resolvePath } from '../../../core/base/paths.ts'
 import { runProgram } from '../../../core/base/run-program.ts'
+import { readGpus } from '../../../core/compute/setup/gpus.ts'
 import type { Backend, Installation } from '../../../core/contracts/index.ts'
 
 const INSTALL = 'Run: reins engine install trl'
@@ -16,6 +17,13 @@ const OLDEST_PYTHON = '3.11'
 /** Prints the version of each package that is named, or null. It imports none of them, so it is quick. */
 const LIST_VERSIONS = `import importlib.metadata as m, json, sys
 print(json.dumps({name: next((found.version for found in m.distributions(name=name)), None) for name in sys.argv[1:]}))`
+
+const CHECK_COMPILER = `import os, shutil, sys, sysconfig
+if not any(map(shutil.which, [os.environ.get("CC", "gcc"), "clang"])): sys.exit("There is no C compiler.")
+if not os.path.exists(sysconfig.get_path("include") + "/Python.h"): sys.exit("There is no Python.h.")`
+
+/** Only nf4 needs it, so an environment that is adopted may lack it. */
+const OPTIONAL = ['bitsandbytes']
 
 interface Installed {
   python: string
@@ -35,9 +43,12 @@ function installed(): Installed {
 
 export const findPython = (): string => installed().python
 
+export const isInstalled = (): boolean => existsSync(recordFile())
+
 export async function status(): ReturnType<Backend['status']> {
   try {
     const { python, versions } = installed()
+    if ((await readGpus()).length > 0) await refuseWithoutCompiler(python)
     return {
       available: true,
       reason: `TRL ${versions.trl} on PyTorch ${versions.torch}, for --backend trl (${python})`,
@@ -45,6 +56,12 @@ export async function status(): ReturnType<Backend['status']> {
   } catch (error) {
     return { available: false, reason: messageOf(error) }
   }
+}
+
+/** On a GPU, TRL's loss runs on Triton, which compiles a small C module at its first use. */
+async function refuseWithoutCompiler(python: string): Promise<void> {
+  const remedy = 'Triton needs it on a GPU. On Debian or Ubuntu, run: apt install gcc python3-dev'
+  await runProgram([python, '-c', CHECK_COMPILER], remedy)
 }
 
 export async function install({ from, say }: Installation): Promise<void> {
@@ -59,10 +76,10 @@ export async function install({ from, say }: Installation): Promise<void> {
   const versions = parseJson(printed.trim().split('\n').at(-1) ?? '') as Installed['versions'] | undefined
   if (!versions) throw new UserError(`${python} is not a Python. Give --from one, or a virtual environment.`)
   const mend = `${python} -m pip install -r ${requirements}`
-  const missing = names.filter((name) => !versions[name])
+  const missing = names.filter((name) => !versions[name] && !OPTIONAL.includes(name))
   if (missing.length > 0) throw new UserError(`${python} lacks ${missing.join(', ')}. Run: ${mend}`)
   // What follows a + names the build, such as cu128.
-  const others = pins.filter(([name, pin]) => versions[name].split('+')[0] !== pin)
+  const others = pins.filter(([name, pin]) => versions[name] && versions[name].split('+')[0] !== pin)
   if (others.length > 0) {
     const listed = others.map(([name, pin]) => `${name} ${versions[name]} (not ${pin})`).join(', ')
     say(`Warning: Reins was tested with other versions than ${listed}. If a run fails: ${mend}`)

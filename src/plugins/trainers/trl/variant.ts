@@ -1,66 +1,56 @@
 /** Makes the trainer that takes a native one's place under `--backend trl`. */
-import { existsSync } from 'node:fs'
 import { z } from 'zod'
 import { UserError } from '../../../core/base/errors.ts'
-import { resolvePath } from '../../../core/base/paths.ts'
-import type { Backend, Trainer } from '../../../core/contracts/index.ts'
+import type { Trainer } from '../../../core/contracts/index.ts'
+import { askedPrecision } from '../../../core/models/weights/precision.ts'
 import { loopOf } from '../../../core/train/trainers.ts'
-import { startLaunch } from './launch.ts'
+import { backend, configFile } from './backend.ts'
 import { launchOptions } from './options.ts'
-import { findPython, install, status } from './python.ts'
+import { findPython } from './python.ts'
 import { onTrl, type RemoteJob, type RemoteSetup } from './remote.ts'
+import { bySlopes } from './slopes.ts'
 
-const backend: Backend = {
-  name: 'trl',
-  status,
-  install,
-
-  async join({ file, host, say }) {
-    const launch = await startLaunch({ file: configFile(file), host }, say)
-    say(`Joining as host ${host}. The job comes from host 0, and this ends when its run does.`)
-    const failure = await launch.ended
-    if (failure) throw failure
-  },
-}
-
-interface Changes<Options> extends Pick<Trainer, 'description' | 'reward'> {
+interface Changes<Options> extends Pick<Trainer, 'description'> {
   adds?: z.ZodRawShape
-  drops?: string[]
-  setup(options: Options): RemoteSetup
+  /** For a loss that TRL has. Without it, Reins works out the native trainer's own. */
+  setup?(options: Options): RemoteSetup
 }
 
 /** It runs the native trainer's own loop, with the model in TRL's processes. */
 export function variantOf<Options>(
   native: Trainer<Options>,
-  { adds, drops = [], setup, ...changes }: Changes<Options>,
+  { adds, setup, description }: Changes<Options>,
 ): Trainer<Options & RemoteJob['options']> {
-  const kept = Object.entries((native.options as z.ZodType as z.ZodObject).shape).filter(
-    ([name]) => !drops.includes(name),
-  )
+  const { shape } = native.options as z.ZodType as z.ZodObject
   const loop = loopOf(native)
   return {
     ...native,
-    ...changes,
+    description,
     backend,
-    options: z.object({ ...launchOptions, ...adds, ...Object.fromEntries(kept) }) as z.ZodType as z.ZodType<
+    options: z.object({ ...launchOptions, ...adds, ...shape }) as z.ZodType as z.ZodType<
       Options & RemoteJob['options']
     >,
+    traits: (options) => ({ ...native.traits?.(options), spreads: Boolean(options.processes || options.accelerate) }),
+
+    async defaultsFor(job) {
+      const asked = askedPrecision()
+      return { ...(await native.defaultsFor?.(job)), precision: asked === 'int8' ? 'auto' : asked }
+    },
 
     async check(job) {
+      const { accelerate, precision } = job.options
       findPython()
-      if (job.options.accelerate) configFile(job.options.accelerate)
+      if (accelerate) configFile(accelerate)
+      if (loop.setupOf(job.options).allWeights && [precision, askedPrecision()].includes('nf4'))
+        throw new UserError('allWeights leaves no weight frozen, so it cannot train in nf4. Leave out one of the two.')
       await native.check?.(job)
     },
 
     train(asked) {
       const job = loop.configured(asked)
-      return onTrl(job, setup(job.options), (remote) => loop.run(job, remote))
+      const own = loop.setupOf(job.options)
+      const remoteSetup = { ...own, ...(setup?.(job.options) ?? bySlopes(own)) }
+      return onTrl(job, remoteSetup, (remote) => loop.run(job, remote))
     },
   }
-}
-
-function configFile(given: string): string {
-  const file = resolvePath(given)
-  if (existsSync(file)) return file
-  throw new UserError(`There is no Accelerate config at ${file}. Check the path; docs/machines.md has examples.`)
 }

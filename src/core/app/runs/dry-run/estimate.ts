@@ -9,16 +9,17 @@ import type { Row } from '../../../contracts/index.ts'
 import { dataText } from '../../../data/names.ts'
 import { allOf } from '../../../data/row-file.ts'
 import { inSplit, withTrainSplit } from '../../../data/split.ts'
+import { SHARE_OF_FP32, weightFilesOf } from '../../../models/weights/sizes.ts'
+import type { Placement } from '../../../store/runs/spec.ts'
 import type { Workbench } from '../../workbench.ts'
 import { fingerprintOf } from '../job/rows.ts'
 import { forecastRun } from '../job/spending.ts'
-import { allocationFor, type PlacementRequest, placeAlone } from '../launching/placement.ts'
+import { allocationFor, type PlacementRequest, placeAlone, usualCard } from '../launching/placement.ts'
 import { memoryAdvice } from '../logs/out-of-memory.ts'
 import { pinned } from '../planning/create.ts'
 import { planOnEngine, type RunRequest } from '../planning/plan.ts'
 import { type Paid, tryPaidRun } from './paid.ts'
 import { type DryRun, type GpuPeak, MEBIBYTE, type Report, type Trial, tryRun } from './try-run.ts'
-import { weightFilesOf } from './weights.ts'
 
 /** Steps are timed until there are this many over this long, or until the longest wait is over. */
 const TIMED = { reports: 6, seconds: 10, longestWait: 90 }
@@ -58,24 +59,26 @@ export async function estimateRun(
   signal?: AbortSignal,
 ): Promise<Estimate> {
   const planned = await planOnEngine(workbench, request)
+  const fixed = await pinned(workbench, planned)
   const spec = {
-    ...(await pinned(workbench, planned)),
-    gpus: await gpusFor(request),
+    ...fixed,
+    gpus: await gpusFor(await placeAlone(request, await usualCard(workbench, fixed))),
     account: undefined,
     dryRun: 'unpaid' as const,
   }
   const isOnGpu = isGpuEngine(spec.engine)
-  const present = isOnGpu || request.backend || spec.gpus ? await readGpus() : []
+  const present = isOnGpu || spec.backend || spec.gpus ? await readGpus() : []
   const gpus = present.filter(({ index }) => spec.gpus?.includes(index) ?? true)
 
   const files = spec.model && !spec.model.endpoint ? await weightFilesOf(spec.model, workbench.onActivity) : undefined
   // In int8 training reads two copies, so either compact form takes half as much.
-  const share = (spec.model?.precision ?? 'fp32') === 'fp32' ? 1 : 0.5
-  const weightsBytes = request.backend ? files?.storedBytes : files && share * files.fp32Bytes
+  const share =
+    spec.options.precision === 'nf4' ? SHARE_OF_FP32.nf4 : (spec.model?.precision ?? 'fp32') === 'fp32' ? 1 : 0.5
+  const weightsBytes = files && (spec.backend && share === 1 ? files.storedBytes : share * files.fp32Bytes)
   const known = { weightsBytes, freeBytes: Math.min(freemem(), machineBytes()), notes: [] }
-  const room = roomForWeights(gpus, Boolean(request.backend), isOnGpu)
+  const room = roomForWeights(gpus, Boolean(spec.backend), isOnGpu)
   if (weightsBytes && weightsBytes > room) {
-    const remedy = request.backend ? 'more machines' : 'a --backend that keeps them in 16 bits'
+    const remedy = spec.backend ? 'more machines' : 'a --backend that keeps them in 16 bits'
     const problem = `The weights alone take ${bytesText(weightsBytes)}, and this machine can hold ${bytesText(room)}. Try a smaller model or ${remedy}.`
     return { ...known, problem }
   }
@@ -125,8 +128,7 @@ async function tryFirst(trial: Trial): Promise<DryRun & { paid?: Paid }> {
 }
 
 /** A dry run does not wait in the queue. */
-async function gpusFor(request: PlacementRequest): Promise<number[] | undefined> {
-  const placement = await placeAlone(request)
+async function gpusFor(placement: Placement): Promise<number[] | undefined> {
   if (!placement.needs) return placement.gpus
   const allocation = allocationFor({ spec: placement }, [], await readGpus())
   if (!allocation) throw new UserError('No GPU is free, and a dry run does not wait. Name one, such as --gpus 0.')

@@ -42,7 +42,7 @@ export async function outlookOf(resolver: Resolver, spec: RunSpec, rows?: Row[] 
   const { audit, sampling } = resolver.plugins.traitsOf(spec)
   // An audit sets new episodes beside one that was played already.
   const audited = audit === 'always' ? Math.min(AUDITED_TASKS, sampling?.prompts ?? 1) : 0
-  const isReported = plays && !spec.backend && wantsReport(resolver.config, spec)
+  const isReported = plays && wantsReport(resolver.config, spec)
   // A trainer may ask its model for replies without playing episodes.
   const replies = sum((plays?.calls ?? []).flatMap(({ model, count }) => (model === player ? count : [])))
   const reported = isReported ? reportTasks(episodesIn(groups) + replies) : 0

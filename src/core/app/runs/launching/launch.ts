@@ -8,6 +8,7 @@ import { withFile, writeWhole } from '../../../base/files.ts'
 import { type Release, tryLock } from '../../../base/lock.ts'
 import { packagePath } from '../../../base/package.ts'
 import { findProcess } from '../../../base/processes.ts'
+import { onlyOn } from '../../../compute/setup/gpus.ts'
 import { listCheckpoints } from '../../../store/runs/checkpoints.ts'
 import type { Allocation } from '../../../store/runs/events.ts'
 import type { RunFolder } from '../../../store/runs/folder.ts'
@@ -19,8 +20,7 @@ export function environmentOf({ threads, gpus }: Allocation): NodeJS.ProcessEnv 
   return {
     ...process.env,
     ...(threads && { REINS_THREADS: String(threads) }),
-    // Left alone, CUDA numbers the fastest card first, where nvidia-smi goes by the bus.
-    ...(gpus && { CUDA_VISIBLE_DEVICES: gpus.join(','), CUDA_DEVICE_ORDER: 'PCI_BUS_ID', REINS_GPUS_CHOSEN: '1' }),
+    ...(gpus && { ...onlyOn(gpus), REINS_GPUS_CHOSEN: '1' }),
   }
 }
 

@@ -93,7 +93,7 @@ export function shortageIn({ error, printed, killsBefore, killsNow = 0 }: Eviden
 }
 
 /** The cause and the remedies, which name only options that the run has. */
-export function memoryAdvice(shortage: Shortage | undefined, { options, model, engine }: RunSpec): string {
+export function memoryAdvice(shortage: Shortage | undefined, { options, model, engine, backend }: RunSpec): string {
   const smaller = Object.entries(SIZES).flatMap(([name, least]) => {
     const half = typeof options[name] === 'number' ? Math.ceil(options[name] / 2) : 0
     return half >= least && half !== options[name] ? `--set ${name}=${half}` : []
@@ -105,6 +105,7 @@ export function memoryAdvice(shortage: Shortage | undefined, { options, model, e
     ...(options.allWeights === true ? ['--set allWeights=false'] : []),
     ...smaller.slice(0, MOST_SUGGESTED),
     ...(model?.precision === 'fp32' && !options.allWeights && engine === COMPACT_ENGINE ? ['--precision int8'] : []),
+    ...(backend && options.precision !== 'nf4' && !options.allWeights ? ['--precision nf4'] : []),
     ...(model ? ['a smaller model'] : []),
     mayBeGpu ? 'an idle GPU (--gpus free)' : 'more free memory',
   ]

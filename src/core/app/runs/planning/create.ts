@@ -42,10 +42,8 @@ export async function pinned(resolver: Resolver, { spec, rows }: Plan): Promise<
 
 /** Only for a language model that Reins itself trains, once the engine is known. */
 async function trainedPrecision(trainer: Trainer, { model, engine, options, precision }: RunSpec) {
-  if (trainer.backend && ![undefined, 'auto'].includes(precision))
-    throw new UserError(
-      `--precision is for Reins's own engines. For the ${trainer.backend.name} backend, use --set precision=bf16.`,
-    )
+  if (trainer.backend && precision === 'int8')
+    throw new UserError(`The ${trainer.backend.name} backend has no int8. Use --precision bf16, or nf4 for 4 bits.`)
   if (!model || trainer.backend || trainer.anyModel || trainer.loop?.encoder || engine === AUTO) return undefined
   if (options.allWeights && ![undefined, 'auto', 'fp32'].includes(precision))
     throw new UserError(`allWeights leaves no weight frozen, so it trains in fp32. Leave out --precision ${precision}.`)

@@ -9,6 +9,7 @@ import { canBeGivenGpus, isGpuEngine, readGpus } from '../../../compute/setup/gp
 import type { Input, Row, StageRequests, Trainer } from '../../../contracts/index.ts'
 import { asData, namesIn } from '../../../data/names.ts'
 import { RowFile } from '../../../data/row-file.ts'
+import { hasInstalledHost, type Route, routeOf } from '../../../models/backend.ts'
 import { FORMAT_VERSION } from '../../../store/migrations.ts'
 import { RunFolder } from '../../../store/runs/folder.ts'
 import type { RunSpec } from '../../../store/runs/spec.ts'
@@ -52,8 +53,9 @@ export interface Plan {
 const FLAGS: Record<Input, string> = { model: '--model', data: '--data', environment: '--env', rewards: '--reward' }
 
 /** The plan of a run that is about to be made. Choosing its engine can mean probing each in a process. */
-export async function planOnEngine(workbench: Workbench, request: RunRequest & PlacementRequest): Promise<Plan> {
-  const plan = await planRun(workbench, request)
+export async function planOnEngine(workbench: Workbench, asked: RunRequest & PlacementRequest): Promise<Plan> {
+  const plan = await planRun(workbench, asked)
+  const request = { ...asked, backend: plan.spec.backend }
   const { trainer, environment } = chooseTrainer(workbench, request)
   const isAllNumeric = Object.values(environment?.roles ?? {}).every(({ kind }) => kind !== 'chat')
   const need = {
@@ -65,8 +67,10 @@ export async function planOnEngine(workbench: Workbench, request: RunRequest & P
 }
 
 /** Its engine is still the one that was asked for, which may be `auto`. */
-export async function planRun(workbench: Workbench, request: RunRequest): Promise<Plan> {
+export async function planRun(workbench: Workbench, asked: RunRequest): Promise<Plan> {
   const { config, workspace } = workbench
+  const route = asked.backend ? undefined : await routeFor(workbench, asked)
+  const request = { ...asked, backend: asked.backend ?? route?.host.name }
   const { rewards = [], role } = request
   const { trainer, environment, numeric, usual } = chooseTrainer(workbench, request)
   const steps = request.steps ?? usual.steps
@@ -126,8 +130,20 @@ export async function planRun(workbench: Workbench, request: RunRequest): Promis
     throw isOfRows ? await withBetterFit(workbench, error, { trainer: trainer.name, model, data, parts }) : error
   })
   if (onlineRewardOf(workbench, spec)) workspace.refuseDamagedFeedback()
+  if (route)
+    plan.spec.notes = [`${route.why}, so it trains on the ${route.host.name} backend.`, ...(plan.spec.notes ?? [])]
   plan.spec.forecast = await forecastRun(workbench, plan.spec, plan.rows)
   return plan
+}
+
+/** The backend that has to train this model, if one can. Whatever is wrong with the model is told once it is pinned. */
+async function routeFor(workbench: Workbench, request: RunRequest): Promise<Route | undefined> {
+  if (!hasInstalledHost()) return undefined
+  const { trainer, numeric } = chooseTrainer(workbench, request)
+  const variants = workbench.plugins.backendTrainers.filter(({ name }) => name === trainer.name)
+  if (numeric || variants.length === 0) return undefined
+  const model = startOf(workbench, request.model ?? workbench.config.defaultModel, trainer)
+  return routeOf(model, workbench.onActivity).catch(() => undefined)
 }
 
 /** Settles what it holds out and what it replays, once the trainer has found something to learn from. */

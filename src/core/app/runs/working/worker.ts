@@ -9,6 +9,7 @@ import { writeWhole } from '../../../base/files.ts'
 import { Callee, CLEAN_UP_MS, CutShort, refuseEnded } from '../../../base/plugin-calls.ts'
 import { killChildren } from '../../../base/processes.ts'
 import type { Progress } from '../../../contracts/index.ts'
+import { lazySafetensors } from '../../../formats/safetensors.ts'
 import { TensorBoardLog } from '../../../formats/tensorboard.ts'
 import {
   bestOf,
@@ -122,7 +123,8 @@ async function train(
     best,
     onActivity,
     starting: stopping.starting,
-    resumed: last && readCheckpoint(last.folder, true),
+    // These weights only pass through to the backend, and can be far larger than this process may be.
+    resumed: last && readCheckpoint(last.folder, true, trainer.backend && trainer.loop && lazySafetensors),
   }
   const job = makeJob(resolver, trainer, { ...spec, model }, rows, extras, callbacks.scoring)
 

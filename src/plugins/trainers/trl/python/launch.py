@@ -55,7 +55,22 @@ def within_given_gpus(config: Config, is_chosen: bool) -> Config:
     return {name: value for name, value in config.items() if name not in ("gpu_ids", *passed_over)}
 
 
-def complete(config: Config, request: Config) -> Config:
+def own_deepspeed_file(file: str, private: Path) -> tuple[str, str | None]:
+    """A copy without what Reins decides, and the precision if the file settles that."""
+    try:
+        settings = json.loads(Path(file).expanduser().read_text())
+        types = {name: settings[name].get("enabled") for name in ("bf16", "fp16") if name in settings}
+    except (OSError, ValueError, AttributeError) as error:
+        raise Refusal(f"The DeepSpeed file {file} cannot be read ({error}). Mend it.") from error
+    kept = {name: value for name, value in settings.items() if name not in ("optimizer", "scheduler", "bf16", "fp16")}
+    sizes = dict.fromkeys(("train_batch_size", "train_micro_batch_size_per_gpu", "gradient_clipping"), "auto")
+    copy = private / "deepspeed.json"
+    copy.write_text(json.dumps(kept | sizes | {"gradient_accumulation_steps": 1}))
+    settled = "no" if types and all(each is False for each in types.values()) else None
+    return str(copy), next((name for name, enabled in types.items() if enabled is True), settled)
+
+
+def complete(config: Config, request: Config, private: Path) -> Config:
     import torch
 
     gpus = 0 if config.get("use_cpu") else torch.cuda.device_count()
@@ -77,7 +92,7 @@ def complete(config: Config, request: Config) -> Config:
     if hosts > 1 and not (config.get("main_process_ip") and config.get("main_process_port")):
         raise Refusal("Several hosts need a place to meet. Put main_process_ip and main_process_port in the config.")
 
-    kind = config.get("distributed_type")
+    kind, in_file = config.get("distributed_type"), False
     if kind not in ("FSDP", "DEEPSPEED"):
         # Accelerate starts several CPU processes only through MPI, but its launcher for GPUs serves as well.
         kind = "MULTI_GPU" if processes > 1 else "NO"
@@ -89,14 +104,21 @@ def complete(config: Config, request: Config) -> Config:
             raise Refusal(f"The config asks for DeepSpeed. Run: {sys.executable} -m pip install {DEEPSPEED}")
         # Each host starts its own processes, so none needs to log in to another.
         own = {"deepspeed_multinode_launcher": "standard"}
-        config = config | {"deepspeed_config": config.get("deepspeed_config", {}) | own}
+        given = config.get("deepspeed_config") or {}
+        if in_file := given.get("deepspeed_config_file", "none") != "none":
+            own["deepspeed_config_file"], settled = own_deepspeed_file(given["deepspeed_config_file"], private)
+            config = config | ({"mixed_precision": settled} if settled else {})
+        config = config | {"deepspeed_config": given | own}
     best = "bf16" if gpus and torch.cuda.is_bf16_supported(including_emulation=False) else "no"
     precision = {"bf16": "bf16", "fp32": "no"}.get(request.get("precision", ""), config.get("mixed_precision", best))
+    # YAML reads a bare `no` as false.
+    precision = os.environ["REINS_TRL_PRECISION"] = precision or "no"
     if hosts == 1:
         config = config | {"main_process_ip": "127.0.0.1", "main_process_port": free_port()}
     if kind == "FSDP":
-        # The run's own `recompute` does this, and transformers refuses to have both.
-        config = config | {"fsdp_config": config["fsdp_config"] | {"fsdp_activation_checkpointing": False}}
+        # transformers refuses this beside the run's own `recompute`, which gives way only to offloading.
+        offloads = str(config["fsdp_config"].get("fsdp_activation_checkpointing_offload")).lower() == "true"
+        config = config | {"fsdp_config": config["fsdp_config"] | {"fsdp_activation_checkpointing": offloads}}
     if config["main_process_ip"] in ("127.0.0.1", "localhost"):
         for library in ("GLOO", "NCCL"):
             os.environ.setdefault(f"{library}_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
@@ -109,8 +131,8 @@ def complete(config: Config, request: Config) -> Config:
         "num_processes": processes,
         "num_machines": hosts,
         "machine_rank": host,
-        # YAML reads a bare `no` as false.
-        "mixed_precision": precision or "no",
+        # Accelerate refuses to be given both this and a DeepSpeed file.
+        "mixed_precision": None if in_file else precision,
         "use_cpu": False,
     }
 
@@ -144,7 +166,7 @@ def main(private: Path, request: Config) -> None:
     from accelerate.commands.launch import launch_command, launch_command_parser
     from torch.distributed.elastic.multiprocessing.errors import ChildFailedError
 
-    config = complete(config, request)
+    config = complete(config, request, private)
     written = private / "accelerate.json"
     written.write_text(json.dumps(config))
     if config["num_machines"] > 1 and config["machine_rank"] == 0:

@@ -1,26 +1,26 @@
-"""A model in training, which does as Reins says: open, adapt, and then step, read, score, sample or save until end."""
+"""A model in training, which does as Reins says: open, adapt, and then step, read, score, decode or save until end."""
 
 import os
-from contextlib import nullcontext, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
+import adapters
 import batches
 import datasets
+import loading
 import peft
 import torch
 import transformers
 import trl
 import weights
+from decoding import Batch
 from lifeline import Refusal
-from safetensors.torch import load_file, save_file
 from team import Message, Team
 from trainers import FOR_EVER, TRAINERS
-from transformers.pytorch_utils import Conv1D
 from trl.models.utils import unwrap_model_for_generation
 from trl.trainer.utils import disable_dropout_in_model, use_adapter
 
-TENSORS = "tensors.safetensors"
 SHARDING = {"FSDP": "FSDP", "DEEPSPEED": "DeepSpeed"}
 
 
@@ -32,8 +32,14 @@ class Learner:
     def __init__(self, team: Team, job: Message) -> None:
         self.team, self.steps = team, 0
         self.make_trainer, make_config = TRAINERS[job["trainer"]]
-        self.scores = job["trainer"] == "reward-model"
-        precision = os.environ.get("ACCELERATE_MIXED_PRECISION", "no")
+        self.scores, self.is_nf4 = job["trainer"] == "reward-model", job["precision"] == "nf4"
+        self.wants_shards = any(os.environ.get(f"ACCELERATE_USE_{name}") == "true" for name in SHARDING)
+        if self.is_nf4 and self.wants_shards:
+            raise Refusal("nf4 cannot be sharded. Leave out FSDP and DeepSpeed, or set precision=bf16.")
+        # With a DeepSpeed file, Accelerate's launcher may not be told the precision.
+        precision = os.environ["ACCELERATE_MIXED_PRECISION"] = os.environ["REINS_TRL_PRECISION"]
+        if os.environ.get("FSDP_ACTIVATION_CHECKPOINTING") == "true":
+            job["config"]["gradient_checkpointing"] = False
         # Made first, since ZeRO-3 and FSDP change how a model is loaded.
         self.config = make_config(
             output_dir=str(team.private),
@@ -53,79 +59,80 @@ class Learner:
         )
         if self.config.deepspeed_plugin and not self.config.deepspeed_plugin.zero_stage:
             raise Refusal("DeepSpeed without ZeRO shards nothing. Set zero_stage to 1, 2 or 3, or leave DeepSpeed out.")
-        source = {"pretrained_model_name_or_path": job["base"], "revision": job.get("revision")}
-        dtype = torch.bfloat16 if precision == "bf16" else torch.float32
-        self.tokenizer = transformers.AutoTokenizer.from_pretrained(**source)
-        if self.scores:
-            self.base = transformers.AutoModelForSequenceClassification.from_pretrained(
-                **source, dtype=dtype, num_labels=1
-            )
-        else:
-            self.base = transformers.AutoModelForCausalLM.from_pretrained(**source, dtype=dtype)
-            # A model's own top-k or penalty would bias the gradient.
-            self.base.generation_config = transformers.GenerationConfig()
+        # A small update to a weight in 16 bits would be rounded away. ZeRO-3 keeps its own copy in 32.
+        frozen_type = torch.bfloat16 if precision == "bf16" else torch.float32
+        self.trained_type = frozen_type if transformers.integrations.is_deepspeed_zero3_enabled() else torch.float32
+        self.tokenizer = transformers.AutoTokenizer.from_pretrained(
+            job["base"], revision=job.get("revision"), trust_remote_code=False
+        )
+        placing = {"device_map": {"": self.config.device}} if self.is_nf4 else {}
+        self.base = loading.load(job, self.trained_type if job["allWeights"] else frozen_type, self.scores, **placing)
         disable_dropout_in_model(self.base)
-
-    def describe(self) -> Message:
-        # A model that also sees has layers that text never reaches.
-        in_decoder = set(self.base.get_decoder().modules()) - {self.base.get_output_embeddings()}
-        layers = {
-            name: [layer.nf, layer.nx] if isinstance(layer, Conv1D) else [layer.out_features, layer.in_features]
-            for name, layer in self.base.named_modules()
-            if isinstance(layer, torch.nn.Linear | Conv1D) and layer in in_decoder and name != "score"
-        }
-        text = self.base.config.get_text_config()
-        return {
-            "layers": layers,
-            "width": self.base.score.in_features if self.scores else text.hidden_size,
-            "maxTokens": getattr(text, "max_position_embeddings", None) or FOR_EVER,
-            # ZeRO-3 leaves a weight empty, and notes its size.
-            "parameters": sum(getattr(each, "ds_numel", each.numel()) for each in self.base.parameters()),
-        }
+        self.batches: dict[int, Batch] = {}
+        self.decoding = ExitStack()
 
     def adapt(self, order: Message) -> None:
         """TRL copies the adapter that it is given as its reference, so a resumed run's weights go in afterwards."""
-        given = self.team.from_first(lambda: load_file(self.team.private / TENSORS))
-        start = {name.removeprefix("start."): each for name, each in given.items() if name.startswith("start.")}
-        lora = peft.LoraConfig(
-            task_type="SEQ_CLS" if self.scores else "CAUSAL_LM",
-            r=order["rank"],
-            lora_alpha=order["alpha"],
-            lora_dropout=order["dropout"],
-            target_modules=[name.removesuffix(".lora_A.weight") for name in start if ".lora_A." in name],
-        )
-        model: Any = peft.get_peft_model(self.base, lora)
-        # A small update to a weight in 16 bits would be rounded away. ZeRO-3 keeps its own copy in 32.
-        is_zero3 = transformers.integrations.is_deepspeed_zero3_enabled()
-        for weight in weights.adapter_of(model).values():
-            weight.data = weight.data.to(self.base.dtype if is_zero3 else torch.float32)
-        weights.set_adapter(model, start)
+        merged, start, resumed = (weights.Given(self.team, part) for part in ("merged.", "start.", "resumed."))
+        adapters.merge(self.base, merged.names, merged.read, order["scale"])
+        model = self.with_lora(order, start) if start.names else self.base
         unused = datasets.Dataset.from_list([{"prompt": "", "input_ids": [0], "labels": [0]}])
         self.trainer = self.make_trainer(
             model=model, args=self.config, train_dataset=unused, processing_class=self.tokenizer
         )
         self.trainer.team, self.trainer.next_step = self.team, self.next_step
-        wants_shards = any(os.environ.get(f"ACCELERATE_USE_{name}") == "true" for name in SHARDING)
-        if wants_shards and self.trainer.accelerator.distributed_type.value not in SHARDING:
+        if self.wants_shards and self.trainer.accelerator.distributed_type.value not in SHARDING:
             raise Refusal("FSDP and DeepSpeed need GPUs, and there are none to use. Leave them out of the config.")
-        resumed = {name: each for name, each in given.items() if not name.startswith("start.")}
+        if self.is_nf4:
+            # TRL has rounded the adapter to 16 bits.
+            self.set_weights(model, start)
         # Kept until the optimiser exists and can take its moments.
-        self.resumed = resumed or None
+        self.resumed = resumed if resumed.names else None
         if self.resumed:
-            weights.set_adapter(model, self.resumed)
-            self.steps = int(self.resumed[weights.STEPS])
+            self.set_weights(model, resumed)
+            self.steps = int(resumed.read(weights.STEPS))
         self.is_ready = False
+
+    def with_lora(self, order: Message, start: weights.Given) -> Any:
+        has_critic = "value_head.weight" in start.names
+        if has_critic:
+            width = self.base.get_output_embeddings().in_features
+            self.base.value_head = torch.nn.Linear(width, 1, False, self.base.device, self.base.dtype)
+            self.base.base_model.register_forward_hook(self.read_values)
+        lora = peft.LoraConfig(
+            task_type="SEQ_CLS" if self.scores else "CAUSAL_LM",
+            r=order["rank"],
+            lora_alpha=order["alpha"],
+            lora_dropout=order["dropout"],
+            target_modules=[name.removesuffix(adapters.DOWN) for name in start.names if name.endswith(adapters.DOWN)],
+            modules_to_save=["value_head"] if has_critic else None,
+        )
+        model = peft.get_peft_model(self.base, lora)
+        self.set_weights(model, start)
+        return model
+
+    def read_values(self, _: Any, __: Any, output: Any) -> None:
+        """The critic runs inside the model's own pass, where DDP, FSDP and ZeRO expect every weight to be used."""
+        self.trainer.values = self.base.value_head(output.last_hidden_state)[:, :-1, 0].float()
+
+    @torch.no_grad()
+    def set_weights(self, model: Any, given: weights.Given) -> None:
+        for name, weight in weights.trained_in(model).items():
+            with adapters.gathered(weight):
+                weight.data = weight.data.to(self.trained_type)
+                weight.copy_(given.read(name))
 
     def say_ready(self) -> None:
         self.is_ready = True
         accelerator = self.trainer.accelerator
         device = torch.cuda.get_device_name() if accelerator.device.type == "cuda" else "the CPU"
+        precision = {"no": "fp32"}.get(accelerator.mixed_precision, accelerator.mixed_precision)
         self.team.answer(
             {
                 "version": trl.__version__,
                 "processes": self.team.size,
                 "device": device,
-                "precision": {"no": "fp32"}.get(accelerator.mixed_precision, accelerator.mixed_precision),
+                "precision": "nf4" if self.is_nf4 else precision,
                 "sharing": SHARDING.get(accelerator.distributed_type.value),
             }
         )
@@ -133,13 +140,11 @@ class Learner:
     def next_step(self) -> Message:
         if not self.is_ready:
             self.say_ready()
+        self.trainer.model.eval()
+        work = {name: getattr(self, name) for name in ("read", "score", "decode", "drop", "save")}
         while (order := listen(self.team))["do"] != "step":
-            self.trainer.model.eval()
-            with torch.no_grad():
-                if order["do"] == "save":
-                    self.save()
-                else:
-                    self.team.answer(self.for_each_row(order))
+            with torch.no_grad(), self.trainer.accelerator.autocast():
+                self.team.answer(work[order["do"]](order))
         if self.resumed and self.steps:
             self.trainer.step = order
             weights.set_moments(self.trainer, self.resumed)
@@ -147,56 +152,51 @@ class Learner:
         self.steps += 1
         return order
 
-    def for_each_row(self, order: Message) -> list[Any]:
-        work = {"read": self.read, "score": self.score, "sample": self.sample}[order["do"]]
-        if "seed" in order:
-            torch.manual_seed(order["seed"] + self.team.rank)
-        return self.team.spread(lambda rows: work(rows, order), order["rows"], order["most"])
+    def read(self, order: Message) -> list[Any]:
+        """Each reply token's log-probability, as the trainer's own loss computes it, with its entropy and value."""
 
-    def read(self, rows: list[Message], order: Message) -> list[Any]:
-        """The log-probability of each reply token, as the trainer's own loss computes it."""
-        model, inputs = self.trainer.model, self.trainer._prepare_inputs(batches.labelled(rows))
-        with use_adapter(model, "ref") if order["byReference"] else nullcontext(), self.trainer.accelerator.autocast():
-            log_probs = model(**inputs, fused_lm_head=True).log_probs
-        return [
-            line[labels[1:] != batches.IGNORED].tolist()
-            for line, labels in zip(log_probs, inputs["labels"], strict=True)
-        ]
+        def work(rows: list[Message]) -> list[Any]:
+            model, inputs = self.trainer.model, self.trainer._prepare_inputs(batches.labelled(rows))
+            with use_adapter(model, "ref") if order["byReference"] else nullcontext():
+                output = model(**inputs, fused_lm_head=True)
+            found = {"logProbs": output.log_probs, "entropy": output.entropy, "values": self.trainer.values}
+            return [
+                {name: each[row][scored].tolist() for name, each in found.items() if each is not None}
+                for row, scored in enumerate(inputs["labels"][:, 1:] != batches.IGNORED)
+            ]
 
-    def score(self, rows: list[Message], _: Message) -> list[Any]:
-        inputs = self.trainer._prepare_inputs(self.trainer.collate(rows))
-        with self.trainer.accelerator.autocast():
+        return self.team.spread(work, order["rows"], order["most"])
+
+    def score(self, order: Message) -> list[Any]:
+        def work(rows: list[Message]) -> list[Any]:
+            inputs = self.trainer._prepare_inputs(self.trainer.collate(rows))
             return list(self.trainer.model(**inputs, use_cache=False).logits.squeeze(-1).tolist())
 
-    def sample(self, rows: list[Message], order: Message) -> list[Any]:
-        """Each reply is followed by padding up to the longest, which Reins cuts off."""
-        prompts = [row["prompt"] for row in rows]
-        inputs = {
-            "input_ids": batches.padded(prompts, side="left"),
-            "attention_mask": batches.padded([[1] * len(each) for each in prompts], side="left"),
-        }
-        config = transformers.GenerationConfig(
-            do_sample=True,
-            temperature=float(order["temperature"]),
-            top_k=0,
-            max_new_tokens=order["maxTokens"],
-            eos_token_id=order["stops"] or None,
-            pad_token_id=0,
-            use_cache=True,
-            disable_compile=True,
-        )
-        trainer, recomputing = self.trainer, self.config.gradient_checkpointing_kwargs
-        with unwrap_model_for_generation(
-            trainer.model_wrapped, trainer.accelerator, gradient_checkpointing_kwargs=recomputing
-        ) as model:
-            tokens = model.generate(**trainer._prepare_inputs(inputs), generation_config=config)
-        return list(tokens[:, inputs["input_ids"].size(1) :].tolist())
+        return self.team.spread(work, order["rows"], order["most"])
 
-    def save(self) -> None:
-        tensors = self.resumed or weights.gather(self.trainer, self.steps)
-        if self.team.rank == 0:
-            save_file(tensors, self.team.private / TENSORS)
-        self.team.answer(None)
+    def decode(self, order: Message) -> list[Any]:
+        trainer, recomputing = self.trainer, self.config.gradient_checkpointing_kwargs
+        if not self.batches:
+            # ZeRO-3 gathers the weights once, and not for each token.
+            self.unwrapped = self.decoding.enter_context(
+                unwrap_model_for_generation(
+                    trainer.model_wrapped, trainer.accelerator, gradient_checkpointing_kwargs=recomputing
+                )
+            )
+        if order["batch"] not in self.batches:
+            self.batches[order["batch"]] = Batch(self.unwrapped, self.base)
+        own = [row for row in order["rows"] if row["id"] % self.team.size == self.team.rank]
+        picked = self.batches[order["batch"]].decode(own, order["active"])
+        by_id = self.team.join({row["id"]: each for row, each in zip(own, picked, strict=True)})
+        return [by_id[row["id"]] for row in order["rows"]]
+
+    def drop(self, order: Message) -> None:
+        self.batches.pop(order["batch"], None)
+        if not self.batches:
+            self.decoding.close()
+
+    def save(self, _: Message) -> None:
+        weights.save(self.trainer, self.steps)
 
 
 def listen(team: Team) -> Message:
@@ -210,7 +210,7 @@ def serve(private: Path) -> None:
     team = Team(private)
     with suppress(Ended):
         learner = Learner(team, listen(team))
-        team.answer(learner.describe())
+        team.answer(loading.describe(learner.base))
         learner.adapt(listen(team))
         learner.trainer.train()
     team.part()

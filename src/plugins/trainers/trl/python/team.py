@@ -6,43 +6,47 @@ import socket
 from collections.abc import Callable, Iterator
 from datetime import timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import torch.distributed as dist
 from accelerate import PartialState
 
 Message = dict[str, Any]
+Value = TypeVar("Value")
 
 # Between two commands a reward may be waiting for a person, which NCCL's own time limit would not allow.
 PATIENCE = timedelta(days=30)
 
 
 class Team:
-    def __init__(self, private: Path) -> None:
+    def __init__(self, private: Path, is_alone: bool = False) -> None:
         self.private = private
         self.on_cpu = "REINS_TRL_ON_CPU" in os.environ
-        state = PartialState(cpu=self.on_cpu)
-        self.rank: int = state.process_index
-        self.size: int = state.num_processes
+        state = None if is_alone else PartialState(cpu=self.on_cpu)
+        self.rank: int = state.process_index if state else 0
+        self.size: int = state.num_processes if state else 1
         self.group = dist.new_group(backend="gloo", timeout=PATIENCE) if self.size > 1 else None
         if self.rank == 0:
             connection = socket.socket(socket.AF_UNIX)
             connection.connect(str(private / "channel"))
-            self.channel = connection.makefile("rw", encoding="utf-8")
+            # One file for both would drop the orders that it has read ahead, at each write.
+            self.orders = connection.makefile("r", encoding="utf-8")
+            self.answers = connection.makefile("w", encoding="utf-8")
 
     def listen(self) -> Message:
-        return self.from_first(lambda: json.loads(self.channel.readline() or '{"do": "end"}'))
+        order: Message = self.from_first(lambda: json.loads(self.orders.readline() or '{"do": "end"}'))
+        return order
 
     def answer(self, value: object) -> None:
         if self.rank == 0:
-            self.channel.write(json.dumps(value, allow_nan=False) + "\n")
-            self.channel.flush()
+            self.answers.write(json.dumps(value, allow_nan=False) + "\n")
+            self.answers.flush()
 
-    def from_first(self, make: Callable[[], Message]) -> Message:
-        box = [make() if self.rank == 0 else {}]
+    def from_first(self, make: Callable[[], Value]) -> Value:
+        box = [make() if self.rank == 0 else None]
         if self.group:
             dist.broadcast_object_list(box, src=0, group=self.group)
-        return box[0]
+        return cast(Value, box[0])
 
     def deal(self, rows: list[Message], most: int) -> Iterator[tuple[list[Message], bool, int]]:
         """Yields this rank's rows for each pass, whether they count, and how many rows all the ranks have in it.
@@ -62,10 +66,13 @@ class Team:
             values = work(own)
             if counts:
                 results |= {row["place"]: value for row, value in zip(own, values, strict=True)}
+        return [value for _, value in sorted(self.join(results).items())]
+
+    def join(self, results: dict[int, Any]) -> dict[int, Any]:
         parts = [results] * self.size
         if self.group:
             dist.all_gather_object(parts, results, group=self.group)
-        return [value for _, value in sorted(pair for part in parts for pair in part.items())]
+        return {key: value for part in parts for key, value in part.items()}
 
     def part(self) -> None:
         if self.group:

@@ -22,6 +22,8 @@ class Led(transformers.Trainer):
     # Does whatever else Reins asks, and returns the next step.
     next_step: Callable[[], Message]
     collate: Callable[[list[Message]], Inputs]
+    # The critic's, from the latest pass.
+    values: torch.Tensor | None = None
     _metrics: dict[str, dict[str, list[float]]]
     # The loop sets this only once it has a batch, and resuming under DeepSpeed takes a step before that.
     current_gradient_accumulation_steps = 1
@@ -84,6 +86,17 @@ class Grpo(Led, trl.GRPOTrainer):
         super().__init__(reward_funcs=scored_by_reins, **arguments)
 
 
+class Sloped(Grpo):
+    """For a loss that Reins works out. GRPO's trainer brings the reference and the head for log-probabilities."""
+
+    collate = staticmethod(batches.sloped)
+
+    def compute_loss(self, model: Any, inputs: Any, *_: Any, **__: Any) -> Any:
+        slopes = inputs.pop("slopes")
+        found = {"logProbs": model(**inputs, fused_lm_head=True).log_probs, "values": self.values}
+        return self.share * sum((found[name] * slope).sum() for name, slope in slopes.items()) / len(inputs["labels"])
+
+
 def scored_by_reins(**_: Any) -> list[float | None]:
     raise AssertionError("Reins plays and scores the episodes, so TRL has none to score.")
 
@@ -112,5 +125,6 @@ TRAINERS: dict[str, tuple[Any, Any]] = {
     "sft": (Sft, trl.SFTConfig),
     "dpo": (Dpo, trl.DPOConfig),
     "grpo": (Grpo, trl.GRPOConfig),
+    "sloped": (Sloped, trl.GRPOConfig),
     "reward-model": (Reward, trl.RewardConfig),
 }
