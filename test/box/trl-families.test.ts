@@ -23,13 +23,21 @@ async function expectGreedyAs(jobs: object[], sampled) {
   }))
   const theirs = JSON.parse(await runPeer('test/peers/greedy.py', JSON.stringify(asked)))
   for (const [at, replies] of sampled.entries())
-    expect.soft(replies.map(({ tokens }) => tokens), JSON.stringify(jobs[at])).toEqual(theirs[at])
+    expect
+      .soft(
+        replies.map(({ tokens }) => tokens),
+        JSON.stringify(jobs[at]),
+      )
+      .toEqual(theirs[at])
 }
 
 test("with each kind of cache, replies that join and leave a batch are transformers' own", async () => {
   const sampled = []
   for (const folder of Object.values(folders)) sampled.push(await sampledBy(folder))
-  await expectGreedyAs(Object.values(folders).map((model) => ({ model })), sampled)
+  await expectGreedyAs(
+    Object.values(folders).map((model) => ({ model })),
+    sampled,
+  )
   expect(said).toContainEqual(expect.stringMatching(/"olmo2" model.*so it runs on the trl backend, in fp32/))
 })
 
@@ -41,7 +49,8 @@ test("an adapter of a model that also sees is exported under its checkpoint's na
   const [adapter, merged] = [join(cwd, 'adapter'), join(cwd, 'merged')]
   const stored = Object.keys(shapesIn(join(folders.hybrid, 'model.safetensors')))
   const layers = Object.keys(shapesIn(join(adapter, 'adapter_model.safetensors')))
-  expect(stored).toEqual(expect.arrayContaining(layers.map((name) => name.replace(/^base_model\.model\.|\.lora_./g, ''))))
+  const adapted = layers.map((name) => name.replace(/^base_model\.model\.|\.lora_./g, ''))
+  expect(adapted.filter((name) => stored.includes(name))).toHaveLength(layers.length / 2)
 
   const sampled = await sampledBy(adapter)
   expect(sampled).not.toEqual(await sampledBy(folders.hybrid))

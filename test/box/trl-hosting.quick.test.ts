@@ -30,18 +30,21 @@ test.each([
   ['sampled', { temperature: 0.7 }, {}],
   ['top-p', { temperature: 0.3, topP: 0.8 }, {}],
   ['constrained', { temperature: 1 }, { allowedPrefixes: { tools: [], texts: ['Yes, ', 'No, ', 'Not so'] } }],
-])("%s replies are the native engine's, with a base and its adapter at work in one process", async (_, decoding, more) => {
-  const talk = (from) =>
-    Promise.all([base, tuned].map(async (source) => talkTo(await from.load(source), decoding, more)))
-  const hosted = await talk(models)
-  const native = await natively(() => talk(inProcessModels(() => {})))
-  const all = (replies, field: string) => replies.flat().map(({ sampled }) => sampled[field])
-  expect(all(hosted, 'tokens')).toEqual(all(native, 'tokens'))
-  expect(largestDifference(all(hosted, 'logProbs').flat(), all(native, 'logProbs').flat())).toBeLessThan(1e-4)
-  expect(all(hosted[0], 'tokens')).toHaveLength(7)
-  expect(all(hosted[0], 'tokens')).not.toEqual(all(hosted[1], 'tokens'))
-  expect(pythons()).toHaveLength(1)
-})
+])(
+  "%s replies are the native engine's, with a base and its adapter at work in one process",
+  async (_, decoding, more) => {
+    const talk = (from) =>
+      Promise.all([base, tuned].map(async (source) => talkTo(await from.load(source), decoding, more)))
+    const hosted = await talk(models)
+    const native = await natively(() => talk(inProcessModels(() => {})))
+    const all = (replies, field: string) => replies.flat().map(({ sampled }) => sampled[field])
+    expect(all(hosted, 'tokens')).toEqual(all(native, 'tokens'))
+    expect(largestDifference(all(hosted, 'logProbs').flat(), all(native, 'logProbs').flat())).toBeLessThan(1e-4)
+    expect(all(hosted[0], 'tokens')).toHaveLength(7)
+    expect(all(hosted[0], 'tokens')).not.toEqual(all(hosted[1], 'tokens'))
+    expect(pythons()).toHaveLength(1)
+  },
+)
 
 test("log-probabilities and a reward model's scores are the native engine's", async () => {
   const sequences = [

@@ -1,5 +1,6 @@
 /** On this machine's GPUs if it has any, and otherwise on two processes that take their CPUs for GPUs. */
 import { spawnSync } from 'node:child_process'
+import { readFileSync } from 'node:fs'
 import { describe, expect, test } from 'vitest'
 import { mean } from '../../src/core/base/statistics.ts'
 import { readGpus } from '../../src/core/compute/setup/gpus.ts'
@@ -17,7 +18,7 @@ const WAYS = [
 
 describe.for(WAYS)('$way', async ({ way, words, can }) => {
   const sharded = way !== 'plain'
-  const { train, begin, resume, until, show } = await trlProject(
+  const { train, begin, resume, until, show, write } = await trlProject(
     onGpus ? {} : { ...ON_CPU, ...(sharded && SHARD_ON_CPU) },
   )
   const team = { ...(sharded && { accelerate: beside(`${way}.yaml`) }), ...(!onGpus && { processes: 2 }) }
@@ -43,6 +44,23 @@ describe.for(WAYS)('$way', async ({ way, words, can }) => {
     expect(notes).toContainEqual(expect.stringContaining(`in bf16${words}.`))
     expect(notes.join().includes('on the CPU')).toBe(!onGpus)
     expect(mean(curve('reward').slice(-5))).toBeGreaterThan(curve('reward')[0] + 0.3)
+  })
+
+  test.runIf(can && sharded).each([
+    ['ppo --reward low', { ...SAMPLING, samples: 3, learningRate: 1e-3, validations: 0 }],
+    ['sft', { ...UNEVEN, learningRate: 3e-4, allWeights: true }],
+  ])('%s in fp32 agrees with the native trainer', async (trainer, settings) => {
+    const [name, line] = [`exact-${trainer.split(' ')[0]}`, `${trainer} --steps 4`]
+    const run = await train(name, `${line} --backend trl`, { ...settings, ...team, precision: 'fp32' })
+    expectSameLoss(run, await train(`native-${name}`, `${line} --engine onnx-cpu`, settings))
+  })
+
+  test.runIf(can && sharded)('it takes a config with a DeepSpeed file, or one that offloads activations', async () => {
+    const accelerate = beside(way === 'fsdp' ? 'fsdp-offload.yaml' : 'deepspeed-file.yaml')
+    write('zero.json', readFileSync(beside('zero.json'), 'utf8'))
+    const run = await train('own', 'sft --steps 4 --backend trl', { ...UNEVEN, ...bf16, accelerate })
+    expect(run.notes).toContainEqual(expect.stringContaining(`in bf16${words}.`))
+    expectSameLoss(run, await train('native-own', 'sft --steps 4 --engine onnx-cpu', UNEVEN), 0.05)
   })
 
   test.runIf(can).each(['sft', 'reward-model'])('%s in bf16 stays near the native trainer', async (trainer) => {

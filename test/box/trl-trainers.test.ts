@@ -24,20 +24,34 @@ test('DPO learns from its own samples', async () => {
   expect(mean(curve('reward').slice(-5))).toBeGreaterThan(curve('reward')[0] + 0.3)
 })
 
-test('SFT learns as the native trainer does, and an adapter of too large a model is only exported', async () => {
+test('SFT learns as the native trainer does, and a model that is too large is evaluated on the backend', async () => {
   const run = await train('sft', 'sft --backend trl --steps 20', { ...UNEVEN, ...TWO })
   const native = await train('native-sft', 'sft --steps 20', UNEVEN)
   expect(run.metrics.eval_loss).toBeLessThan(run.curve('loss')[0] - 0.2)
   expect(run.metrics.eval_loss).toBeCloseTo(native.metrics.eval_loss, 3)
   expectSameLoss(run, native)
 
-  const small = { REINS_MAX_PARAMETERS: '1000' }
-  const refusal = { code: 2, stderr: expect.stringMatching(/Reins loads up to 1K\. .*reins runs export sft --out/) }
-  expect(
-    await start(['eval', 'sft', '--env', 'chat', '--data', 'pairs.jsonl', '--reward', 'low'], small).ended,
-  ).toMatchObject(refusal)
-  const { json } = await start(['runs', 'export', 'sft', '--out', 'adapter'], small).ended
-  expect(json.files).toEqual(expect.arrayContaining(['adapter_config.json', 'adapter_model.safetensors']))
+  const flags = ['--env', 'chat', '--data', 'pairs.jsonl', '--reward', 'low', '--tasks', '6', '--set', 'maxTokens=8']
+  const evaluated = async (more) => (await start(['eval', tinyModel(), 'sft', ...flags], more).ended).json.results[1]
+  const [hosted, own] = [await evaluated({ REINS_MAX_PARAMETERS: '1000' }), await evaluated({})]
+  expect([hosted.backend, own.backend]).toEqual(['trl', undefined])
+  for (const metric of ['reward', 'kl']) expect(hosted.metrics[metric].mean).toBeCloseTo(own.metrics[metric].mean, 3)
+})
+
+test('full fine-tuning on top of an adapter, and an adapter on top of that, agree with the native trainer', async () => {
+  const all = { ...UNEVEN, learningRate: 3e-4, allWeights: true }
+  await train('first', 'sft --steps 4', UNEVEN)
+  const run = await train('all', 'sft --steps 10 --model first --backend trl', { ...all, ...TWO })
+  expectSameLoss(run, await train('native-all', 'sft --steps 10 --model first', all))
+  expect(Object.keys(run.arrays)).toContain('optimiser.mean.model.norm.weight')
+
+  const top = await train('top', 'dpo --steps 4 --model all --no-replay --backend trl', UNEVEN)
+  expectSameLoss(top, await train('native-top', 'dpo --steps 4 --model native-all --no-replay', UNEVEN))
+  const played = async (...more: string[]) => {
+    const line = ['play', 'chat', '--policy', 'top', '--set', 'maxTokens=8', '--set', 'temperature=0', ...more]
+    return (await start(line).ended).json.episodes.map(({ episode }) => episode.journal.at(-1).message)
+  }
+  expect(await played('--backend', 'trl')).toEqual(await played())
 })
 
 test('a reward model learns as the native one does, and then scores in Reins', async () => {

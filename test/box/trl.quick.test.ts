@@ -35,5 +35,6 @@ test('an environment is adopted with a warning of other versions, and refused if
   const { code, stderr } = await adopt({ torch: `${pinned.torch}+cu130`, trl: '0.9.0' })
   expect([code, stderr]).toEqual([0, expect.stringContaining(`trl 0.9.0 (not ${pinned.trl})`)])
   expect(stderr).not.toContain('cu130')
+  expect(await adopt({ trl: '0.9.0', bitsandbytes: null })).toMatchObject({ code: 0 })
   expect((await reins(['engine', 'list'], place)).stdout).toMatch(/trl .*TRL 0\.9\.0/)
 })

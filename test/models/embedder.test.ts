@@ -82,7 +82,7 @@ test("the TUI's child process embeds and classifies as this one does", async () 
     return [await embed('sky'), await tokens?.('sky', 1), labels, await logits('sky')]
   }
   const here = await use(workbench)
-  const localModels = hostedModels({ engine: DEFAULT_ENGINE, precision: 'auto' }, () => {})
+  const localModels = hostedModels({ engine: DEFAULT_ENGINE, precision: 'auto', backends: [] }, () => {})
   onTestFinished(localModels.close)
   expect(await use({ ...workbench, localModels })).toEqual(here)
 })

@@ -17,7 +17,7 @@ const hostsOf = (parent) =>
   familyOf(parent).filter((each) => each.parent === parent && each.command.includes('dist/host.js'))
 
 test("the model's process streams, cancels, keeps the kind of an error, and starts again after it dies", async () => {
-  const models = hostedModels({ engine: DEFAULT_ENGINE, precision: 'auto' }, () => {})
+  const models = hostedModels({ engine: DEFAULT_ENGINE, precision: 'auto', backends: [] }, () => {})
   onTestFinished(models.close)
   const { reply } = await models.load(source)
   const texts = []
@@ -40,7 +40,7 @@ test("the model's process streams, cancels, keeps the kind of an error, and star
 test('it ends when its parent is killed', async () => {
   const script = `
     const { hostedModels } = await import('./src/core/models/host.ts')
-    await hostedModels({ engine: '${DEFAULT_ENGINE}', precision: 'auto' }, () => {}).load(${JSON.stringify(source)})
+    await hostedModels({ engine: '${DEFAULT_ENGINE}', precision: 'auto', backends: [] }, () => {}).load(${JSON.stringify(source)})
     console.log('loaded')`
   const parent = spawn(process.execPath, ['--import=tsx', '--input-type=module', '-e', script], { cwd: packagePath() })
   await Promise.race([once(parent.stdout, 'data'), once(parent, 'exit')])

@@ -69,7 +69,7 @@ test('auto keeps fp32 where it fits with ease, and what cannot fit is refused wi
   expect([choose(135e6, 8), choose(1.7e9, 16), choose(1.7e9, 64)]).toEqual(['fp32', 'int8', 'fp32'])
   expect(choose(1.7e9, 16, 'auto', 'onnx-cuda')).toBe('fp32')
   expect(() => choose(1.7e9, 8, 'fp32')).toThrow('14.0 GB in fp32, and this machine has 8.0 GB. With --precision int8')
-  expect(() => choose(70e9, 16)).toThrow('--backend trl')
+  expect(() => choose(70e9, 16)).toThrow('reins engine install trl')
   expect(() => choose(135e6, 8, 'int8', 'onnx-cuda')).toThrow('onnx-cuda computes only in fp32')
 })
 

@@ -4,11 +4,12 @@ import { expect, test } from 'vitest'
 import { loadConfig } from '../../src/core/app/config/load.ts'
 import { modelSource } from '../../src/core/app/names/policies.ts'
 import { inProcessModels } from '../../src/core/models/local-models.ts'
+import { localPolicy } from '../../src/core/models/local-policy.ts'
 import { chatTemplate } from '../../src/core/models/text/chat-template.ts'
 import { Tokenizer } from '../../src/core/models/text/tokenizer.ts'
 import { CALL_FORMS, extractToolCalls } from '../../src/core/models/text/tool-calls.ts'
 import { Encoder } from '../../src/core/train/examples.ts'
-import { remotePolicy } from '../../src/plugins/trainers/trl/sampling.ts'
+import { remoteBatch } from '../../src/plugins/trainers/trl/batches.ts'
 import { readJson } from '../parity/fixtures.ts'
 import { temporaryFolder, tinyModel } from '../support/cli.ts'
 
@@ -81,14 +82,12 @@ test('the answer after reasoning has maxTokens of its own', () => {
 test('so it has under the trl backend', async () => {
   const tokenizer = tokenizerOf('{{ m.content }}', '<think>')
   const thought = tokenizer.encode('It is red</think>').slice(1)
-  const ask = async ({ maxTokens }) => [[...thought, ...Array(50).fill(40)].slice(0, maxTokens)]
-  const remote = {
-    network: { tokenizer, architecture: { maxTokens: 200 } },
-    channel: { ask },
-    logProbs: async () => [[]],
-  }
-  const policy = remotePolicy({ model: { name: 'mine' }, options: { maxTokens: 5 } }, remote)
-  expect(await policy.reply({ messages: [HI], seed: 0 })).toMatchObject({
+  const script = [...thought, ...Array(50).fill(40)]
+  const open = () => remoteBatch(async () => [[script.shift(), 0]])
+  const batches = () => ({ open, fitting: () => 1, refill: 1 })
+  const policy = localPolicy('mine', { tokenizer, architecture: { maxTokens: 200 }, batches })
+  const decoding = { temperature: 1, topP: 1, maxTokens: 5 }
+  expect(await policy.reply({ messages: [HI], decoding, seed: 0 })).toMatchObject({
     message: { reasoning: 'It is red' },
     usage: { output: thought.length + 5 },
   })

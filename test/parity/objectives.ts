@@ -8,7 +8,7 @@ import { SCORE_HEAD } from '../../src/core/models/weights/adapter.ts'
 import { pairOf } from '../../src/core/train/examples.ts'
 import { Learner } from '../../src/core/train/learner.ts'
 import { batches } from '../../src/core/train/schedule.ts'
-import { loopOf } from '../../src/core/train/trainers.ts'
+import { loopOf, openLearner } from '../../src/core/train/trainers.ts'
 import grpoPlugin from '../../src/plugins/trainers/grpo.ts'
 import ktoPlugin from '../../src/plugins/trainers/kto.ts'
 import rewardPlugin from '../../src/plugins/trainers/reward-model/index.ts'
@@ -26,7 +26,10 @@ export async function expectSameObjective(name: string, base: string, folder: st
   const pairs = recorded(folder).sequences
   const [trainer] = ({ sft: sftPlugin, reward: rewardPlugin }[name] ?? grpoPlugin).trainers
   const options = trainer.options.parse(trainer.name === 'grpo' ? { ...grpo, lossType: name } : {})
-  const learner = await loopOf(trainer).open({ model: adapted(base, folder), options, seed: 0, note: () => {} })
+  const learner = await openLearner(
+    { model: adapted(base, folder), options, seed: 0, note: () => {} },
+    loopOf(trainer).setupOf(options),
+  )
 
   let metrics: Record<string, number>
   if (name === 'sft') metrics = await learner.backward(pairs.map((sequences) => ({ sequences })))

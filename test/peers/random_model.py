@@ -1,7 +1,9 @@
 """Writes models of random weights: random_model.py MODEL_WITH_THE_TOKENIZER '{FOLDER: CONFIG, ...}'"""
 
+import itertools
 import json
 import shutil
+import string
 import sys
 from pathlib import Path
 
@@ -22,3 +24,11 @@ for folder, given in json.loads(sys.argv[2]).items():
         kind.from_config(config, dtype=dtype).save_pretrained(folder)
     for name in ("tokenizer.json", "tokenizer_config.json", "chat_template.jinja"):
         shutil.copy(donor / name, folder)
+    # Made-up words fill the vocabulary, so that whatever is sampled reads as text.
+    file = Path(folder, "tokenizer.json")
+    tokenizer = json.loads(file.read_text())
+    vocabulary = tokenizer["model"]["vocab"]
+    words = ("Ġ" + "".join(letters) for letters in itertools.product(string.ascii_lowercase, repeat=4))
+    while len(vocabulary) < text.vocab_size:
+        vocabulary.setdefault(next(words), len(vocabulary))
+    file.write_text(json.dumps(tokenizer))

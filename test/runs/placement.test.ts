@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs'
 import { afterEach, beforeEach, expect, test, vi } from 'vitest'
 import { startGroup } from '../../src/core/app/runs/group.ts'
-import { allocationFor, placeAlone, placeGroup } from '../../src/core/app/runs/launching/placement.ts'
+import { allocationFor, placeAlone, placeGroup, usualCard } from '../../src/core/app/runs/launching/placement.ts'
 import { chooseEngine, planOnEngine, planRun } from '../../src/core/app/runs/planning/plan.ts'
-import { readGpus } from '../../src/core/compute/setup/gpus.ts'
+import { cardsFor, readGpus } from '../../src/core/compute/setup/gpus.ts'
 import { temporaryFolder } from '../support/cli.ts'
 import { tinyWorkbench } from '../support/workbench.ts'
 import { BUSY_GPU, fakeGpus, IDLE_GPU } from './support.ts'
@@ -40,6 +40,38 @@ test('on a GPU engine each run gets a GPU of its own, the idle ones first; with 
   // Vulkan takes the same card whatever it is told.
   expect(await placeGroup(runs(6, 'onnx-webgpu'), {}, 8)).toEqual({ atOnce: 1, threads: 8 })
   await expect(chooseEngine('onnx-webgpu', { small: false, placed: true })).rejects.toThrow('cannot be told which GPU')
+})
+
+/** Quiet, with 20 of its 80 GB held. */
+const CHATTING = '0, 20000, 81559, 90.00'
+
+test('told nothing, a run on a GPU takes one free card, shares with a chat if there is room, and otherwise waits', async () => {
+  const workbench = await tinyWorkbench()
+  const { spec } = await planRun(workbench, { trainer: 'grpo', rewards: ['brevity'] })
+  const onTrl = { ...spec, backend: 'trl' }
+  const set = fakeGpus(BUSY_GPU, CHATTING, IDLE_GPU, IDLE_GPU)
+  const waiting = { spec: await placeAlone({}, await usualCard(workbench, onTrl)) }
+  const given = async (...cards: string[]) => {
+    set(...cards)
+    return allocationFor(waiting, [], await readGpus())?.gpus
+  }
+  expect(await given(BUSY_GPU, CHATTING, IDLE_GPU, IDLE_GPU)).toEqual([2])
+  expect(await given(BUSY_GPU, CHATTING)).toEqual([1])
+  expect(await given('97, 9000, 81559, 400', '0, 72000, 81559, 90')).toBeUndefined()
+
+  expect(await usualCard(workbench, { ...spec, engine: 'onnx-cuda' })).toMatchObject({ among: [0, 1] })
+  expect(await usualCard(workbench, spec)).toBeUndefined()
+  expect(await usualCard(workbench, { ...onTrl, options: { processes: 2 } })).toBeUndefined()
+  expect(await placeAlone({ gpus: 'all' }, waiting.spec.needs.gpu)).toEqual({ gpus: [0, 1] })
+  vi.stubEnv('CUDA_VISIBLE_DEVICES', '0,1')
+  expect(await usualCard(workbench, onTrl)).toBeUndefined()
+})
+
+test('a chat takes an idle card, or one where a run leaves room, or several idle ones, or none', async () => {
+  fakeGpus(BUSY_GPU, IDLE_GPU, IDLE_GPU, IDLE_GPU)
+  const gpus = await readGpus()
+  expect([10e9, 100e9, 300e9].map((bytes) => cardsFor(bytes, gpus))).toEqual([[1], [1, 2], undefined])
+  expect([10e9, 18e9].map((bytes) => cardsFor(bytes, gpus.slice(0, 1)))).toEqual([[0], undefined])
 })
 
 test('only the GPUs that the scheduler left visible can be asked for', async () => {

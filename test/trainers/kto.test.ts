@@ -67,7 +67,6 @@ describe('kto', () => {
     ['Left out 2 with a middling score', rated(1, 1, 1, 0, 0.5, 0.5), {}],
     ['batchSize of 2 or more', rated(1, 1, 1, 0, 0, 0), { settings: { batchSize: 1 } }],
     ['goodScore must be above badScore', rated(1, 1, 1, 0, 0, 0), { settings: { badScore: 0.75 } }],
-    ['kto does not run on trl. Leave out --backend', rated(1, 1, 1, 0, 0, 0), { backend: 'trl' }],
   ])('refuses with "%s"', (message, rows, more) => expect(plan(rows, more)).rejects.toThrow(message))
 
   test.each([

@@ -315,7 +315,7 @@ function trainerOf<Options>(
   return trainer as Trainer as Trainer<Options>
 }
 
-async function openLearner(job: Job<LoopOptions> & LoopExtras, setup: Setup): Promise<Trainee> {
+export async function openLearner(job: Job<LoopOptions> & LoopExtras, setup: Setup): Promise<Trainee> {
   job.onActivity?.({ text: `Loading ${job.model.name}` })
   if (setup.head === 'prediction') return new PredictionLearner(job, setup, await openPredictorModel(job.model))
   const { precision = 'fp32' } = job.model

@@ -43,7 +43,11 @@ export const SHARD_ON_CPU = {
 export async function trlProject(given: Record<string, string> = ON_CPU) {
   const cwd = temporaryFolder({
     'low.mjs': LOW,
-    'plugins.config.json': JSON.stringify({ plugins: ['reins/*', './low.mjs'], defaultModel: tinyModel() }),
+    'plugins.config.json': JSON.stringify({
+      plugins: ['reins/*', './low.mjs'],
+      defaultModel: tinyModel(),
+      report: false,
+    }),
     'pairs.jsonl': PAIRS.map((pair) => JSON.stringify(pair)).join('\n'),
   })
   const env = { REINS_HOME: temporaryFolder(), HF_HUB_OFFLINE: '1', ...given }
@@ -73,6 +77,7 @@ export async function trlProject(given: Record<string, string> = ON_CPU) {
 
   return {
     cwd,
+    env,
     start,
     reins,
     show,
@@ -100,7 +105,7 @@ function readOrNothing(file: string): string {
   }
 }
 
-function descendantsOf(parent: number): { pid: number; parent: number; rank?: string; args: string[] }[] {
+export function descendantsOf(parent: number): { pid: number; parent: number; rank?: string; args: string[] }[] {
   const isChild = (pid: number) => readOrNothing(`/proc/${pid}/status`).includes(`\nPPid:\t${parent}\n`)
   return readdirSync('/proc')
     .map(Number)

@@ -14,7 +14,7 @@ import { routeOf } from '../../models/backend.ts'
 import { type Adapter, isLoraWeight, merged, SCORE_HEAD } from '../../models/weights/adapter.ts'
 import { type AdapterInfo, adapterOf } from '../../models/weights/load.ts'
 import { inspectConfig, inspectNetwork, loadNetwork } from '../../models/weights/network.ts'
-import { asInCheckpoint, writeAdapter } from '../../models/weights/peft.ts'
+import { namesToExport, writeAdapter } from '../../models/weights/peft.ts'
 import { chatBytes } from '../../models/weights/precision.ts'
 import { readCheckpoint } from '../../store/runs/checkpoints.ts'
 import { writeExported } from '../../store/runs/exported.ts'
@@ -147,7 +147,7 @@ async function adapterWriter({ resolver, run, source, adapter, head }: Trained):
     return { architecture: undefined }
   })
   const { config } = await inspectConfig(source)
-  const named = learned.map(([name, array]) => [asInCheckpoint(name, config), array])
+  const named = learned.flatMap(([name, array]) => namesToExport(name, config).map((each) => [each, array]))
   return (folder) => writeAdapter(folder, { ...source, architecture }, { ...Object.fromEntries(named), ...head }, lora)
 }
 

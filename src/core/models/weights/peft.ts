@@ -68,12 +68,12 @@ export async function overBase(source: ModelSource, onActivity?: OnActivity): Pr
 }
 
 /**
- * Of a model that also sees, transformers may load the text part alone, under shorter names. vLLM loads the whole, and
- * silently skips an adapter whose names are not the checkpoint's.
+ * Of a model that also sees, transformers may load the text part alone, under shorter names, where vLLM loads the whole.
+ * Each skips the other's names in silence, so an adapter has every tensor under both.
  */
-export function asInCheckpoint(name: string, { text_config, architectures }: Record<string, unknown>): string {
+export function namesToExport(name: string, { text_config, architectures }: Record<string, unknown>): string[] {
   const isWhole = text_config && String(architectures).endsWith('ForConditionalGeneration')
-  return isWhole ? name.replace(/^model\.layers\./, `model.${TEXT_PART}layers.`) : name
+  return [name, ...(isWhole && name.startsWith('model.layers.') ? [name.replace('.', `.${TEXT_PART}`)] : [])]
 }
 
 export function readAdapter(folder: string, network: Network): Adapter {

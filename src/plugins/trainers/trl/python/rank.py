@@ -15,7 +15,7 @@ LOST_PEER = re.compile(r"(closed|reset) by (remote )?peer|broken pipe|remote pro
 
 
 def import_bitsandbytes() -> None:
-    """PEFT and transformers import it anyway. If it finds `kernels` then, it runs code from the hub."""
+    """PEFT and transformers import it anyway. If it finds `kernels` then, it fetches code from the hub."""
     sys.modules["kernels"] = None  # type: ignore[assignment]
     logging.getLogger("bitsandbytes").setLevel(logging.ERROR)
     with suppress(ImportError):
