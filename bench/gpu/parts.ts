@@ -1,5 +1,4 @@
 /** Each part gives what it measured, or throws. */
-import { join } from 'node:path'
 import { packagePath } from '../../src/core/base/package.ts'
 import { mean } from '../../src/core/base/statistics.ts'
 import type { RunEvent } from '../../src/core/store/runs/events.ts'
@@ -66,20 +65,22 @@ function onBackend(trainer: string, shape: Shape, ...more: string[]): Part {
   }
 }
 
-/** One stream, and then a full batch. */
+/** One token, which times the start, then one stream, and then a full batch. */
 const chat: Part = async (box) => {
   await adoptPython(box)
   const line = ['eval', await box.model('7b'), '--backend', 'trl', '--env', 'chat', '--data', 'pairs.jsonl', ...VOWELS]
   const results = []
-  for (const tasks of ['1', '32']) {
-    type Printed = { results: { seconds: number; failed: number; precision: string }[] }
-    const {
-      results: [{ seconds, failed, precision }],
-    } = await box.reins<Printed>(
-      ...[...line, '--tasks', tasks, '--workspace', join(box.folder, tasks), '--set', 'maxTokens=128'],
-    )
+  for (const [replies, tokens] of [
+    [1, 1],
+    [1, 256],
+    [32, 256],
+  ]) {
+    const began = performance.now()
+    const asked = ['--tasks', `${replies}`, '--set', `maxTokens=${tokens}`, '--workspace', box.folder]
+    const printed = await box.reins<{ results: { failed: number; precision: string }[] }>(...line, ...asked)
+    const [{ failed, precision }] = printed.results
     insist(failed === 0, `${failed} episodes failed.`)
-    results.push({ replies: Number(tasks), tokensEach: 128, seconds, precision })
+    results.push({ replies, tokens, precision, seconds: (performance.now() - began) / 1000 })
   }
   return results
 }

@@ -10,7 +10,7 @@ test('a model of a family that Reins lacks is chatted with, voted on, trained an
   const { cwd, env, write, show } = await trlProject()
   write('plugins.config.json', JSON.stringify({ defaultModel: model, report: false }))
   const command = [...REINS, '--set', 'maxTokens=12']
-  const terminal = new ReinsTerminal({ cwd, env, command, columns: 150, patience: 120_000 })
+  const terminal = new ReinsTerminal({ cwd, env, command, columns: 150, patience: 60_000 })
   onTestFinished(async () => void (await terminal.kill('SIGTERM')))
   await terminal.see('Press n to start a session')
   await terminal.see('New session', 'n')
@@ -20,7 +20,7 @@ test('a model of a family that Reins lacks is chatted with, voted on, trained an
   const [python] = descendantsOf(terminal.pid).filter(({ args }) => args.includes('alone'))
   process.kill(python.pid, 'SIGKILL')
   await terminal.see(/The Python process of .* was killed/)
-  await terminal.see(/Another\.[\s\S]*─ .*plain[\s\S]*Rate it:/, `Another.${KEYS.enter}`)
+  await terminal.see(/Another\.[\s\S]*assistant plain[\s\S]*Rate it:/, `Another.${KEYS.enter}`)
   await terminal.pause('keys are commands', KEYS.escape)
 
   await terminal.see(PAIR, '2')

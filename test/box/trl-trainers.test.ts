@@ -41,12 +41,12 @@ test('SFT learns as the native trainer does, and a model that is too large is ev
 test('full fine-tuning on top of an adapter, and an adapter on top of that, agree with the native trainer', async () => {
   const all = { ...UNEVEN, learningRate: 3e-4, allWeights: true }
   await train('first', 'sft --steps 4', UNEVEN)
-  const run = await train('all', 'sft --steps 10 --model first --backend trl', { ...all, ...TWO })
-  expectSameLoss(run, await train('native-all', 'sft --steps 10 --model first', all))
+  const run = await train('full', 'sft --steps 10 --model first --backend trl', { ...all, ...TWO })
+  expectSameLoss(run, await train('native-full', 'sft --steps 10 --model first', all))
   expect(Object.keys(run.arrays)).toContain('optimiser.mean.model.norm.weight')
 
-  const top = await train('top', 'dpo --steps 4 --model all --no-replay --backend trl', UNEVEN)
-  expectSameLoss(top, await train('native-top', 'dpo --steps 4 --model native-all --no-replay', UNEVEN))
+  const top = await train('top', 'dpo --steps 4 --model full --no-replay --backend trl', UNEVEN)
+  expectSameLoss(top, await train('native-top', 'dpo --steps 4 --model native-full --no-replay', UNEVEN))
   const played = async (...more: string[]) => {
     const line = ['play', 'chat', '--policy', 'top', '--set', 'maxTokens=8', '--set', 'temperature=0', ...more]
     return (await start(line).ended).json.episodes.map(({ episode }) => episode.journal.at(-1).message)

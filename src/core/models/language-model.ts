@@ -18,7 +18,8 @@ export interface LanguageModel {
   /** Of a backend's model, only the context is known. */
   architecture: Architecture | Pick<Architecture, 'maxTokens'>
   revision?: string
-  batches(): Batches
+  /** Nobody waits for those in the `background`. */
+  batches(background?: boolean): Batches
   /** Of each reply token that is scored. */
   logProbs(sequences: Sequence[], temperature?: number): Promise<(Float32Array | number[])[]>
   /** What a reward model's head makes of the token before each `start`. */

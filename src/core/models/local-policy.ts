@@ -10,7 +10,7 @@ type Sampling = Pick<LanguageModel, 'tokenizer' | 'architecture' | 'revision' | 
 export function localPolicy(name: string, model: Sampling, revision = model.revision): Policy {
   const { tokenizer, architecture } = model
   const { stops, stopText } = tokenizer
-  const samplers = { foreground: new Sampler(model.batches()), background: new Sampler(model.batches(), true) }
+  const samplers = { foreground: new Sampler(model.batches()), background: new Sampler(model.batches(true), true) }
 
   async function reply(request: ChatRequest): Promise<Reply> {
     const { messages, tools, decoding, seed, signal, onText, background } = request

@@ -45,14 +45,14 @@ export async function openHosted(
   const ask: Channel['ask'] = (order) => server.use((running) => askIn(running)(order))
 
   /** It keeps to one process, since another would know nothing of its sequences. */
-  function open(): Batch {
-    const running = server.hold()
+  function open(background?: boolean): Batch {
+    const running = server.hold(background)
     const batch = remoteBatch(askIn(running))
     return {
       ...batch,
       close() {
         batch.close()
-        server.release()
+        server.release(background)
       },
     }
   }
@@ -61,8 +61,8 @@ export async function openHosted(
     tokenizer,
     architecture: { maxTokens: outline.maxTokens },
     revision: source.revision,
-    batches: () => ({
-      open,
+    batches: (background) => ({
+      open: () => open(background),
       fitting: (length) => Math.min(MAX_BATCH, spareBytes / (2 * length * outline.tokenBytes)),
       refill: REFILL,
     }),

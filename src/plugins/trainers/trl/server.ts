@@ -29,6 +29,8 @@ export class Server {
   private running?: Promise<Running>
   private timer?: NodeJS.Timeout
   private users = 0
+  /** Those of the users whose errors someone sees. */
+  private watched = 0
 
   /** With `isOnCpu`, it leaves the GPUs alone. */
   constructor(
@@ -47,9 +49,10 @@ export class Server {
   }
 
   /** Holds the process, which it starts if there is none, until `release` is called. */
-  hold(): Promise<Running> {
+  hold(background = false): Promise<Running> {
     clearTimeout(this.timer)
     this.users++
+    if (!background) this.watched++
     if (this.running) return this.running
     const running = this.start()
     this.running = running
@@ -60,13 +63,13 @@ export class Server {
     void ended.then((failure) => {
       if (this.running !== running) return
       this.running = undefined
-      // Whoever is using it gets the failure as an error.
-      if (failure && this.users === 0) this.onActivity?.({ text: failure.message, isNote: true })
+      if (failure && this.watched === 0) this.onActivity?.({ text: failure.message, isNote: true })
     })
     return running
   }
 
-  release(): void {
+  release(background = false): void {
+    if (!background) this.watched--
     if (--this.users === 0) this.timer = setTimeout(() => void this.close(), IDLE_MS).unref()
   }
 
