@@ -9,6 +9,7 @@ export default defineConfig({
     'reins/conference',
     'reins/schedule',
     'reins/control',
+    'reins/agent',
     'reins/rules',
     'reins/classifier',
     'reins/human',

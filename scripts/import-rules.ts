@@ -14,7 +14,7 @@ const LAYERS: Record<string, string[]> = {
     'workbench.ts',
     'playing machine',
     'audit sessions traces',
-    'runs',
+    'runs serving',
     'review tokens',
     'evaluation',
     'report recipes authoring',

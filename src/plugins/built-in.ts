@@ -2,6 +2,7 @@ import * as reins from 'reins'
 import * as code from 'reins/code'
 import * as train from 'reins/train'
 import type { BuiltIns } from '../core/app/registry/load.ts'
+import agent from './environments/agent/index.ts'
 import chat from './environments/chat.ts'
 import chunks from './environments/chunks/index.ts'
 import coding from './environments/coding/index.ts'
@@ -36,6 +37,7 @@ export const builtIns: BuiltIns = {
     conference,
     schedule,
     control,
+    agent,
     rules,
     classifier,
     human,

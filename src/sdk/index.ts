@@ -37,6 +37,7 @@ export type {
   HeatMap,
   NumericRole,
   Role,
+  Served,
   Space,
   Stage,
   Task,

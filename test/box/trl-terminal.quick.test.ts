@@ -23,17 +23,17 @@ test('a model of a family that Reins lacks is chatted with, voted on, trained an
   await terminal.see(/Another\.[\s\S]*assistant plain[\s\S]*Rate it:/, `Another.${KEYS.enter}`)
   await terminal.pause('keys are commands', KEYS.escape)
 
-  await terminal.see(PAIR, '2')
+  await terminal.pause(PAIR, '2')
   for (let count = 1; count <= 8; count++) {
     await terminal.see(PAIR)
-    await terminal.see(`${count} vote`, count % 2 === 0 ? 'a' : 'b')
+    await terminal.pause(`${count} vote`, count % 2 === 0 ? 'a' : 'b')
   }
   await terminal.see('Enter train', 't')
   await terminal.see('Finished.', KEYS.enter)
   expect(show('dpo').spec.backend).toBe('trl')
   expect(show('dpo').metrics['rewards/margins']).toBeGreaterThan(0)
 
-  await terminal.see('dpo against', 'B')
+  await terminal.pause('dpo against', 'B')
   await terminal.see(PAIR)
   await terminal.see('win rate', 'a')
   expect(descendantsOf(terminal.pid).filter(({ args }) => args.includes('alone'))).toHaveLength(1)

@@ -80,7 +80,8 @@ export async function openWorkbench(
     seed: flags.seed ?? 0,
     meter: meter ?? new Meter(() => flags.maxCost ?? config.maxCost),
     maxCost: flags.maxCost,
-    localModels: localModels?.({ engine, precision, backends }, onActivity) ?? inProcessModels(onActivity),
+    localModels:
+      localModels?.({ engine, precision, backends, backend: flags.backend }, onActivity) ?? inProcessModels(onActivity),
     onActivity,
 
     async reload() {

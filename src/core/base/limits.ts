@@ -6,6 +6,9 @@ const MEGABYTE = 2 ** 20
 
 /** docs/workspace.md and docs/data.md give the main ones. */
 export const LIMITS = {
+  /** Of the API that `serve` and the agent environment offer. */
+  requestBytes: 8 * 2 ** 20,
+  openCalls: 256,
   jsonDepth: 100,
   htmlDepth: 10_000,
   /** Of one JSON record, or of a file that must be read whole. Node's strings stop just above this. */

@@ -1,5 +1,5 @@
 import type { ZodType } from 'zod'
-import type { Json, Message, Row, Split } from './data.ts'
+import type { Json, Message, Row, Split, ToolSpec } from './data.ts'
 import type { Episode } from './episode.ts'
 import type { Folder } from './format.ts'
 import type { Models } from './models.ts'
@@ -45,6 +45,8 @@ export interface Tool<Arguments = unknown> {
   parameters: ZodType<Arguments> | { type: string; [keyword: string]: unknown }
   /** A replay runs it again, since it changes the environment's state. Whatever else it reads must be an effect. */
   replays?: boolean
+  /** Of a tool in the config: it changes nothing, so a session runs it without asking. */
+  readOnly?: boolean
   run(input: Arguments): Json | Promise<Json>
 }
 
@@ -124,6 +126,17 @@ export interface HeatMap {
   rows: { label: string; values: (number | null)[] }[]
 }
 
+/** A role behind an address and a key, for one episode. */
+export interface Served {
+  url: string
+  key: string
+  /** A call is waiting for the model. */
+  readonly isAnswering: boolean
+  /** Resolves with the error if a call fails or there are too many. */
+  failure: Promise<unknown>
+  close(): Promise<void>
+}
+
 /** The value of an option, and how many observations it rests on. */
 export interface Estimate {
   value: Json
@@ -140,6 +153,12 @@ export interface Stage<Options = unknown> {
   act(role: string, observation: number[], allowed?: boolean[]): Promise<number[]>
   /** Opens a conversation with a chat role. Each call says something and resolves with the answer, tools included. */
   chat<Arguments extends unknown[] | []>(role: string, setup?: ChatSetup<Arguments>): (text: string) => Promise<string>
+  /** One reply to a whole conversation, for an environment that keeps its own and runs its own tools. */
+  complete(role: string, request: { messages: Message[]; tools?: ToolSpec[]; stop?: string[] }): Promise<Message>
+  /** The same as an OpenAI-compatible API, for a program that the environment starts. It has to be `external`. */
+  serve(role: string, maxCalls?: number): Promise<Served>
+  /** The config's tools, for `chat`. With nobody at the keyboard, they are only those that it allows. */
+  tools(): Promise<Tool[]>
   /** Whether the user chose a policy for a role that can be left out. Read it inside an effect, so that a replay agrees. */
   isCast(role: string): Promise<boolean>
   /** Asks the person at the keyboard to type. Resolves with `null` when there is nobody, as in training. */
@@ -229,6 +248,8 @@ export interface Environment<Options = unknown> {
   roles: Record<string, Role>
   /** A session starts with an empty prompt and `run` asks the person, instead of taking one of `tasks`. */
   interactive?: boolean
+  /** It runs a program that Reins does not see into. So it is never replayed, and an episode may have no reward. */
+  external?: boolean
   /** Rewards to use when the user names none. Without any, what `stage.reward` gave is the reward. */
   rewards?: string[]
   /** Its tasks are whatever the user brings, so `rewards` is no measure of them. Evaluation finds one in the data. */

@@ -1,4 +1,4 @@
-import type { Message, ToolSpec } from './data.ts'
+import type { Json, Message, ToolSpec } from './data.ts'
 
 export interface Decoding {
   /** 0 always takes the likeliest token. */
@@ -12,6 +12,10 @@ export interface ChatRequest {
   tools?: ToolSpec[]
   /** A model that can be held to it starts its reply with a call of one of these tools, or with one of these texts. */
   allowedPrefixes?: { tools: string[]; texts: string[] }
+  /** The reply ends before the first of these texts. */
+  stop?: string[]
+  /** Fields of a chat completion that an endpoint is sent as they are, such as `tool_choice`. */
+  passOn?: Record<string, Json>
   decoding: Decoding
   seed: number
   /** Aborting ends the reply early: it resolves with the text so far and the finish `cancelled`. */

@@ -1,18 +1,13 @@
 import { UserError } from '../base/errors.ts'
 import { asStored, isStoredAs } from '../base/secrets.ts'
-import type { ChatRequest, ChatSetup, Json, Message, Reply, ToolCall, Turn } from '../contracts/index.ts'
+import type { ChatRequest, ChatSetup, Json, Message, ToolCall, Turn } from '../contracts/index.ts'
 import type { Journal } from '../contracts/journal.ts'
 import { takesArguments } from '../models/text/tool-calls.ts'
+import type { Speak } from './completions.ts'
 import { BrokenEnvironment, checkedSetup, shown } from './shapes.ts'
 import { openTools, runTool } from './tools.ts'
 
 const DEFAULT_TOOL_ROUNDS = 8
-
-/** Gets a reply for the turn with this id, and says whose it is. */
-export type Speak = (
-  turn: string,
-  request: Pick<ChatRequest, 'messages' | 'tools' | 'allowedPrefixes'>,
-) => Promise<Reply & Pick<Turn, 'model' | 'revision'>>
 
 /** One conversation with a chat role: the function that `stage.chat` returns, with its tool loop. */
 export function converse(

@@ -5,6 +5,7 @@ import { Callee, CutShort, refuseEnded } from '../base/plugin-calls.ts'
 import { Random, seedFrom } from '../base/random.ts'
 import type {
   Block,
+  ChatRequest,
   Decoding,
   Ending,
   Entry,
@@ -18,10 +19,20 @@ import type {
   Task,
 } from '../contracts/index.ts'
 import { Journal } from '../contracts/journal.ts'
+import { completions, type Speak, serveRole } from './completions.ts'
 import { converse } from './conversation.ts'
 import { LengthLimit } from './length-limit.ts'
 import { checkedAction, checkedAllowed, checkedObservation } from './numbers.ts'
-import { BrokenEnvironment, checkedBlocks, checkedJson, checkedReply, shown, withUsage } from './shapes.ts'
+import {
+  BrokenEnvironment,
+  checkedBlocks,
+  checkedCompletion,
+  checkedJson,
+  checkedReply,
+  shown,
+  withUsage,
+} from './shapes.ts'
+import { type OwnTool, ownTools } from './tools.ts'
 
 /** An environment with its options checked. */
 export interface ConfiguredEnvironment {
@@ -32,6 +43,8 @@ export interface ConfiguredEnvironment {
   folder?: Stage['folder']
   ratings?: Stage['ratings']
   progress?: Stage['progress']
+  /** The config's. Unless someone `isWatching`, only those that it allows. */
+  tools?(isWatching: boolean): Promise<OwnTool[]>
   /** Who fills the roles that the policy under test does not, by role. */
   cast?: Record<string, string>
   /** The roles that `--set` gave away, which the policy under test does not take over as it does the config's. */
@@ -49,6 +62,8 @@ export interface Play extends Omit<ConfiguredEnvironment, 'cast'> {
   journal?: Entry[]
   /** The person at the keyboard, if there is one. */
   ask?(): Promise<string | null>
+  /** Asks them whether a tool may run. It gives nothing if so, and otherwise what they said. */
+  confirm?(tool: string, input: unknown): Promise<string | undefined>
   /** Called for each new entry before the environment hears of it. Throwing fails the episode. */
   onEntry?(entry: Entry): void
   onText?(role: string, partial: { content: string; reasoning?: string }): void
@@ -142,6 +157,37 @@ function makeStage(play: Play, journal: Journal, limit: LengthLimit, callee: Cal
     return found
   }
 
+  function speakerOf(role: string): Speak {
+    return async (turn, { maxTokens = Infinity, signal: own, onText: onOwnText, ...request }) => {
+      requireGoing()
+      const policy = await callee.waitFor(play.cast(role, task))
+      if (!policy.reply)
+        throw new UserError(`${policy.name} cannot fill the chat role "${role}". Choose a language model.`)
+      const onEach: ChatRequest['onText'] = (partial) => {
+        onText?.(role, partial)
+        onOwnText?.(partial)
+      }
+      const replying = policy.reply({
+        ...request,
+        decoding: maxTokens < decoding.maxTokens ? { ...decoding, maxTokens } : decoding,
+        signal: own && play.signal ? AbortSignal.any([play.signal, own]) : (own ?? signal),
+        seed: seedFrom(seed, turn),
+        onText: (onText ?? onOwnText) && onEach,
+      })
+      const reply = checkedReply(policy.name, await callee.waitFor(replying))
+      requireGoing()
+      return { ...reply, model: policy.name, revision: policy.revision }
+    }
+  }
+
+  let completers: Record<string, ReturnType<typeof completions>> | undefined
+  function completerOf(role: string): ReturnType<typeof completions> {
+    requireRole(role, 'chat')
+    completers ??= {}
+    completers[role] ??= completions(role, journal, speakerOf(role))
+    return completers[role]
+  }
+
   const stage: Omit<Stage, 'signal'> & SignalSource = {
     options: play.options,
     models: waitedFor(callee, play.models ?? NO_MODELS),
@@ -199,21 +245,26 @@ function makeStage(play: Play, journal: Journal, limit: LengthLimit, callee: Cal
 
     chat(role, setup = {}) {
       requireRole(role, 'chat')
-      return converse(role, setup, journal, async (turn, request) => {
+      return converse(role, setup, journal, speakerOf(role))
+    },
+
+    complete: async (role, request) => (await completerOf(role)(checkedCompletion(role, request))).message,
+
+    async serve(role, maxCalls = Infinity) {
+      if (!environment.external)
+        throw new BrokenEnvironment(
+          `${environment.name} serves a role, so it cannot be replayed. Give it external: true.`,
+        )
+      return serveRole(role, completerOf(role), maxCalls)
+    },
+
+    tools() {
+      const first = play.journal?.find((entry) => entry.kind === 'turn')
+      const open = async () => (await callee.waitFor(play.tools?.(Boolean(play.confirm)))) ?? []
+      return ownTools(open, first && (first.sent[0]?.tools ?? []), async (name, input) => {
+        const objection = await callee.waitFor(play.confirm ? play.confirm(name, input) : 'nobody is there to ask')
         requireGoing()
-        const policy = await callee.waitFor(play.cast(role, task))
-        if (!policy.reply)
-          throw new UserError(`${policy.name} cannot fill the chat role "${role}". Choose a language model.`)
-        const replying = policy.reply({
-          ...request,
-          decoding,
-          signal,
-          seed: seedFrom(seed, turn),
-          onText: onText && ((partial) => onText(role, partial)),
-        })
-        const reply = checkedReply(policy.name, await callee.waitFor(replying))
-        requireGoing()
-        return { ...reply, model: policy.name, revision: policy.revision }
+        return objection
       })
     },
 

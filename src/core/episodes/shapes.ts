@@ -3,7 +3,17 @@ import { inspect } from 'node:util'
 import { z } from 'zod'
 import { Failure, messageOf, UserError } from '../base/errors.ts'
 import { firstIssue } from '../base/problems.ts'
-import type { Block, ChatSetup, Environment, Reply, Score, Split, Task, TaskContext } from '../contracts/index.ts'
+import type {
+  Block,
+  ChatSetup,
+  Environment,
+  Reply,
+  Score,
+  Split,
+  Stage,
+  Task,
+  TaskContext,
+} from '../contracts/index.ts'
 
 /** The environment broke its contract. Training stops at this, while it passes over an episode that merely failed. */
 export class BrokenEnvironment extends UserError {}
@@ -30,6 +40,12 @@ const chatSetup = z.strictObject({
   tools: z.array(z.unknown()).optional(),
   maxToolRounds: z.number().min(0).or(z.literal(Infinity)).optional(),
   constrain: z.strictObject({ toolFirst: z.boolean().optional(), answers: z.array(z.string()).optional() }).nullish(),
+})
+
+const completion = z.strictObject({
+  messages: messages.min(1),
+  tools: z.array(z.object({ name: z.string(), parameters: z.looseObject({}) })).optional(),
+  stop: z.array(z.string().min(1)).optional(),
 })
 
 const reply = z.object({
@@ -103,6 +119,11 @@ export async function tasksOf(
 export function checkedTask({ name }: Environment, given: Task): Task {
   const advice = 'Write it as { id, prompt, reference?, data? }, the first three text.'
   return checked(task, given, `A task of ${name}`, advice)
+}
+
+export function checkedCompletion(role: string, given: Parameters<Stage['complete']>[1]): typeof given {
+  const advice = `Write: await stage.complete('${role}', { messages, tools?, stop? }).`
+  return checked(completion, given, `The request to "${role}"`, advice)
 }
 
 export function checkedSetup(role: string, given: ChatSetup): ChatSetup {

@@ -12,6 +12,9 @@ export interface OpenTool {
   schema: z.ZodType
 }
 
+/** One of the config's. */
+export type OwnTool = Tool & { asks: boolean }
+
 const toolShape = z.object({
   name: z.string().min(1),
   description: z.string().optional(),
@@ -45,6 +48,35 @@ function inBothForms(parameters: Tool['parameters']): { json: Record<string, unk
   // A registry of its own is collected with the schema. The global one would keep any that has an `id`.
   const schema = z.fromJSONSchema(parameters as z.core.JSONSchema.JSONSchema, { defaultTarget, registry: z.registry() })
   return { json: parameters, schema }
+}
+
+/**
+ * The config's tools for one episode. One that is replayed keeps those that it began with, and opens them only to run
+ * one. `confirm` gives nothing if the person agrees, and otherwise what they said.
+ */
+export async function ownTools(
+  open: () => Promise<OwnTool[]>,
+  recorded: ToolSpec[] | undefined,
+  confirm: (name: string, input: unknown) => Promise<string | undefined>,
+): Promise<Tool[]> {
+  let opening: Promise<OwnTool[]> | undefined
+  const all = () => (opening ??= open())
+  const offered = recorded ?? (await all())
+  return offered.map(({ name, description, parameters }) => ({
+    ...{ name, description, parameters: parameters as Tool['parameters'] },
+    async run(input) {
+      const tool = (await all()).find((each) => each.name === name)
+      if (!tool) return { error: 'This tool is not available any more.' }
+      const objection = tool.asks ? await confirm(name, input) : undefined
+      if (objection !== undefined) return { error: `The user did not allow this call, and said: ${objection}` }
+      try {
+        // A recorded schema is only the JSON of the tool's own, which may also convert.
+        return await tool.run(recorded && tool.parameters instanceof z.ZodType ? tool.parameters.parse(input) : input)
+      } catch (error) {
+        return { error: messageOf(error) }
+      }
+    },
+  }))
 }
 
 /** The model's mistakes go back to it as results. A fault in the tool itself fails the episode. */

@@ -5,9 +5,10 @@ import { machineBytes } from '../base/processes.ts'
 import { engineInUse } from '../compute/engines.ts'
 import { readGpus } from '../compute/setup/gpus.ts'
 import type { Backend, ModelSource } from '../contracts/index.ts'
+import { BeyondEngines } from './architectures/architecture.ts'
 import type { LanguageModel } from './language-model.ts'
 import type { Adapter } from './weights/adapter.ts'
-import { askedPrecision, BeyondEngines, fittingPrecision, inWords } from './weights/precision.ts'
+import { askedPrecision, fittingPrecision, inWords } from './weights/precision.ts'
 
 export interface Route {
   host: ModelHost

@@ -33,7 +33,7 @@ async function keepToEmptiestCard(): Promise<void> {
   if (emptiest) Object.assign(process.env, onlyOn([emptiest.index]))
 }
 
-export function serveModels({ engine, precision, backends }: Compute, builtIn: Backend[]): void {
+export function serveModels({ engine, precision, backends, backend }: Compute, builtIn: Backend[]): void {
   const onActivity = (activity: Activity) => parent.notify('onActivity', activity)
   const models = inProcessModels(onActivity)
   const replying = new Map<number, AbortController>()
@@ -96,6 +96,9 @@ export function serveModels({ engine, precision, backends }: Compute, builtIn: B
     tokens: async (source, text, layer) => (await models.embedder(source)).tokens(text, layer),
   } satisfies HostFunctions)
   selectPrecision(precision)
-  selectBackends(builtIn.filter(({ name }) => backends.includes(name)))
+  selectBackends(
+    builtIn.filter(({ name }) => backends.includes(name)),
+    backend,
+  )
   selectEngine(engine, { onChosen: (chosen) => (where = chosen), say: (text) => onActivity({ text }) })
 }

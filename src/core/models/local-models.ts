@@ -12,8 +12,8 @@ export interface LocalModels {
   close(): void
 }
 
-/** `backends` are those that the config's plugins offer. */
-export type Compute = { engine: string; precision: AskedPrecision; backends: string[] }
+/** `backends` are those that the config's plugins offer, and `backend` the one that was named. */
+export type Compute = { engine: string; precision: AskedPrecision; backends: string[]; backend?: string }
 
 /** Adapters are small, but a watched run makes a new one at each checkpoint. */
 const MAX_LOADED = 8

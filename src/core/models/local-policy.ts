@@ -13,7 +13,7 @@ export function localPolicy(name: string, model: Sampling, revision = model.revi
   const samplers = { foreground: new Sampler(model.batches()), background: new Sampler(model.batches(true), true) }
 
   async function reply(request: ChatRequest): Promise<Reply> {
-    const { messages, tools, decoding, seed, signal, onText, background } = request
+    const { messages, tools, stop = [], decoding, seed, signal, onText, background } = request
     const prompt = tokenizer.prompt(messages, tools)
     const room = architecture.maxTokens - prompt.length
     if (room < 1) {
@@ -35,17 +35,20 @@ export function localPolicy(name: string, model: Sampling, revision = model.revi
         limitOf: (tokens) => Math.min(tokenizer.limitOf({ prompt, tokens }, decoding.maxTokens), room),
       },
       onToken(tokens) {
-        if (onText) {
+        if (onText || stop.length > 0) {
           const { role, ...partial } = tokenizer.message({ prompt, tokens }, undefined, false)
-          onText(partial)
+          const content = upTo(stop, partial.content)
+          onText?.({ ...partial, content })
+          if (content !== partial.content) return true
         }
         if (stops.includes(tokens[tokens.length - 1])) return true
         return stopText !== undefined && tokenizer.decode(tokens.slice(-stopText.length)).includes(stopText)
       },
     })
     const temperature = decoding.temperature || 1
+    const message = tokenizer.message({ prompt, tokens }, tools)
     return {
-      message: tokenizer.message({ prompt, tokens }, tools),
+      message: { ...message, content: upTo(stop, message.content) },
       finish,
       usage: { input: prompt.length, output: tokens.length },
       sampled: { prompt, tokens, logProbs, temperature, ...(allowed.length > 0 && { allowed }) },
@@ -53,4 +56,8 @@ export function localPolicy(name: string, model: Sampling, revision = model.revi
   }
 
   return { name, revision, reply }
+}
+
+function upTo(stops: string[], text: string): string {
+  return text.slice(0, Math.min(...stops.map((stop) => text.indexOf(stop)).filter((at) => at >= 0)))
 }

@@ -78,6 +78,7 @@ export class Database<Line extends object, Summary extends View<Line>> {
   private readonly low: LowSync<Line[]>
   private summary: Summary
   private applied = 0
+  private isWriteOnly = false
   private lastLines?: Database<Line, Summary>
 
   constructor(private readonly setup: DatabaseSetup<Line, Summary>) {
@@ -113,10 +114,23 @@ export class Database<Line extends object, Summary extends View<Line>> {
     return this.lastLines.view()
   }
 
+  /** For a process that writes for days and never looks, whose memory would otherwise grow with the file. */
+  writeWithoutReading(): void {
+    this.viewOfEnd()
+    this.lastLines = undefined
+    this.isWriteOnly = true
+  }
+
+  /** Changes with whatever anyone writes. */
+  get version(): number {
+    this.view()
+    return this.applied
+  }
+
   /** The lines are on disk when this returns. */
   add(lines: Line[]): void {
     // Reading first refuses a file of a newer format before anything is written.
-    this.view()
+    if (!this.isWriteOnly) this.view()
     this.setup.beforeWrite()
     this.low.update((data) => {
       for (const line of lines) data.push(line)

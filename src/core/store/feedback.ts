@@ -60,7 +60,8 @@ export interface Origin {
   dataset?: string
 }
 
-export const SCALES = { thumbs: { worst: 0, best: 1 }, score: { worst: 1, best: 5 } }
+/** A `share` is any number in its range, as an app may send. */
+export const SCALES = { thumbs: { worst: 0, best: 1 }, score: { worst: 1, best: 5 }, share: { worst: 0, best: 1 } }
 export type Scale = keyof typeof SCALES
 export type Verdict = 'a' | 'b' | 'tie' | 'both-bad'
 
@@ -73,7 +74,7 @@ const schema = z.discriminatedUnion('kind', [
   z.object({
     kind: z.literal('rating'),
     ...judgement,
-    scale: z.enum(['thumbs', 'score']),
+    scale: z.enum(['thumbs', 'score', 'share']),
     value: z.number(),
     answer: answerSchema,
   }),
@@ -97,7 +98,7 @@ export class FeedbackStore extends Database<Line, Standing> {
 
   rate(fields: Fields<Rating>): Rating {
     const { worst, best } = SCALES[fields.scale]
-    if (!Number.isInteger(fields.value) || fields.value < worst || fields.value > best) {
+    if (!(Number.isInteger(fields.value) || fields.scale === 'share') || fields.value < worst || fields.value > best) {
       throw new UserError(`Give a whole number from ${worst} to ${best}, not ${fields.value}.`)
     }
     return this.record({ kind: 'rating', id: randomUUID(), ...fields, ...signature(fields.by) })
@@ -129,11 +130,6 @@ export class FeedbackStore extends Database<Line, Standing> {
   /** The votes on each pair, by `keyOfPair`. */
   ballots(): ReadonlyMap<string, Vote[]> {
     return this.view().ballots
-  }
-
-  /** Changes with whatever anyone writes. */
-  get version(): number {
-    return this.view().lines
   }
 
   /** About how many ratings and votes there are, without listing them. */

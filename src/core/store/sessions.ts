@@ -28,6 +28,12 @@ export interface SessionRecord {
   ending?: Ending
 }
 
+/** A session whose entries are new from this one on. From 0, the session itself is. */
+export type Growth = { record: SessionRecord; from: number }
+
+/** Stands for the model of a reply that was read from a log. */
+export const IMPORTED = 'imported'
+
 type Line =
   | ({ kind: 'session' } & Omit<SessionRecord, 'journal' | 'ending'>)
   | { kind: 'entry'; session: string; entry: Entry }
@@ -104,9 +110,23 @@ export class SessionStore extends Database<Line, Records> {
     return this.view().byId.get(id)
   }
 
-  create({ journal, ending, ...start }: SessionRecord): void {
-    const lines: Line[] = [{ kind: 'session', ...start }, ...journal.map((entry) => entryLine(start.id, entry))]
-    if (ending) lines.push({ kind: 'ending', session: start.id, ending })
+  /** It reads the whole file, and keeps none of it. */
+  withEntry(id: string): SessionRecord | undefined {
+    const all = new SessionStore(this.file, () => {}).list()
+    return all.findLast(({ journal }) => journal.some((entry) => entry.id === id))
+  }
+
+  create(record: SessionRecord): void {
+    this.grow([{ record, from: 0 }])
+  }
+
+  /** In one write. */
+  grow(growths: Growth[]): void {
+    const lines = growths.flatMap(({ record: { journal, ending, ...start }, from }): Line[] => [
+      ...(from === 0 ? [{ kind: 'session' as const, ...start }] : []),
+      ...journal.slice(from).map((entry) => entryLine(start.id, entry)),
+      ...(ending ? [{ kind: 'ending' as const, session: start.id, ending }] : []),
+    ])
     this.add(lines)
   }
 

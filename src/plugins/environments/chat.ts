@@ -23,7 +23,9 @@ const chat: Environment<z.infer<typeof options>> = {
 
   async run({ prompt, history = [] }, stage) {
     const system = history[0]?.role === 'system' ? undefined : stage.options.system
-    const answer = stage.chat('assistant', { system, history })
+    // A row may bring the tools that it was written for.
+    const tools = history[0]?.tools ? [] : await stage.tools()
+    const answer = stage.chat('assistant', { system, history, tools })
     for (let text = prompt || (await stage.ask()); text !== null; text = await stage.ask()) await answer(text)
     return null
   },

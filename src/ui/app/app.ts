@@ -94,6 +94,7 @@ export class App extends Shell {
   /** A wait shows how long it has been. */
   private tick(): void {
     if (this.configFile.isStale) this.attempt(() => this.configFile.follow())
+    if (this.tab === this.sessions && this.backlog.hasStores) this.attempt(() => this.sessions.follow())
     if (this.stage || this.jobs.running.length > 0 || this.runs.list.selected?.stage || this.sessions.isReplying)
       this.host.changed()
   }

@@ -1,6 +1,7 @@
 /** What every command shares: the global flags, opening the workbench, and printing for people or as JSON. */
 
 import { Command, InvalidArgumentError, Option } from 'commander'
+import { forEnvironment } from '../../core/app/names/environment.ts'
 import type { BuiltIns } from '../../core/app/registry/load.ts'
 import { type Flags, openWorkbench, type ProcessOptions, type Workbench } from '../../core/app/workbench.ts'
 import { parseSetting, type Settings } from '../../core/base/options.ts'
@@ -116,9 +117,14 @@ export class Cli {
     return (group as CliCommand).command(rest.join(' ')).description(description)
   }
 
+  /** For a command that has something to print before it ends. */
+  print(output: Output, asJson: boolean): void {
+    this.audience.print(output, asJson)
+  }
+
   /** Runs a command's action, and prints its output and what it cost. */
   async perform(command: CliCommand, action: Action<Open, []>): Promise<void> {
-    const { set: settings = {}, json = false, rater, ...flags } = this.program.opts<GlobalFlags>()
+    const { set: given = {}, json = false, rater, ...flags } = this.program.opts<GlobalFlags>()
     const backend = command.isHostable ? command.opts().backend : undefined
     if (rater) process.env.REINS_RATER = rater
     if (json) reserveStdout()
@@ -126,6 +132,7 @@ export class Cli {
     const open: Open = async (options = { onActivity: (activity) => this.status.report(activity) }) => {
       workbench = await openWorkbench({ ...flags, backend }, this.builtIns, options)
       this.audience.onOpen?.(workbench)
+      const settings = forEnvironment(workbench.plugins, environmentIn(command), given)
       checkOutputs(workbench, command, settings)
       return { workbench, settings, json, status: this.status }
     }
@@ -141,6 +148,12 @@ export class Cli {
     this.audience.print(output, json)
     this.exitCode = output.exitCode ?? 0
   }
+}
+
+function environmentIn(command: Command): string | undefined {
+  return (
+    command.opts().env ?? command.processedArgs[command.registeredArguments.findIndex((each) => each.name() === 'env')]
+  )
 }
 
 /** Any command that called an endpoint says what that cost, unless its output already does. */

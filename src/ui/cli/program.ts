@@ -18,6 +18,7 @@ import { addRewardCommands } from './rewards.ts'
 import { addResultCommands } from './run-results.ts'
 import { addRunCommands } from './runs.ts'
 import { addSelectCommand } from './select.ts'
+import { addServeCommand } from './serve.ts'
 import { addSessionCommands } from './sessions.ts'
 import { addFitCommand } from './simulator.ts'
 import type { StatusLine } from './status-line.ts'
@@ -25,7 +26,7 @@ import { addTokensCommand } from './tokens.ts'
 import { addTraceCommands } from './traces.ts'
 
 const GROUPS = {
-  sessions: 'Search, print, fork, resume, rename, export and delete sessions',
+  sessions: 'Search, print, fork, resume, rename, import, export and delete sessions',
   runs: 'List, follow, compare, stop, resume, export and delete runs',
   review: 'See which pairs to vote on first, the votes, and who agrees with whom',
   data: 'Import, inspect, export and delete datasets',
@@ -39,6 +40,7 @@ const GROUPS = {
 const COMMANDS = [
   addDemoCommand,
   addPlayCommand,
+  addServeCommand,
   addSelectCommand,
   addSessionCommands,
   addRunCommands,

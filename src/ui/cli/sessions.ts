@@ -76,6 +76,17 @@ export function addSessionCommands(cli: Cli): void {
       return { json: { id, title }, text: `Renamed ${id}.` }
     })
   cli
+    .command(
+      'sessions import <files...>',
+      "Add the conversations in logs of your own program's calls, or in files of chats",
+    )
+    .run(async ({ workbench: { workspace } }, files: string[]) => {
+      const json = await (await import('../../core/app/serving/import.ts')).importSessions(workspace, files)
+      const added = `Added ${counted(json.replies, 'reply', 'replies')} and ${counted(json.sessions, 'session')}.`
+      const known = json.known > 0 ? ` ${counted(json.known, 'reply was', 'replies were')} there already.` : ''
+      return { json, text: [added + known, ...json.notes].join('\n') }
+    })
+  cli
     .command('sessions export <id>', 'Write a session to a file')
     .requiredOption(
       '--out <file>',

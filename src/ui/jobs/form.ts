@@ -26,6 +26,8 @@ export interface CommandForm {
   initial?: Values
   /** Is called just before the job starts. */
   onStart?(values: Values): void
+  /** Is called once it has not been refused. */
+  onStarted?(): void
 }
 
 type Input = Field & { isArgument?: boolean; isNeeded?: boolean; isSwitch?: boolean }
@@ -37,7 +39,7 @@ const LEADING = ['env', 'trainers', 'model', 'policy', 'data', 'reward']
 
 export async function openCommandForm(
   shell: Shell,
-  { command, title, verb = 'start', fixed = {}, initial = {}, onStart }: CommandForm,
+  { command, title, verb = 'start', fixed = {}, initial = {}, onStart, onStarted }: CommandForm,
 ): Promise<void> {
   const { defineProgram } = await import('../cli/program.ts')
   const words = command.split(' ')
@@ -85,10 +87,12 @@ export async function openCommandForm(
     const set = asPairs({ ...(takesSettings && standing), ...settingsIn(values.settings) })
     const positional = inputs.filter(({ isArgument }) => isArgument).flatMap(listIn)
     onStart?.(values)
-    return shell.jobs.start({
-      title,
-      args: [...words, ...flagsFor({ ...Object.fromEntries(flags), set }), '--', ...positional],
-    })
+    return shell.jobs
+      .start({
+        title,
+        args: [...words, ...flagsFor({ ...Object.fromEntries(flags), set }), '--', ...positional],
+      })
+      .then(onStarted)
   }
 
   if (fields.length === 0) return submit({})

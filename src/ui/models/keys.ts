@@ -1,8 +1,8 @@
 import { configuredModel } from '../../core/app/names/policies.ts'
 import { traceRun } from '../lineage/keys.ts'
-import { openExport } from '../runs/export.ts'
+import { openExport, openServe } from '../runs/export.ts'
 import { type Command, unless } from '../shell/command.ts'
-import { CHAT, DELETE, EXPORT, VOTE } from '../shell/keys.ts'
+import { CHAT, DELETE, EXPORT, SERVE, VOTE } from '../shell/keys.ts'
 import type { ModelEntry, ModelsTab } from './state.ts'
 
 function onModel(
@@ -55,6 +55,7 @@ export const models: Command<ModelsTab>[] = [
     ({ shell }, name) => openExport(shell, name),
     ({ kind }) => unless(kind === 'run', 'Only what a run has trained can be exported.'),
   ),
+  onModel(SERVE, ({ shell }, name) => openServe(shell, name)),
   onModel(
     { ...DELETE, hint: 'remove', help: 'Remove it from the config. It asks first' },
     (tab, name) => tab.shell.ask(`Remove ${name} from the config?`, 'remove', () => tab.remove(name)),

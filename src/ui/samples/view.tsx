@@ -1,4 +1,5 @@
 import { turnsOf } from '../../core/contracts/journal.ts'
+import { SCALES } from '../../core/store/feedback.ts'
 import { ListAndDetail, type Row } from '../kit/list-pane.tsx'
 import { type Area, inside, Pane } from '../kit/pane.tsx'
 import { oneLine, wrap } from '../text/lines.ts'
@@ -18,7 +19,13 @@ export function SamplesScreen({ page, width, height }: Area & { page: SamplesPag
   function row(shown: ShownSample): Row {
     const reply = shown.cursor.replyIn(shown.record)
     const rating = page.ratingOf(shown)
-    const mark = !rating ? '' : rating.scale === 'score' ? `${rating.value}/5 ` : rating.value === 1 ? '✓ ' : '✗ '
+    const mark = !rating
+      ? ''
+      : rating.scale !== 'thumbs'
+        ? `${rating.value}/${SCALES[rating.scale].best} `
+        : rating.value === 1
+          ? '✓ '
+          : '✗ '
     const text = reply?.message.content.slice(0, LIST.widest).trim() || reply?.message.toolCalls?.[0]?.name
     return [oneLine(mark + (text ?? '(empty)')), rewardText(shown.sample.reward)]
   }

@@ -193,6 +193,13 @@ export const sessions: Command<SessionsTab>[] = [
     run: (tab) => tab.openRename(),
   },
   {
+    keys: ['ctrl+o'],
+    help: "Import sessions from a log of your own program's calls",
+    cli: ['sessions import'],
+    run: ({ shell }) =>
+      openCommandForm(shell, { command: 'sessions import', title: 'Import sessions', verb: 'import' }),
+  },
+  {
     ...EXPORT,
     help: 'Export the session',
     cli: ['sessions export'],

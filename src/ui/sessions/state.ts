@@ -44,6 +44,7 @@ export class SessionsTab implements Tab {
   readonly ratings: SessionRatings
   focus: Tab['focus'] = 'list'
   readonly look: Look = { isFolded: true }
+  private version?: number
   private readonly opened = new Map<string, Opened>()
 
   /** `onReply` hears of each model that has replied. */
@@ -75,7 +76,12 @@ export class SessionsTab implements Tab {
   /** It stopped part of the way through an episode that takes no messages, and can be played on. */
   get isPaused(): boolean {
     const { record, live } = this.current ?? {}
-    return Boolean(record && this.environment && !live && !record.ending && !this.environment.interactive)
+    return Boolean(record && this.canReplay && !live && !record.ending && !this.environment?.interactive)
+  }
+
+  /** Another program's conversation is only read, rated and corrected here. */
+  get canReplay(): boolean {
+    return Boolean(this.environment && !this.environment.external)
   }
 
   get isReplying(): boolean {
@@ -91,7 +97,7 @@ export class SessionsTab implements Tab {
   get canContinue(): boolean {
     const { record, live } = this.current ?? {}
     if (live) return live.state !== 'ended' || live.error !== undefined
-    return Boolean(record && (!record.ending || this.environment?.interactive))
+    return Boolean(record && !this.environment?.external && (!record.ending || this.environment?.interactive))
   }
 
   get takesSystem(): boolean {
@@ -118,6 +124,15 @@ export class SessionsTab implements Tab {
 
   enter(): void {
     this.list.refresh([...this.opened.values()].flatMap(({ live }) => live?.record ?? []))
+  }
+
+  /** Shows what other processes have written, such as a server that records. */
+  follow(): void {
+    const { version } = this.shell.workbench.workspace.sessions
+    if (version === this.version) return
+    this.version = version
+    this.enter()
+    this.shell.host.changed()
   }
 
   moveInDetail(move: Move): void {
@@ -293,7 +308,8 @@ export class SessionsTab implements Tab {
 
   private resume(): void {
     const { current } = this
-    if (current && !current.live) this.watch(LiveSession.resume(this.shell.workbench, current.record.id))
+    if (current && !current.live && !this.environment?.external)
+      this.watch(LiveSession.resume(this.shell.workbench, current.record.id))
   }
 
   private watch(live: LiveSession): LiveSession {

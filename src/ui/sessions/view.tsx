@@ -92,7 +92,10 @@ function Conversation({ tab, width, height }: Props) {
   const { record, live, draft, cursor, sentAt } = current
   const typing = mode?.kind === 'message'
   const invitation = tab.isPaused ? 'Press `i` to go on from here.' : 'Press `i` to type.'
-  const idle = tab.canContinue ? invitation : 'This session has ended. Press `n` for a new one.'
+  const over = tab.environment?.external
+    ? 'Another program holds this conversation. Rate it, or press `e` to correct it.'
+    : 'This session has ended. Press `n` for a new one.'
+  const idle = tab.canContinue ? invitation : over
   const offer = live?.choice ? advice(offerOf(live.choice, mode?.kind), room.width) : []
   const text = typing || draft.text ? editorLines(draft, room.width, Math.floor(height / 3), typing) : []
   const box = offer.length + text.length > 0 ? [...offer, ...text] : advice(idle, room.width)

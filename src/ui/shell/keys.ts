@@ -79,3 +79,10 @@ export function ratingKeys<State extends Feature>(
     { keys: ['r'], hint: 'score', help: 'Score it: then press 1 to 5', blocked, run: askForScore },
   ]
 }
+
+export const SERVE = {
+  keys: ['W'],
+  hint: 'serve',
+  help: 'Serve it to your own programs, as an OpenAI-compatible API',
+  cli: ['serve'],
+}

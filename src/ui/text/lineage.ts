@@ -4,6 +4,7 @@ import { type Lineage, type RunUsage, USES, type Usage, type Use } from '../../c
 import { lastAsked } from '../../core/contracts/journal.ts'
 import { dataText, FEEDBACK } from '../../core/data/names.ts'
 import type { Answer, Fate, Rating, Vote } from '../../core/store/feedback.ts'
+import { SCALES } from '../../core/store/feedback.ts'
 import { counted, shortName } from './format.ts'
 import { oneLine } from './lines.ts'
 
@@ -76,7 +77,11 @@ export function runUsageText({ via, ...usage }: RunUsage): string {
 
 export function judgementText(judgement: Rating | Vote): string {
   if (judgement.kind === 'vote') return VERDICTS[judgement.verdict]
-  return judgement.scale === 'thumbs' ? (judgement.value === 1 ? 'good' : 'bad') : `${judgement.value} of 5`
+  return judgement.scale === 'thumbs'
+    ? judgement.value === 1
+      ? 'good'
+      : 'bad'
+    : `${judgement.value} of ${SCALES[judgement.scale].best}`
 }
 
 /** What became of a rating or a vote. It is empty for one that stands. */

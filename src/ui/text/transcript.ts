@@ -1,4 +1,4 @@
-import type { LiveSession } from '../../core/app/sessions/live.ts'
+import { type LiveSession, questionOf } from '../../core/app/sessions/live.ts'
 import { itemsIn, ratablesOf } from '../../core/app/sessions/rate.ts'
 import { inFigures } from '../../core/base/limits.ts'
 import { withoutSecrets } from '../../core/base/secrets.ts'
@@ -35,7 +35,7 @@ export interface Transcript {
   /** When the reply that is awaited was asked for. */
   askedAt?: number
   record: SessionRecord
-  live?: Pick<LiveSession, 'state' | 'partial' | 'blocks' | 'error'>
+  live?: Pick<LiveSession, 'state' | 'partial' | 'blocks' | 'error' | 'request'>
   /** For the names of actions. */
   roles?: Record<string, Role>
   selected?: string
@@ -156,6 +156,10 @@ export function layOutTranscript(
   for (const block of live?.blocks ?? [])
     if (block.kind !== 'board')
       add(block.kind === 'grid' ? advice('Press `o` to open the grid.', width) : blockLines(block, width))
+  if (live?.request) {
+    const how = `${typing ? 'Send' : 'Press `i`, and send'} \`y\` to allow it. Anything else declines, and goes to the model.`
+    add([...wrap(abridged(questionOf(live.request)), width, warning), ...advice(how, width)])
+  }
   const { ending } = record
   const remedy = `Press ${typing ? '`Esc`, then ' : ''}\`R\` to try again, or \`n\` for another model.`
   if (live?.error) add([...wrap(live.error, width, bad), ...advice(remedy, width)])
@@ -228,6 +232,7 @@ export function ratingName({ scale, value }: Rating): string {
 
 function ratingLabel({ scale, value }: Rating): string {
   if (scale === 'thumbs') return value === 1 ? good('✓ good') : bad('✗ bad')
+  if (scale === 'share') return warning(`${value} of 1`)
   return warning(`${'●'.repeat(value)}${'○'.repeat(5 - value)} ${value} of 5`)
 }
 

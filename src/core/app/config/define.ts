@@ -3,6 +3,10 @@ import type { ModelOptions, Plugin, Recipe } from '../../contracts/index.ts'
 import type { EndpointConfig } from '../../models/endpoint/config.ts'
 import type { Rates } from '../../store/runs/events.ts'
 
+/** One that Reins starts, or one at an address. */
+export type McpServer =
+  { command: string; args?: string[]; env?: Record<string, string> } | { url: string; headers?: Record<string, string> }
+
 /** What plugins.config.ts exports. Relative paths start from the folder that it is in. */
 export interface UserConfig {
   /** Built-ins (`reins/chat`, or `reins/*` for all), files (`./plugins/mine.ts`), npm packages or plugin objects. */
@@ -19,6 +23,10 @@ export interface UserConfig {
   precision?: 'auto' | 'fp32' | 'bf16' | 'int8' | 'nf4'
   /** Default options, by the name of an environment, reward or trainer. */
   options?: Record<string, Settings>
+  /** Tools for chats, by a name of your own: a file whose default export is a tool or a list of them, or an MCP server. */
+  tools?: Record<string, string | McpServer>
+  /** The tools, or keys of `tools`, that may run unasked. No others run in training and evaluation. */
+  allowedTools?: string[]
   /** Stages to run as one command, by name. */
   recipes?: Record<string, Recipe>
   /** The most dollars that any one session, run or command may spend on endpoints. */

@@ -10,7 +10,7 @@ import type { Plugin } from '../../contracts/index.ts'
 import { readText } from '../../data/read/text.ts'
 import { type EndpointConfig, endpointSchema } from '../../models/endpoint/config.ts'
 import { PRECISIONS } from '../../models/weights/precision.ts'
-import type { UserConfig } from './define.ts'
+import type { McpServer, UserConfig } from './define.ts'
 import { importDefault } from './import-module.ts'
 import { recipesSchema } from './recipes.ts'
 import { CONFIG_EXTENSIONS, findConfig } from './trust.ts'
@@ -28,6 +28,15 @@ export type Config = UserConfig &
   }
 
 const rate = z.number().nonnegative().optional()
+const texts = z.record(z.string(), z.string()).optional()
+const toolSource = z.union(
+  [
+    z.string(),
+    z.strictObject({ command: z.string(), args: z.array(z.string()).optional(), env: texts }),
+    z.strictObject({ url: z.url(), headers: texts }),
+  ],
+  'expected a file, { command, args?, env? } or { url, headers? }',
+)
 const configSchema = z.strictObject({
   // The registry checks each plugin, so that a bad one does not take the others with it.
   plugins: z.array(z.custom<string | Plugin>()).default([ALL_BUILT_INS]),
@@ -47,6 +56,8 @@ const configSchema = z.strictObject({
   engine: z.string().min(1).optional(),
   precision: z.enum(PRECISIONS).optional(),
   options: z.record(z.string(), z.record(z.string(), z.unknown())).default({}),
+  tools: z.record(z.string(), toolSource).optional(),
+  allowedTools: z.array(z.string()).optional(),
   recipes: (recipesSchema as z.ZodType<UserConfig['recipes']>).optional(),
   maxCost: rate,
   report: z.boolean().optional(),
@@ -66,6 +77,7 @@ export async function loadConfig(named?: string, from = process.cwd()): Promise<
     name,
     typeof model === 'string' ? locate(model) : keepSecretsOf(check(endpointSchema, model, file, ['models', name])),
   ])
+  for (const source of Object.values(config.tools ?? {})) keepSecretsIn(source)
   const { defaultModel } = config
   return {
     ...config,
@@ -122,6 +134,12 @@ function keepSecretsOf(endpoint: EndpointConfig): EndpointConfig {
   for (const [name, value] of Object.entries(endpoint.body ?? {}))
     if (/api_?key|secret|password/i.test(name) && typeof value === 'string') keepSecret(value)
   return endpoint
+}
+
+function keepSecretsIn(source: string | McpServer): void {
+  const given = typeof source === 'string' ? {} : 'url' in source ? source.headers : source.env
+  for (const [name, value] of Object.entries(given ?? {}))
+    if (/key|token|secret|passw|auth/i.test(name)) keepSecret(value.replace(/^Bearer /, ''))
 }
 
 function check<T>(shape: z.ZodType<T>, value: unknown, file: string, within?: string[]): T {

@@ -11,6 +11,7 @@ import { isFeedback } from '../../data/names.ts'
 import { storedNames } from '../../data/stored.ts'
 import type { ConfiguredEnvironment } from '../../episodes/play.ts'
 import type { Config } from '../config/load.ts'
+import type { Registry } from '../registry/registry.ts'
 import { modelsOf } from './policies.ts'
 import type { Resolver } from './resolver.ts'
 
@@ -46,6 +47,22 @@ export function optionsOf<T>(config: Config, plugin: { name: string; options?: z
   return parseOptions(name, options, { ...Object.fromEntries(inherited), ...own })
 }
 
+/** A bare name that only the environment has is the environment's, as `command` is the agent's. */
+export function forEnvironment(
+  { environments, trainers, backendTrainers }: Registry,
+  name = '',
+  settings: Settings,
+): Settings {
+  const has = (schema: z.ZodType | undefined, key: string) =>
+    describeOptions(schema).some((field) => field.name === key)
+  const own = environments.find((each) => each.name === name)?.options
+  const others = [...trainers, ...backendTrainers].flatMap(({ options, numeric }) => [options, numeric?.options])
+  const isOwn = (key: string) => has(own, key) && ![DECODING_OPTIONS, ...others].some((schema) => has(schema, key))
+  return Object.fromEntries(
+    Object.entries(settings).map(([key, value]) => [isOwn(key) ? `${name}.${key}` : key, value]),
+  )
+}
+
 export function configureEnvironment(resolver: Resolver, name: string, settings: Settings = {}): ConfiguredEnvironment {
   const environment = resolver.plugins.environment(name)
   const named = settingsFor(CAST, settings)
@@ -61,7 +78,9 @@ export function configureEnvironment(resolver: Resolver, name: string, settings:
       .map((each) => ({ about: each.prompt[0].content, score: scoreOf(each) }))
   const progress = (text: string, done: number, total: number) => resolver.onActivity({ text, done, total })
   const models = modelsOf(resolver)
-  return { environment, options, cast, pinned: Object.keys(named), models, rows, folder, ratings, progress }
+  const tools = async (isWatching: boolean) =>
+    resolver.config.tools ? (await import('./tools.ts')).configuredTools(resolver, isWatching) : []
+  return { environment, options, cast, pinned: Object.keys(named), models, rows, folder, ratings, progress, tools }
 }
 
 /** Nothing for a dataset: a stored one, a data file, or a folder of those with at most a README. */

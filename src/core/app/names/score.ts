@@ -23,6 +23,13 @@ const FROM_ENVIRONMENT: Reward = {
   score: (group) => group.map(({ journal }) => journal.filter((entry) => entry.kind === 'reward')),
 }
 
+/** A program of the user's that gave none has not given 0. */
+const FROM_PROGRAM: Reward = {
+  ...FROM_ENVIRONMENT,
+  score: async (group, context) =>
+    (await FROM_ENVIRONMENT.score(group, context)).map((given) => (Object(given).length > 0 ? given : null)),
+}
+
 /** A plugin's reward, or a run that trained one, which is loaded when it is first asked for a score. */
 function rewardNamed({ plugins, workspace }: Project, name: string): Reward {
   if (name === FROM_ENVIRONMENT.name) return FROM_ENVIRONMENT
@@ -83,7 +90,9 @@ export class Scorer {
       if (weight.trim() === '' || !Number.isFinite(Number(weight))) {
         throw new UserError(`"${weight}" is not a weight. Write a reward as ${name} or ${name}:0.5.`)
       }
-      const reward = standIn?.name === name ? standIn : rewardNamed(resolver, name)
+      const reward =
+        [standIn, environment.external ? FROM_PROGRAM : undefined].find((each) => each?.name === name) ??
+        rewardNamed(resolver, name)
       const callee = new Callee(`The reward ${name}`)
       const context = scoreContext(name, {
         ...waitedFor(callee, modelsOf(resolver)),
@@ -122,7 +131,7 @@ export class Scorer {
 
   /** The weight of the environment's own rewards in the sum. */
   get environmentWeight(): number {
-    return this.parts.find(({ reward }) => reward === FROM_ENVIRONMENT)?.weight ?? 0
+    return this.parts.find(({ reward }) => reward === FROM_ENVIRONMENT || reward === FROM_PROGRAM)?.weight ?? 0
   }
 
   /** The rewards as a user would write them. */

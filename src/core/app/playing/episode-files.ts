@@ -17,7 +17,7 @@ export async function lastShown(
   { task, seed, journal, ending }: Episode,
 ) {
   let shown: Block[] = []
-  if (ending.status !== 'done' && ending.status !== 'truncated') return shown
+  if (environment.external || (ending.status !== 'done' && ending.status !== 'truncated')) return shown
   const cast = (role: string): never => {
     throw new Error(`The replay asked "${role}" again.`)
   }
@@ -48,6 +48,8 @@ export async function episodeOf(resolver: Resolver, record: SessionRecord): Prom
     throw new UserError('The session has not come to an end.')
   }
   const configured = configureEnvironment(resolver, environment, record.settings)
+  if (configured.environment.external)
+    return { environment, task, seed, journal, ending: { status: 'done', result: null } }
   return playEpisode({ ...configured, task, seed, journal, cast: refuse, onEntry: refuse, decoding: DEFAULT_DECODING })
 }
 

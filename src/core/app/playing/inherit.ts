@@ -1,10 +1,11 @@
 /** A run plays with the options that its environment had when it was trained, such as a system prompt. */
+import { statSync } from 'node:fs'
 import { isDeepStrictEqual } from 'node:util'
 import { type Settings, settingsFor } from '../../base/options.ts'
 import { asStored } from '../../base/secrets.ts'
 import type { Environment } from '../../contracts/index.ts'
 import { findExported } from '../../store/runs/exported.ts'
-import { readableSpec } from '../../store/runs/folder.ts'
+import { readableSpec, SPEC } from '../../store/runs/folder.ts'
 import type { Workspace } from '../../store/workspace.ts'
 import type { Config } from '../config/load.ts'
 import { CAST } from '../names/environment.ts'
@@ -25,7 +26,14 @@ export function configuredSettings({ options }: Config, environment: Environment
 export function trainedSettings(workspace: Workspace, environment: Environment, policy: string): Settings | undefined {
   const spec = readableSpec(workspace, policy.split('@')[0]) ?? findExported(policy)
   if (spec?.environment !== environment.name) return undefined
+  // Such an environment's options say what program to run.
+  if (environment.external && isSomebodyElses(workspace, policy.split('@')[0])) return undefined
   return inheritable(environment, Object.entries(settingsFor(environment.name, spec.settings)))
+}
+
+function isSomebodyElses(workspace: Workspace, run: string): boolean {
+  const owner = statSync(workspace.path('runs', run, SPEC), { throwIfNoEntry: false })?.uid
+  return owner === undefined || owner !== (process.getuid?.() ?? owner)
 }
 
 /** Those of the last run among `policies`, under the settings that the user gave. */

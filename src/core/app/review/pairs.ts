@@ -64,11 +64,18 @@ export class PairSampler {
     const kind = endpointNamed(this.resolver.config, endpointBehind(this.resolver, model)) ? 'endpoint' : 'local'
     const { message, finish } = await policy.reply({
       messages,
+      tools: messages[0]?.tools,
       decoding: { ...DEFAULT_DECODING, maxTokens: Math.max(REPLY_TOKENS[kind], atLeastTokens) },
       seed: randomInt(2 ** 31),
       signal: this.signal,
       background: true,
     })
-    return { text: message.content, model, revision: policy.revision, finish }
+    return {
+      text: message.content,
+      ...(message.toolCalls && { toolCalls: message.toolCalls }),
+      model,
+      revision: policy.revision,
+      finish,
+    }
   }
 }

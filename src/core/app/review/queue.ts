@@ -53,9 +53,11 @@ export class ReviewQueue extends Watched {
         asking = asking.then(() => consent.to({ now: times(this.prefetch.size + 1, perPair), perPair }, signal))
       await asking
     }
-    const source = data
-      ? datasetSource(resolver, subject, data, signal, mayCall)
-      : sampledSource(resolver, subject, signal, mayCall)
+    // Only an agent itself knows how it words a task.
+    const source =
+      data && !resolver.plugins.environments.find(({ name }) => name === subject.environment)?.external
+        ? datasetSource(resolver, subject, data, signal, mayCall)
+        : sampledSource(resolver, subject, signal, mayCall)
     this.prefetch = new PrefetchBuffer(source, signal, () => this.refresh())
     this.inbox = new Inbox(resolver.workspace)
     this.readStores().catch((error) => {

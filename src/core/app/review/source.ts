@@ -1,5 +1,6 @@
 import { UserError } from '../../base/errors.ts'
 import type { Calls } from '../../contracts/index.ts'
+import { readableSpec } from '../../store/runs/folder.ts'
 import { callsBefore } from '../cost/calls.ts'
 import { chooseRole, configureEnvironment, DEFAULT_DECODING, defaultRole } from '../names/environment.ts'
 import type { Resolver } from '../names/resolver.ts'
@@ -41,7 +42,14 @@ export function isComparison({ models }: Subject): boolean {
 /** Two new replies to each of an environment's prompts. */
 export function sampledSource(resolver: Resolver, subject: Subject, signal: AbortSignal, mayCall: MayCall): PairSource {
   const { workspace, plugins } = resolver
-  const settings = withTrainedSettings(workspace, plugins.environment(subject.environment), subject.models)
+  const played = plugins.environment(subject.environment)
+  const settings = withTrainedSettings(workspace, played, subject.models)
+  if (played.external) {
+    const key = `${played.name}.${played.dataOption}`
+    const trainedOn = subject.models.map((model) => readableSpec(workspace, model.split('@')[0])?.settings[key])
+    const file = subject.data ?? trainedOn.find(Boolean)
+    if (file) settings[key] = file
+  }
   const configured = configureEnvironment(resolver, subject.environment, settings)
   const { name: environment, roles } = configured.environment
   const isTeam = roles[defaultRole(configured.environment)].kind !== 'chat'

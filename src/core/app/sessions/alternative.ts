@@ -5,7 +5,7 @@ import type { ChatRequest, Turn } from '../../contracts/index.ts'
 import { contextOf } from '../../contracts/journal.ts'
 import { type ConfiguredEnvironment, type Play, playEpisode } from '../../episodes/play.ts'
 import { PERSON } from '../../store/feedback.ts'
-import type { SessionRecord } from '../../store/sessions.ts'
+import { IMPORTED, type SessionRecord } from '../../store/sessions.ts'
 import type { Config } from '../config/load.ts'
 import { defaultPolicy, makeCast } from '../names/cast.ts'
 import { configureEnvironment, defaultRole } from '../names/environment.ts'
@@ -33,12 +33,15 @@ export async function sampleAlternative(
   const person = { name: PERSON, act: () => [] }
   const cast = makeCast(resolver, configured, defaultRole(configured.environment), record.policy, person)
   const { kind, id, role, thread, sent } = turn
-  const name = model ?? (turn.model === PERSON ? speakerOf(resolver.config, configured, record, role) : turn.model)
+  const spoke = turn.model === PERSON ? speakerOf(resolver.config, configured, record, role) : turn.model
+  const name = model ?? (spoke === IMPORTED ? resolver.config.defaultModel : spoke)
   const policy = await makeCast(resolver, configured, role, name)(role, task)
   if (!policy.reply) throw new UserError(`${policy.name} cannot chat. Choose a language model.`)
 
   const messages = contextOf(record, turn)
-  const allowedPrefixes = await prefixesAt(configured, record, turn, cast.isNamed)
+  const allowedPrefixes = configured.environment.external
+    ? undefined
+    : await prefixesAt(configured, record, turn, cast.isNamed)
   const usual = decodingOf(record)
   for (const temperature of [usual.temperature, ...HOTTER]) {
     const decoding = { ...usual, temperature }

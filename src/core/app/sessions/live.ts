@@ -36,6 +36,8 @@ export class LiveSession extends Watched {
   partial?: { role: string; content: string; reasoning?: string }
   /** The action that the person has to choose, while they fill a numeric role. */
   choice?: Choice
+  /** The call that waits for the person's yes. */
+  request?: { tool: string; input: unknown; answer(text: string): void }
   blocks: Block[] = []
   error?: string
 
@@ -62,6 +64,10 @@ export class LiveSession extends Watched {
   static resume(workbench: Workbench, id: string): LiveSession {
     const record = workbench.workspace.sessions.find(id)
     if (!record) throw new UserError(`There is no session "${id}" in ${workbench.workspace.root}.`)
+    if (workbench.plugins.environment(record.environment).external)
+      throw new UserError(
+        'Another program held this conversation, so only it can go on. Rate, fork or correct it here.',
+      )
     return new LiveSession(workbench, record)
   }
 
@@ -81,6 +87,10 @@ export class LiveSession extends Watched {
 
   /** Text sent during a reply waits for its turn. A key in it is blanked, as on the screen and on disk. */
   send(text: string): void {
+    if (this.request) {
+      this.request.answer(withoutSecrets(text))
+      return
+    }
     this.typed.push(withoutSecrets(text))
     if (this.error) this.retry()
     else this.onTyped?.()
@@ -105,6 +115,7 @@ export class LiveSession extends Watched {
 
   close(): void {
     this.attempt.abort()
+    this.request?.answer('')
     this.onTyped?.()
   }
 
@@ -122,6 +133,7 @@ export class LiveSession extends Watched {
       decoding: decodingOf(this.record),
       cast: this.startCasting(signal),
       ask: () => this.ask(signal),
+      confirm: (tool, input) => this.confirm(tool, input),
       onEntry: (entry) => {
         signal.throwIfAborted()
         this.keep(entry)
@@ -161,7 +173,7 @@ export class LiveSession extends Watched {
       const speaker = Object.keys(environment.roles).find((role) => environment.roles[role].kind === 'chat')
       for (const role of new Set([mainRole, speaker ?? mainRole]))
         load(role).catch((error) => {
-          if (!signal.aborted && this.state === 'waiting') this.enter('waiting', messageOf(error))
+          if (!signal.aborted && this.state === 'waiting') this.enter('waiting', messageOf(error), this.request)
         })
     }
     return (role) => {
@@ -179,6 +191,17 @@ export class LiveSession extends Watched {
       this.enter('waiting')
       this.choice = choice
       this.changed()
+    })
+  }
+
+  /** Only what is typed once the question is shown can answer it. */
+  private confirm(tool: string, input: unknown): Promise<string | undefined> {
+    return new Promise((resolve) => {
+      const answer = (text: string) => {
+        this.enter('working')
+        resolve(/^y(es)?$/i.test(text.trim()) ? undefined : text)
+      }
+      this.enter('waiting', undefined, { tool, input, answer })
     })
   }
 
@@ -225,8 +248,9 @@ export class LiveSession extends Watched {
     return stored
   }
 
-  private enter(state: LiveSession['state'], error?: string): void {
+  private enter(state: LiveSession['state'], error?: string, request?: LiveSession['request']): void {
     this.state = state
+    this.request = request
     this.error = error
     this.partial = undefined
     this.choice = undefined
@@ -237,17 +261,40 @@ export class LiveSession extends Watched {
 /** Resumes a session with nobody at the keyboard, and plays it until it ends or needs more than `message`. */
 export async function goOn(workbench: Workbench, id: string, message?: string): Promise<SessionRecord> {
   const live = LiveSession.resume(workbench, id)
-  const inputs = () => live.record.journal.filter(({ kind }) => kind === 'input').length
+  const settled = () =>
+    new Promise<void>((resolve) =>
+      live.state === 'working' ? live.subscribe(() => live.state !== 'working' && resolve()) : resolve(),
+    )
+  const [known, inputs] = [
+    live.record.journal.length,
+    () => live.record.journal.filter(({ kind }) => kind === 'input').length,
+  ]
   const before = inputs()
-  if (message !== undefined) live.send(message)
-  await new Promise<void>((resolve) => live.subscribe(() => live.state !== 'working' && resolve()))
+  await settled()
+  // A call that has only now been made is not the one that the message answers.
+  const answers = Boolean(live.request) && live.record.journal.length === known
+  if (message !== undefined && live.state === 'waiting' && !live.choice && (answers || !live.request)) {
+    await new Promise<void>((resolve) => {
+      live.subscribe(() => live.state === 'working' && resolve())
+      live.subscribe(() => live.state === 'ended' && resolve())
+      live.send(message)
+    })
+    await settled()
+  }
+  const { request, error, state } = live
   live.close()
-  if (live.error) throw new Failure(live.error)
-  if (message !== undefined && inputs() === before)
+  if (error) throw new Failure(error)
+  if (request)
+    workbench.onActivity({ text: `${questionOf(request)} To allow it: reins sessions resume ${id} yes`, isNote: true })
+  if (message !== undefined && !answers && inputs() === before)
     throw new UserError(
-      `The session took no message: it ${live.state === 'ended' ? 'has ended' : 'waits for a choice'}. Run "reins" to see it.`,
+      `The session took no message: it ${state === 'ended' ? 'has ended' : 'waits for a choice'}. Run "reins" to see it.`,
     )
   return live.record
+}
+
+export function questionOf({ tool, input }: Required<LiveSession>['request']): string {
+  return `May ${tool} run with ${JSON.stringify(input)}?`
 }
 
 /** A session's spending is kept with it, so its cap holds over restarts and in every window that has it open. */

@@ -1,6 +1,17 @@
 import type { Tensor } from '@tensorflow/tfjs-core'
 import { z } from 'zod'
+import { UserError } from '../../base/errors.ts'
 import { LIMITS } from '../../base/limits.ts'
+
+/** Reins's own engines cannot run a model that a backend may. `why` is a clause. */
+export class BeyondEngines extends UserError {
+  constructor(
+    readonly why: string,
+    remedy: string,
+  ) {
+    super(`${why}. ${remedy}`)
+  }
+}
 
 /** What an architecture builds its forward pass from. It has N rows, one for each token. */
 export interface Pass {

@@ -1,7 +1,6 @@
 import { z } from 'zod'
 import { UserError } from '../../base/errors.ts'
-import { BeyondEngines } from '../weights/precision.ts'
-import type { Architecture, Body, Encoder } from './architecture.ts'
+import { type Architecture, BeyondEngines, type Body, type Encoder } from './architecture.ts'
 import { bert, distilbert, roberta } from './bert.ts'
 import { gemma3 } from './gemma.ts'
 import { gpt2 } from './gpt2.ts'

@@ -18,7 +18,7 @@ export function originOf({ baseURL, model }: Endpoint): string {
 
 export function requestBody(
   endpoint: Endpoint,
-  { messages, tools }: ChatRequest,
+  { messages, tools, stop, passOn }: ChatRequest,
   parameters: object,
   demands: Set<Demand>,
 ): RequestBody {
@@ -52,6 +52,8 @@ export function requestBody(
     model: endpoint.model,
     messages: messages.map(wireMessage),
     tools: hasTools ? tools?.map((tool) => ({ type: 'function', function: tool })) : undefined,
+    stop,
+    ...passOn,
     ...parameters,
     stream: true,
   } as RequestBody

@@ -57,6 +57,7 @@ interface Sequence extends SampleRequest, Omit<Sample, 'finish'> {
 
 /** So many of those that wait are looked at, to tell how long the batch's sequences will be. */
 const LOOK_AHEAD = 48
+const USUAL_REPLY = 256
 
 /** How many samplers that someone is waiting for are at work in this process. */
 let foreground = 0
@@ -127,9 +128,10 @@ export class Sampler {
   }
 }
 
-/** Few replies reason up to their limit, and room for that would leave a batch of one. */
-function likelyLength({ prompt, decoding, limit, reasoning }: Sequence): number {
-  return prompt.length + Math.max(limit, decoding.maxTokens + (reasoning?.expected ?? 0) / 4)
+/** Few replies reach a high limit, or reason up to theirs, and room for that would leave a batch of one. */
+function likelyLength({ prompt, tokens, decoding: { maxTokens }, reasoning }: Sequence): number {
+  const answer = Math.max(Math.min(maxTokens, USUAL_REPLY), maxTokens / 4)
+  return prompt.length + Math.max(tokens.length, answer + (reasoning?.expected ?? 0) / 4)
 }
 
 function choiceFor({ decoding, random, allowedPrefixes = [], tokens }: Sequence): Choice {

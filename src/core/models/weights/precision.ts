@@ -6,16 +6,6 @@ import type { Precision } from '../../contracts/models.ts'
 export const PRECISIONS = ['auto', 'fp32', 'bf16', 'int8', 'nf4'] as const
 export type AskedPrecision = (typeof PRECISIONS)[number]
 
-/** Reins's own engines cannot run a model that a backend may. `why` is a clause. */
-export class BeyondEngines extends UserError {
-  constructor(
-    readonly why: string,
-    remedy: string,
-  ) {
-    super(`${why}. ${remedy}`)
-  }
-}
-
 /** The only engine with products in fewer bits. */
 export const COMPACT_ENGINE = 'onnx-cpu'
 /** A chat holds fp32 weights twice, since the runtime lays out its own copy. The rest is for the cache and Reins itself. */

@@ -2,7 +2,7 @@ import { diffChars } from 'diff'
 
 /** The keys that can be left out, and whose misspelling therefore goes unnoticed. */
 const OPTIONAL = {
-  environment: `options description interactive rewards baselines suits metrics objective measures turnsToImitate simulator writeRows sessionBaseline exports dataOption maxTokens replies`,
+  environment: `options description interactive external rewards baselines suits metrics objective measures turnsToImitate simulator writeRows sessionBaseline exports dataOption maxTokens replies`,
   reward: 'options description pairwise calls aggregate explain',
   trainer:
     'options description backend numeric defaultData fits takesRole learnsFromSessions result check traits plays examples reward policy anyModel',

@@ -1,0 +1,32 @@
+/** POST /v1/feedback: a rating, a note and a correction from the user's own app. */
+import { z } from 'zod'
+import { UserError } from '../../base/errors.ts'
+import { turnsOf } from '../../contracts/journal.ts'
+import { checked, Refusal } from '../../episodes/api/call.ts'
+import type { Workspace } from '../../store/workspace.ts'
+import { correctTurn, editable } from '../sessions/fork.ts'
+import { rateTurn } from '../sessions/rate.ts'
+import type { Recorder } from './recorder.ts'
+
+const Body = z.strictObject({
+  id: z.string(),
+  score: z.number().min(0).max(1),
+  note: z.string().nullish(),
+  correction: z.string().nullish(),
+})
+
+export function takeFeedback(workspace: Workspace, recorder: Recorder | undefined, body: unknown): object {
+  if (!recorder) throw new UserError('Replies are not being kept, so they cannot be rated. Serve with --record.')
+  const { id: given, score, note, correction } = checked(Body, body)
+  const id = given.replace(/^(chatcmpl-|resp_|msg_)/, '')
+  const record = recorder.recent.get(id) ?? workspace.sessions.withEntry(id)
+  const turn = record && turnsOf(record).find((each) => each.id === id)
+  if (!turn)
+    throw new Refusal(404, 'not_found', `No recorded reply has the id ${given}. Give the id of a reply that has ended.`)
+  const rating = rateTurn(workspace, record, turn, Number.isInteger(score) ? 'thumbs' : 'share', score)
+  if (note) workspace.feedback.note(rating.id, note)
+  // A form may send its text back untouched.
+  const isCorrected = correction?.trim() && correction.trim() !== editable(turn).trim()
+  if (isCorrected) correctTurn(workspace, record, turn, correction as string)
+  return { id: given, session: record.id, score, corrected: Boolean(isCorrected) }
+}
