@@ -6,13 +6,13 @@ import { money } from '../../core/store/spend.ts'
 import { byForm } from '../jobs/keys.ts'
 import { traceRun } from '../lineage/keys.ts'
 import { type Command, unless } from '../shell/command.ts'
-import { CHAT, DELETE, EXPORT, NO_RUN_YET, VOTE } from '../shell/keys.ts'
+import { CHAT, DELETE, EXPORT, NO_RUN_YET, SERVE, VOTE } from '../shell/keys.ts'
 import { reportText } from '../text/report.ts'
 import { diagnosisPage, reportOf } from '../text/runs.ts'
 import { TokensMode } from '../tokens/state.ts'
 import { openAuditForm } from './audit.ts'
 import { openEvaluationForm, showEvaluation } from './evaluation.ts'
-import { openExport } from './export.ts'
+import { openExport, openServe } from './export.ts'
 import type { RunsTab } from './state.ts'
 
 /** A command on the selected run. */
@@ -86,6 +86,7 @@ export const runs: Command<RunsTab>[] = [
       unless(spec.model ?? spec.numeric, `${name} has nothing to export.`) ??
       unless(hasCheckpoint, `${name} has no checkpoint yet.`),
   ),
+  onRun(SERVE, ({ shell }, { name }) => openServe(shell, name), needsPolicy),
   onRun(
     { keys: ['r'], help: 'Show its report: whether it worked, replies before and after, and what to try next' },
     (runs, { name, report }) =>

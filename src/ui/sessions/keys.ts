@@ -193,7 +193,7 @@ export const sessions: Command<SessionsTab>[] = [
     run: (tab) => tab.openRename(),
   },
   {
-    keys: ['ctrl+o'],
+    keys: ['O'],
     help: "Import sessions from a log of your own program's calls",
     cli: ['sessions import'],
     run: ({ shell }) =>
