@@ -1,12 +1,12 @@
 /** Sampling in int8 beside llama.cpp in Q8_0, as node-llama-cpp builds it for each kind of processor. */
-import { execFileSync } from 'node:child_process'
 import { existsSync } from 'node:fs'
 import { join } from 'node:path'
-import { packagePath } from '../../src/core/base/package.ts'
+import { writeInPieces } from '../../src/core/base/files.ts'
 import { sum } from '../../src/core/base/statistics.ts'
+import { asGguf } from '../../src/core/models/gguf/convert.ts'
 import { loadNetwork } from '../../src/core/models/weights/network.ts'
+import { installLlamaCpp } from '../../test/peers/llama-cpp.ts'
 import { type Entry, insist, scaled } from './case.ts'
-import { writeGguf } from './gguf.ts'
 import { LARGE_MODEL } from './model.ts'
 import { type Replies, type SampleTask, sampleTask } from './sample.ts'
 import { nodeScript, scratch } from './sides.ts'
@@ -19,17 +19,6 @@ export type LlamaTask = SampleTask & {
   encoded: Record<string, number[]>
 }
 
-const VERSION = '3.22.3'
-
-function installed(): string {
-  const prefix = packagePath('.peers', 'llama.cpp')
-  const build = process.platform === 'darwin' ? 'mac-arm64-metal' : `linux-${process.arch}`
-  const packages = ['node-llama-cpp', `@node-llama-cpp/${build}`].map((name) => `${name}@${VERSION}`)
-  const line = ['install', '--prefix', prefix, '--ignore-scripts', '--omit=optional', '--no-audit', ...packages]
-  if (!existsSync(join(prefix, 'node_modules', 'node-llama-cpp'))) execFileSync('npm', line, { stdio: 'ignore' })
-  return prefix
-}
-
 /** Rounding the weights is done once on either side, and is not timed. */
 export function besideLlamaCpp(batch: number): Entry<Replies> {
   return async (bench) => {
@@ -40,6 +29,7 @@ export function besideLlamaCpp(batch: number): Entry<Replies> {
     const encoded = Object.fromEntries(
       prompts.map((content) => [content, tokenizer.prompt([{ role: 'user', content }])]),
     )
+    const { pieces } = await asGguf({ name: task.model, base: task.model }, 'q8_0')
     const file = join(scratch(bench), 'model.gguf')
     return {
       job: `${prompts.length} greedy replies of up to ${task.maxTokens} tokens, ${batch} at a time`,
@@ -47,8 +37,8 @@ export function besideLlamaCpp(batch: number): Entry<Replies> {
       step: { name: 'token', warm: 1 },
       ours: () => nodeScript(bench, 'sample.reins.ts', task),
       peer() {
-        if (!existsSync(file)) writeGguf(task.model, file)
-        const own: LlamaTask = { ...task, prefix: installed(), file, threads: bench.threads, encoded }
+        if (!existsSync(file)) writeInPieces(file, pieces)
+        const own: LlamaTask = { ...task, prefix: installLlamaCpp(), file, threads: bench.threads, encoded }
         return nodeScript(bench, 'sample.llama.ts', own)
       },
       // The two round differently, so their replies part at the first close call.

@@ -22,6 +22,16 @@ export function bytesOf({ buffer, byteOffset, byteLength }: ArrayBufferView): Ui
 }
 
 /** An array of floats of this shape, all 0. */
+/** An array whose values are made whenever `data` is asked for, and are not kept. */
+export function lazily(shape: number[], make: () => Float32Array): NdArray<Float32Array> {
+  return {
+    shape,
+    get data() {
+      return make()
+    },
+  }
+}
+
 export function zeros(shape: number[]): NdArray<Float32Array> {
   return { shape, data: new Float32Array(sizeOf(shape)) }
 }

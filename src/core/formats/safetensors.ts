@@ -1,6 +1,6 @@
 import { fstatSync, fsyncSync, readSync, writeFileSync } from 'node:fs'
 import { z } from 'zod'
-import { bytesOf, mapValues, sizeOf, type Weights } from '../base/arrays.ts'
+import { bytesOf, lazily, mapValues, sizeOf, type Weights } from '../base/arrays.ts'
 import { UserError } from '../base/errors.ts'
 import { withFile } from '../base/files.ts'
 import { parseJson } from '../base/json.ts'
@@ -38,12 +38,14 @@ export function shapesIn(file: string): Record<string, number[]> {
 }
 
 /** Each tensor is read whenever its `data` is asked for, and is not kept. So a file of any size can pass through. */
-export function lazySafetensors(file: string): Weights {
+export function lazySafetensors(file: string, wanted: Wanted = () => true): Weights {
   const tensors = withFile(file, 'r', (handle) => new Reader(file, handle).tensors())
-  const lazy = tensors.map(([name, stored]) => {
-    const get = () => withFile(file, 'r', (handle) => new Reader(file, handle).values(name, stored))
-    return [name, Object.defineProperty({ shape: stored.shape }, 'data', { get, enumerable: true })]
-  })
+  const lazy = tensors
+    .filter(([name, { shape }]) => wanted(name, shape))
+    .map(([name, stored]) => {
+      const read = () => withFile(file, 'r', (handle) => new Reader(file, handle).values(name, stored))
+      return [name, lazily(stored.shape, read)]
+    })
   return Object.fromEntries(lazy)
 }
 

@@ -1,6 +1,7 @@
 import type { Tensor } from '@tensorflow/tfjs-core'
 import { z } from 'zod'
 import { LIMITS } from '../../base/limits.ts'
+import type { RotaryConfig } from './rotary.ts'
 
 /** What an architecture builds its forward pass from. It has N rows, one for each token. */
 export interface Pass {
@@ -47,8 +48,29 @@ export interface Body {
   forward(pass: Pass): Tensor
 }
 
+/** How a layer rotates its heads, if it does, and how far back it sees if that is limited. */
+export interface Attention {
+  theta?: number
+  rope?: RotaryConfig | null
+  window?: number
+}
+
+/** What another program has to know to compute the same, and the weights do not show. */
+export interface Design {
+  activation: string
+  /** Of its norms. */
+  epsilon: number
+  /** Nothing, for a layer that has no attention. */
+  attentionOf(layer: number): Attention | undefined
+  /** Added to the stored weights of every norm. */
+  normOffset?: number
+  /** Unset, it is one over the root of a head's size. */
+  queryScale?: number
+}
+
 /** A model that writes text. */
 export interface Architecture extends Body {
+  design: Design
   heads: number
   keyHeads: number
   /** How many pairs of keys and values are cached for each token. */

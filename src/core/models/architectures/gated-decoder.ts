@@ -2,9 +2,18 @@
 import * as tf from '@tensorflow/tfjs-core'
 import { z } from 'zod'
 import { gatedSilu } from '../../compute/ops.ts'
-import { type Architecture, inEveryLayer, Layers, LM_HEAD, Positions, Width } from './architecture.ts'
+import {
+  type Architecture,
+  type Attention,
+  type Design,
+  inEveryLayer,
+  Layers,
+  LM_HEAD,
+  Positions,
+  Width,
+} from './architecture.ts'
 import { ACTIVATIONS, rmsNorm } from './blocks.ts'
-import { type RotaryConfig, type Rotation, rotary } from './rotary.ts'
+import { type Rotation, rotary } from './rotary.ts'
 
 export const DecoderConfig = z.object({
   num_hidden_layers: Layers,
@@ -24,18 +33,14 @@ export const EMBEDDINGS = 'model.embed_tokens.weight'
 export const LayerTypes = z.array(z.enum(['full_attention', 'sliding_attention']))
 
 /** Where the families differ. */
-export interface Variant {
+export interface Variant extends Omit<Design, 'epsilon'> {
   activation: keyof typeof ACTIVATIONS
-  /** How a layer rotates its heads, if it does, and how far back it sees if that is limited. */
-  attentionOf(layer: number): { theta?: number; rope?: RotaryConfig | null; window?: number }
+  attentionOf(layer: number): Attention
   /** Each head's queries and keys are normalised. */
   headNorms?: boolean
   /** What attention and the MLP put out is normalised too. */
   outputNorms?: boolean
-  /** Added to the stored weights of every norm. */
-  normOffset?: number
   embeddingScale?: number
-  queryScale?: number
 }
 
 const unrotated: Rotation = (x, scale) => (scale === 1 ? x : tf.mul(x, scale))
@@ -52,6 +57,7 @@ export function gatedDecoder(config: z.infer<typeof DecoderConfig>, variant: Var
   const perLayer = 2 * (heads + keyHeads) * headSize + 3 * config.intermediate_size
 
   return {
+    design: { ...variant, epsilon: config.rms_norm_eps },
     layers,
     cacheLayers: layers,
     headSize,

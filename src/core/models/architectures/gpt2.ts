@@ -25,6 +25,7 @@ export function gpt2(json: unknown): Architecture {
   const activate = ACTIVATIONS[config.activation_function]
 
   return {
+    design: { activation: config.activation_function, epsilon: config.layer_norm_epsilon, attentionOf: () => ({}) },
     layers: config.n_layer,
     cacheLayers: config.n_layer,
     width: config.n_embd,

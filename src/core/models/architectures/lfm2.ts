@@ -65,6 +65,11 @@ export function lfm2(json: unknown): Architecture {
   }
 
   return {
+    design: {
+      activation: 'silu',
+      epsilon: config.norm_eps,
+      attentionOf: (layer) => (attends[layer] ? { theta: config.rope_theta, rope: config.rope_parameters } : undefined),
+    },
     layers: attends.length,
     cacheLayers: totalOver(attends, 1, pairs),
     width,

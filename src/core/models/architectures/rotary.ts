@@ -29,9 +29,13 @@ export function rotary(positions: tf.Tensor, size: number, theta: number, config
   return (x, scale) => rotate(x, tf.mul(cos, scale), tf.mul(sin, scale))
 }
 
+export function scalingOf(config?: RotaryConfig | null): NonNullable<RotaryConfig['rope_type']> {
+  return config?.rope_type ?? config?.type ?? 'default'
+}
+
 /** Slows a frequency down to fit a longer context than the model was first trained on. */
-function stretch(frequency: number, config?: RotaryConfig | null): number {
-  const type = config?.rope_type ?? config?.type ?? 'default'
+export function stretch(frequency: number, config?: RotaryConfig | null): number {
+  const type = scalingOf(config)
   if (!config || type === 'default') return frequency
   if (type === 'linear') return frequency / config.factor
   const turns = (config.original_max_position_embeddings * frequency) / (2 * Math.PI)

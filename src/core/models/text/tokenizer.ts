@@ -19,14 +19,14 @@ export interface Sequence {
 }
 
 /** For models that have no chat template of their own: a transcript, as in HH-RLHF. */
-const TRANSCRIPT = `{%- for message in messages -%}
+export const TRANSCRIPT = `{%- for message in messages -%}
   {{- '' if loop.first else '\\n\\n' -}}
   {{- {'system': '', 'assistant': 'Assistant: '}.get(message.role, 'Human: ') + message.content -}}
 {%- endfor -%}
 {{- '\\n\\nAssistant:' if add_generation_prompt else '' -}}`
 
 /** What a model writes in its own replies, whether or not its tokenizer calls them special. */
-const REPLY_TAGS = [...REASONING_TAGS, ...CALL_TAGS]
+export const REPLY_TAGS = [...REASONING_TAGS, ...CALL_TAGS]
 /** DeepSeek's `<｜User｜>` and Qwen's `<tool_response>` start another's turn, and are not called special. */
 const STARTS_TURN = /system|user|assistant|tool.?(response|result|output)/i
 /** An opening tag and the white space after it take no more tokens than this. */

@@ -1,4 +1,4 @@
-import { drawn, mapValues, type NdArray, scalar, type Weights, zeros } from '../../base/arrays.ts'
+import { drawn, lazily, mapValues, type NdArray, scalar, type Weights, zeros } from '../../base/arrays.ts'
 import { UserError } from '../../base/errors.ts'
 import type { Random } from '../../base/random.ts'
 import { type Body, LM_HEAD } from '../architectures/architecture.ts'
@@ -40,36 +40,51 @@ export function loraScaleOf(adapter: Adapter | undefined): number {
 }
 
 /** Copies of all the network's weights with the adapter merged in. Heads that training added are not among them. */
-export function merged({ architecture, weights }: Network, adapter: Adapter | undefined): Weights {
-  const adapterWeights = adapter?.weights ?? {}
-  const copies = mapValues(weights, (base, name) => ({
-    shape: base.shape,
-    data: (adapterWeights[name] ?? base).data.slice(),
-  }))
-  // A run that trained the two as one matrix keeps them so.
-  if (adapterWeights[architecture.outputTable] && !adapterWeights[LM_HEAD]) delete copies[LM_HEAD]
-  for (const layer of architecture.linears) {
-    const { [`${layer}.lora_A.weight`]: down, [`${layer}.lora_B.weight`]: up } = adapterWeights
-    if (!down) continue
-    const [left, right] = architecture.transposed ? [transpose(down), transpose(up)] : [up, down]
-    addProduct(copies[`${layer}.weight`], left, right, loraScaleOf(adapter))
-  }
-  return copies
+export function merged(network: Network, adapter: Adapter | undefined): Weights {
+  return mapValues(lazilyMerged(network, adapter), ({ shape, data }) => ({ shape, data: data.slice() }))
 }
 
-function transpose({ shape: [rows, columns], data }: NdArray): NdArray {
-  return { shape: [columns, rows], data: data.map((_, at) => data[(at % rows) * columns + Math.floor(at / rows)]) }
+/** The same, but that each is made only when it is asked for, and one that is unchanged is no copy. */
+export function lazilyMerged(
+  { architecture, weights }: Pick<Network, 'architecture' | 'weights'>,
+  adapter?: Adapter,
+): Weights {
+  const adapterWeights = adapter?.weights ?? {}
+  const all = mapValues(weights, (base, name) => {
+    const own = adapterWeights[name] ?? base
+    const layer = name.replace(/\.weight$/, '')
+    const { [`${layer}.lora_A.weight`]: down, [`${layer}.lora_B.weight`]: up } = adapterWeights
+    if (!down) return own
+    return lazily(base.shape, () => {
+      const total = own.data.slice()
+      const [left, right] = architecture.transposed ? [transpose(down), transpose(up)] : [up, down]
+      addProduct(total, left, right, loraScaleOf(adapter))
+      return total
+    })
+  })
+  // A run that trained the two as one matrix keeps them so.
+  if (adapterWeights[architecture.outputTable] && !adapterWeights[LM_HEAD]) delete all[LM_HEAD]
+  return all
+}
+
+export function transpose({ shape: [rows, columns], data }: NdArray<Float32Array>): NdArray<Float32Array> {
+  const result = new Float32Array(data.length)
+  for (let row = 0; row < rows; row++)
+    for (let column = 0; column < columns; column++) result[column * rows + row] = data[row * columns + column]
+  return { shape: [columns, rows], data: result }
 }
 
 /** Adds `scale` · `left` · `right` into `total`, in place. */
-function addProduct({ data: total }: NdArray, left: NdArray, right: NdArray, scale: number): void {
+function addProduct(total: Float32Array, left: NdArray, right: NdArray, scale: number): void {
   const [rank, columns] = right.shape
+  // Asking for `data` may read a file.
+  const [lefts, rights] = [left.data, right.data]
   for (let row = 0; row < left.shape[0]; row++) {
     // Summed in double precision, so that each weight is rounded once.
     const sums = new Float64Array(total.subarray(row * columns, (row + 1) * columns))
     for (let inner = 0; inner < rank; inner++) {
-      const factor = scale * left.data[row * rank + inner]
-      for (let column = 0; column < columns; column++) sums[column] += factor * right.data[inner * columns + column]
+      const factor = scale * lefts[row * rank + inner]
+      for (let column = 0; column < columns; column++) sums[column] += factor * rights[inner * columns + column]
     }
     total.set(sums, row * columns)
   }

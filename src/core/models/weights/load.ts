@@ -1,7 +1,8 @@
 import type { OnActivity } from '../../base/activity.ts'
 import type { Checkpoint, ModelSource } from '../../contracts/index.ts'
+import { readSafetensors } from '../../formats/safetensors.ts'
 import { readCheckpoint } from '../../store/runs/checkpoints.ts'
-import type { Adapter, Lora } from './adapter.ts'
+import type { Adaptable, Adapter, Lora } from './adapter.ts'
 import { loadNetwork, type Network } from './network.ts'
 import { isAdapter, overBase, readAdapter } from './peft.ts'
 
@@ -21,11 +22,12 @@ export interface LoadedModel {
 export async function loadModel(source: ModelSource, onActivity?: OnActivity): Promise<LoadedModel> {
   const { adapterPath, ...base } = await overBase(source, onActivity)
   const network = await loadNetwork(base, onActivity)
-  if (!adapterPath) return { network }
-  return {
-    network,
-    adapter: isAdapter(adapterPath) ? readAdapter(adapterPath, network) : adapterOf(readCheckpoint(adapterPath)),
-  }
+  return adapterPath ? { network, adapter: adapterAt(adapterPath, network) } : { network }
+}
+
+/** The folder is a PEFT adapter's or a checkpoint's. */
+export function adapterAt(folder: string, model: Adaptable, read = readSafetensors): Adapter {
+  return isAdapter(folder) ? readAdapter(folder, model) : adapterOf(readCheckpoint(folder, false, read))
 }
 
 export function adapterOf({ weights, info }: Checkpoint): Adapter {

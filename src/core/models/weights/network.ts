@@ -87,12 +87,12 @@ export async function loadNetwork(source: Base, onActivity?: OnActivity): Promis
 export async function loadWeights(
   repository: Repository,
   { rename = (name) => name, outputTable }: Partial<Architecture>,
+  read = readSafetensors,
 ): Promise<Weights> {
   const weights: Weights = {}
   const wanted = (stored: string) => rename(stored) !== undefined && (stored !== LM_HEAD || outputTable !== undefined)
   for (const file of await weightFiles(repository)) {
-    for (const [stored, array] of Object.entries(readSafetensors(file, wanted)))
-      weights[rename(stored) as string] = array
+    for (const [stored, array] of Object.entries(read(file, wanted))) weights[rename(stored) as string] = array
   }
   if (outputTable && outputTable !== LM_HEAD) tie(weights, outputTable)
   return weights

@@ -10,8 +10,8 @@ import type { ModelSource } from '../../contracts/index.ts'
 import { readSafetensors, writeSafetensors } from '../../formats/safetensors.ts'
 import { openRepository } from '../../hub/repository.ts'
 import type { Architecture } from '../architectures/architecture.ts'
-import { type Adapter, type Lora, SCORE_HEAD, sizesOf } from './adapter.ts'
-import { type Network, readJsonObject } from './network.ts'
+import { type Adaptable, type Adapter, type Lora, SCORE_HEAD, sizesOf } from './adapter.ts'
+import { readJsonObject } from './network.ts'
 
 const CONFIG = 'adapter_config.json'
 const WEIGHTS = 'adapter_model.safetensors'
@@ -76,7 +76,7 @@ export function namesToExport(name: string, { text_config, architectures }: Reco
   return [name, ...(isWhole && name.startsWith('model.layers.') ? [name.replace('.', `.${TEXT_PART}`)] : [])]
 }
 
-export function readAdapter(folder: string, network: Network): Adapter {
+export function readAdapter(folder: string, network: Adaptable): Adapter {
   const { name: base, architecture } = network
   const { r: rank, lora_alpha: alpha, use_rslora: stabilised } = readConfig(folder)
   const weights: Weights = {}
