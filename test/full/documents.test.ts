@@ -70,7 +70,7 @@ test('by key, a bare folder leads to marks, a trained selector and an export, wh
   await pause(/selector +done/, enter)
   await pause('Export selector', 'E')
   await see('Wrote selector', enter)
-  expect(readdirSync(join(cwd, 'selector'))).toEqual(['policy.json', 'policy.safetensors'])
+  expect(readdirSync(join(cwd, 'selector'))).toEqual(['README.md', 'policy.json', 'policy.safetensors'])
 
   const { baseURL, received } = await mockEndpoint([
     status(200, { choices: [{ message: { content: 'At four [1].' } }] }),

@@ -1,8 +1,10 @@
 import type { Exported } from '../../core/app/runs/export.ts'
+import type { ExportedGguf } from '../../core/app/runs/exporting/gguf.ts'
 import { noteDamagedSamples, type Sample, samplesNear, sessionOf } from '../../core/app/runs/logs/samples.ts'
 import { compareSettings } from '../../core/app/runs/logs/settings.ts'
 import { UserError } from '../../core/base/errors.ts'
 import { turnsOf } from '../../core/contracts/journal.ts'
+import type { Quantization } from '../../core/models/gguf/convert.ts'
 import { openRun } from '../../core/store/runs/folder.ts'
 import { counted } from '../text/format.ts'
 import { noSamplesText, partsText, rewardText } from '../text/runs.ts'
@@ -10,15 +12,24 @@ import { differencesText } from '../text/settings.ts'
 import { type Cli, type Context, type Output, wholeNumber } from './command.ts'
 import { runsNamed } from './run-output.ts'
 
+const QUANTIZATIONS: Quantization[] = ['f16', 'q8_0']
+
 export function addResultCommands(cli: Cli): void {
   cli
     .command(
       'runs export <name>',
-      'Write a run (or run@best) as a PEFT adapter or a model for transformers, or its prompt or small policy',
+      'Write a run (or run@best) as a PEFT adapter, a model for transformers or a GGUF, or its prompt or small policy',
     )
-    .requiredOption('--out <dir>', 'a new or empty folder, or for a prompt a new .txt file')
+    .requiredOption('--out <dir>', 'a new or empty folder, a new .gguf file, or for a prompt a new .txt file')
     .option('--merged', 'write the whole model in fp32, with its tokenizer, instead of an adapter')
-    .run(async ({ workbench }, name: string, flags: { out: string; merged?: boolean }) => {
+    .choice('--quantize <type>', "the type of a .gguf file's matrices (default: f16)", QUANTIZATIONS)
+    .run(async ({ workbench }, name: string, flags: { out: string; merged?: boolean; quantize?: Quantization }) => {
+      const { exportGguf, GGUF } = await import('../../core/app/runs/exporting/gguf.ts')
+      if (GGUF.test(flags.out)) {
+        const gguf = await exportGguf(workbench, name, flags)
+        return { json: gguf, text: describeGguf(gguf) }
+      }
+      if (flags.quantize) throw new UserError('--quantize is for GGUF. End --out in .gguf, or leave --quantize out.')
       const { exportPolicy, exportPrompt, exportRun } = await import('../../core/app/runs/export.ts')
       const text = exportPrompt(workbench, name, flags)
       if (text) return { json: text, text: `Wrote the prompt of ${text.run} to ${text.file}.` }
@@ -74,6 +85,15 @@ async function compare(context: Context, names: string[]): Promise<Output> {
   const specs = runs.map((name) => openRun(context.workbench.workspace, name).spec())
   if (specs.length < 2) throw new UserError('Name two runs or more, or a group. See them with: reins runs list')
   return { json: { runs, ...compareSettings(specs) }, text: differencesText(specs, process.stdout.columns || 120) }
+}
+
+function describeGguf({ run, step, out, quantize, modelfile, notes }: ExportedGguf): string {
+  return [
+    `Wrote step ${step} of ${run} to ${out} in ${quantize}, with a Modelfile and a model card beside it.`,
+    ...notes,
+    `In llama.cpp: llama-server --jinja -m ${JSON.stringify(out)}`,
+    `In Ollama: ollama create ${run} -f ${JSON.stringify(modelfile)}`,
+  ].join('\n')
 }
 
 function describe({ run, step, out, format, kind, base }: Exported): string {

@@ -24,6 +24,8 @@ export interface CommandForm {
   /** Arguments that the selection settles, and that are not asked for. */
   fixed?: Values
   initial?: Values
+  /** The command refuses a file that is there, so the form does not offer to replace one. */
+  neverReplaces?: boolean
   /** Is called just before the job starts. */
   onStart?(values: Values): void
 }
@@ -37,7 +39,7 @@ const LEADING = ['env', 'trainers', 'model', 'policy', 'data', 'reward']
 
 export async function openCommandForm(
   shell: Shell,
-  { command, title, verb = 'start', fixed = {}, initial = {}, onStart }: CommandForm,
+  { command, title, verb = 'start', fixed = {}, initial = {}, neverReplaces, onStart }: CommandForm,
 ): Promise<void> {
   const { defineProgram } = await import('../cli/program.ts')
   const words = command.split(' ')
@@ -72,6 +74,7 @@ export async function openCommandForm(
     const taken = inputs
       .flatMap((input) => (OUTPUT_FLAGS.includes(input.name) ? listIn(input) : []))
       .find((path) => existsSync(path) && statSync(path).isFile())
+    if (taken && neverReplaces) throw new UserError(`${taken} is there already. Choose another name.`)
     if (taken && taken !== replacing) {
       replacing = taken
       throw new UserError(`${taken} is there already. Press Enter again to replace it.`)

@@ -23,6 +23,7 @@ import { sessionDataOption } from '../names/environment.ts'
 import { refuseChangedBase } from '../names/inputs.ts'
 import type { Resolver } from '../names/resolver.ts'
 import { trainedSettings } from '../playing/inherit.ts'
+import { CARD, cardOf } from './exporting/card.ts'
 
 export interface Exported {
   run: string
@@ -53,6 +54,7 @@ export function exportPrompt(
   refuseTaken(out)
   writing(file, () => mkdirSync(dirname(file), { recursive: true }))
   writeWhole(file, `${prompt}\n`)
+  if (file !== out) writeWhole(join(out, CARD), cardOf(workspace, saved, { format: 'text' }))
   return { run, step: saved.step, out, format: 'text', file, prompt }
 }
 
@@ -71,7 +73,8 @@ export async function exportPolicy(
     trainedSettings(workspace, trainedIn, reference) ?? {}
   const { weights, info } = readCheckpoint(saved.folder)
   const out = resolve(request.out)
-  await fill(out, () => writeExported(out, { trainer, environment, settings, info }, weights))
+  const card = cardOf(workspace, saved, { format: 'policy' })
+  await fill(out, card, () => writeExported(out, { trainer, environment, settings, info }, weights))
   return { run, step: saved.step, out, format: 'policy', files: readdirSync(out) }
 }
 
@@ -102,17 +105,18 @@ export async function exportRun(
   }
   const write = await (request.merged ? mergedWriter : adapterWriter)({ resolver, run, source, adapter, head })
 
-  await fill(out, write)
   const format = request.merged ? 'merged' : 'adapter'
+  await fill(out, cardOf(resolver.workspace, saved, { format, model: source }), write)
   return { run, step: saved.step, out, format, kind: info.kind, base: info.base, files: readdirSync(out) }
 }
 
 /** It is left empty if the writing fails. */
-async function fill(out: string, write: Writer): Promise<void> {
+async function fill(out: string, card: string, write: Writer): Promise<void> {
   refuseTaken(out)
   writing(out, () => mkdirSync(out, { recursive: true }))
   try {
     await writing(out, () => write(out))
+    writeWhole(join(out, CARD), card)
   } catch (error) {
     for (const file of readdirSync(out)) rmSync(join(out, file))
     throw error
