@@ -1,5 +1,6 @@
 /** A model, with its adapter merged in, as the contents of a GGUF file. */
 import type { OnActivity } from '../../base/activity.ts'
+import type { Weights } from '../../base/arrays.ts'
 import { UserError } from '../../base/errors.ts'
 import type { ModelSource } from '../../contracts/index.ts'
 import { ggufPieces, uint32 } from '../../formats/gguf.ts'
@@ -39,7 +40,7 @@ export async function asGguf(source: ModelSource, type: Quantization, onActivity
   const base = { name, architecture, weights: await loadWeights(repository, architecture, lazySafetensors) }
   const adapter = adapterPath ? adapterAt(adapterPath, base, lazySafetensors) : undefined
   const head = adapter?.weights[LM_HEAD]
-  const weights = { ...lazilyMerged(base, adapter), ...(head && { [LM_HEAD]: head }) }
+  const weights: Weights = { ...lazilyMerged(base, adapter), ...(head && { [LM_HEAD]: head }) }
   const tensors = [...ropeTensorsOf(architecture), ...tensorsOf({ ...base, weights }, family, type)]
   const [rows] = weights[architecture.embeddings].shape
   const prompting = await promptingOf({ name, repository, config, options, rows })

@@ -9,6 +9,8 @@ export interface Family {
   inner: Record<string, string>
   /** The modules, by llama.cpp's names, whose bias it adds. */
   biased?: RegExp
+  /** The matrices that lose too much in q8_0. */
+  delicate?: string[]
   /** It rotates a head's neighbouring values against each other, where transformers pairs the two halves. */
   interleaves?: boolean
   /** Its heads together are as wide as the hidden state. */
@@ -44,6 +46,8 @@ export const FAMILIES: Record<string, Family> = {
     name: 'gpt2',
     activations: TANH_GELU,
     biased: /^(attn_|ffn_|output_norm)/,
+    // A few of its last hidden values are far larger than the rest, and llama.cpp rounds those too.
+    delicate: ['token_embd', 'output'],
     outer: {
       'transformer.wte': 'token_embd',
       'transformer.wpe': 'position_embd',

@@ -40,7 +40,8 @@ export function tensorsOf(
 
     const isRounded = array.shape.length === 2 && !NEVER_ROUNDED.includes(name)
     // On a CPU with AMX, llama.cpp multiplies wrongly by rows of a single block.
-    const fitting = array.shape[1] % BLOCK === 0 && array.shape[1] > BLOCK ? type : 'f16'
+    const hasBlocks = array.shape[1] % BLOCK === 0 && array.shape[1] > BLOCK
+    const fitting = hasBlocks && !family.delicate?.includes(name) ? type : 'f16'
     return { name: `${layer ? `blk.${layer}.` : ''}${name}.${part}`, type: isRounded ? fitting : 'f32', array }
   })
 }
