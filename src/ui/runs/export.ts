@@ -14,7 +14,7 @@ export function openServe(shell: Shell, model: string): Promise<void> {
   })
 }
 
-/** A learned prompt goes to a text file, and weights to a folder. */
+/** A learned prompt goes to a text file, and weights to a folder, until the user names a .gguf file. */
 export function openExport(shell: Shell, name: string): Promise<void> {
   const { workspace, plugins } = shell.workbench
   const spec = readableSpec(workspace, name)
@@ -24,5 +24,6 @@ export function openExport(shell: Shell, name: string): Promise<void> {
     title: `Export ${name}`,
     verb: 'export',
     initial: { name, out },
+    neverReplaces: true,
   })
 }
