@@ -103,7 +103,9 @@ export class Tokenizer {
 
   /** One token's own text, even if it is a special one or only part of a character. */
   piece(token: number): string {
-    const entry = this.tokenizer.id_to_token(token) ?? ''
+    const entry = this.tokenizer.id_to_token(token)
+    // A model may have more rows than its tokenizer has tokens.
+    if (entry === undefined) return ''
     // Decoding drops the space that SentencePiece puts at the start of a text.
     if (entry.includes('▁')) return entry.startsWith('<') ? entry : entry.replaceAll('▁', ' ')
     const text = this.tokenizer.decode([token], VERBATIM)
