@@ -21,6 +21,9 @@ export class JobsPage implements Page {
   }
 
   get copied(): Copied {
-    return ['the results', this.list.selected?.text(COPIED_WIDTH)]
+    const job = this.list.selected
+    // A server's address and key wrap on the screen, so they cannot be taken from there.
+    const variables = job?.status === 'running' ? job.notes.filter((note) => note.startsWith('export ')) : []
+    return variables.length > 0 ? ['the variables', variables.join('\n')] : ['the results', job?.text(COPIED_WIDTH)]
   }
 }
