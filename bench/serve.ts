@@ -4,12 +4,13 @@
  *   proxy    what a recorded call takes beyond the endpoint's own time, at the median
  *   clients  tokens a second on the default model, for one client and for eight
  *   load     fifty clients, some of which cancel or send bad bodies: calls lost, and memory as they go on
- *   agent    examples/agent is recorded, rated and trained, and then trained by GRPO. Both meet the base on held-out tasks
+ *   rated    examples/agent is recorded, rated and trained, and meets the base on held-out tasks
+ *   rewarded the same, but trained by GRPO on the reward that it prints
  */
-import { agent } from './serve/agent.ts'
+import { rated, rewarded } from './serve/agent.ts'
 import { clients, load, proxy } from './serve/traffic.ts'
 
-const PARTS: Record<string, () => Promise<object>> = { proxy, clients, load, agent }
+const PARTS: Record<string, () => Promise<object>> = { proxy, clients, load, rated, rewarded }
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS)
 for (const name of names) {

@@ -17,7 +17,7 @@ const LAYERS: Record<string, string[]> = {
     'runs serving',
     'review tokens',
     'evaluation',
-    'report recipes authoring',
+    'report recipes authoring exporting',
   ],
 }
 

@@ -11,9 +11,10 @@ import { startServer } from '../../test/support/serving.ts'
 
 type Printed = { replies: { id: string; department?: string }[] }
 
+const BASE = 'HuggingFaceTB/SmolLM2-135M-Instruct'
 const PLAYED = ['--env', 'agent', '--set', 'command=node agent.mjs', '--data', 'tasks.csv']
 
-export async function agent(): Promise<object> {
+function project() {
   const cwd = temporaryFolder()
   cpSync(packagePath('examples', 'agent'), cwd, { recursive: true })
   async function run(...args: string[]) {
@@ -21,7 +22,25 @@ export async function agent(): Promise<object> {
     if (code !== 0) throw new Error(stderr)
     return json
   }
+  async function trainAndCompare(...args: string[]): Promise<object> {
+    const { trainer } = await run('train', ...args, '--name', 'trained', '--no-report')
+    const { results } = await run('eval', BASE, 'trained', ...PLAYED, '--samples', '2')
+    const figures = results.map(
+      ({ policy, n, failed, metrics, differences }: Record<string, Record<string, unknown>>) => ({
+        ...{ policy, n, failed, reward: metrics.reward, gain: differences?.reward },
+      }),
+    )
+    return { trainer, figures }
+  }
+  return { cwd, trainAndCompare }
+}
 
+export function rewarded(): Promise<object> {
+  return project().trainAndCompare('grpo', ...PLAYED)
+}
+
+export async function rated(): Promise<object> {
+  const { cwd, trainAndCompare } = project()
   const { url, key, post, stop } = await startServer(['--record'], { cwd })
   const tasks = (await readTasks(join(cwd, 'tasks.csv'))).filter(({ split }) => split === 'train')
   async function serveAndRate({ prompt, reference }: (typeof tasks)[number]): Promise<void> {
@@ -40,22 +59,5 @@ export async function agent(): Promise<object> {
   } finally {
     await stop()
   }
-
-  const { trainer } = await run('train', '--name', 'rated', '--no-report')
-  await run('train', 'grpo', ...PLAYED, '--name', 'rewarded', '--no-report')
-  const { results } = await run(
-    'eval',
-    'HuggingFaceTB/SmolLM2-135M-Instruct',
-    'rated',
-    'rewarded',
-    ...PLAYED,
-    '--samples',
-    '2',
-  )
-  const figures = results.map(
-    ({ policy, n, failed, metrics, differences }: Record<string, Record<string, unknown>>) => ({
-      ...{ policy, n, failed, reward: metrics.reward, gain: differences?.reward },
-    }),
-  )
-  return { ratedTasks: tasks.length, trainer, figures }
+  return trainAndCompare()
 }

@@ -1,7 +1,7 @@
 import { join } from 'node:path'
 import { Template } from '@huggingface/jinja'
 import { beforeAll, expect, onTestFinished, test } from 'vitest'
-import { exportGguf } from '../../src/core/app/runs/exporting/gguf.ts'
+import { exportGguf } from '../../src/core/app/exporting/gguf.ts'
 import { mapValues, type Weights } from '../../src/core/base/arrays.ts'
 import { Random } from '../../src/core/base/random.ts'
 import type { Message, ModelOptions, Reply, Sampled } from '../../src/core/contracts/index.ts'

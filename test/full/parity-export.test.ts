@@ -1,6 +1,6 @@
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { exportRun } from '../../src/core/app/runs/export.ts'
+import { exportRun } from '../../src/core/app/exporting/folder.ts'
 import { mapValues } from '../../src/core/base/arrays.ts'
 import { Random } from '../../src/core/base/random.ts'
 import { applyHead, atLastToken } from '../../src/core/models/forward/heads.ts'

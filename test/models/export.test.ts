@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
-import { exportRun } from '../../src/core/app/runs/export.ts'
+import { exportRun } from '../../src/core/app/exporting/folder.ts'
 import { unprefixed } from '../../src/core/base/arrays.ts'
 import { readSafetensors, writeSafetensors } from '../../src/core/formats/safetensors.ts'
 import { loadModel } from '../../src/core/models/weights/load.ts'

@@ -1,8 +1,9 @@
 import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
-import { exportRun } from '../../src/core/app/runs/export.ts'
-import { exportGguf } from '../../src/core/app/runs/exporting/gguf.ts'
+import { runEvaluation } from '../../src/core/app/evaluation/saved.ts'
+import { exportRun } from '../../src/core/app/exporting/folder.ts'
+import { exportGguf } from '../../src/core/app/exporting/gguf.ts'
 import type { Workbench } from '../../src/core/app/workbench.ts'
 import type { Weights } from '../../src/core/base/arrays.ts'
 import { keepSecret } from '../../src/core/base/secrets.ts'
@@ -170,6 +171,15 @@ describe('the model card', () => {
     expect(earlier).not.toContain('0.750')
   })
 
+  test('has the latest evaluation of that checkpoint', async () => {
+    const workbench = await runOn()
+    const request = { environment: 'chat', tasks: 2, settings: { maxTokens: 2 }, rewards: ['brevity'] }
+    await runEvaluation(workbench, [tinyModel(), 'mine'], request)
+    const { card } = await exported(workbench)
+    expect(card).toMatch(/An evaluation on the `test` split of `chat`[\s\S]*- `mine`: .* in 2 episodes, and .* against/)
+    expect(card).not.toContain('Nothing was measured')
+  })
+
   test('does not pass training rows off as held out', async () => {
     const { card } = await exported(await reported('train'))
     expect(card).toContain('Nothing was measured on held-out data.')
@@ -186,6 +196,7 @@ describe('the model card', () => {
       'chat.system': `/no_think\n\`\`\`\n# Read ${cwd}/notes.md and/or /srv/team/rules.md`,
       'judge.url': 'https://ann:hunter2@example.com/v1?key=hunter2',
       'judge.apiKey': other,
+      'agent.command': 'PASS=hunter2 ./agent --password opensesame',
       'judge.files': ['C:\\Users\\Ann Lee\\rubric.txt', '~/private/more.txt'],
     }
     const data = [join(cwd, 'rows.jsonl'), '`<b>\n# big']

@@ -1,7 +1,7 @@
 import { readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
-import { exportRun } from '../../src/core/app/runs/export.ts'
+import { exportRun } from '../../src/core/app/exporting/folder.ts'
 import { bytesOf } from '../../src/core/base/arrays.ts'
 import { UserError } from '../../src/core/base/errors.ts'
 import { readSafetensors, writeSafetensors } from '../../src/core/formats/safetensors.ts'

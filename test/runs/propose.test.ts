@@ -12,7 +12,7 @@ const project = () => tinyProject({ models: { remote: { baseURL: 'http://localho
 
 /** Each judgement is on a prompt of its own, but for the two thumbs of each of `both`. */
 async function given(
-  { up = 0, down = 0, both = 0, middling = 0, votes = 0, corrections = 0, notes = 0 },
+  { up = 0, down = 0, both = 0, middling = 0, votes = 0, corrections = 0, downAndCorrected = 0, notes = 0 },
   where = project(),
 ) {
   const workbench = await tinyWorkbench({}, where)
@@ -40,6 +40,10 @@ async function given(
   for (const about of each('middling', middling)) rate(about, 3, 'score')
   for (const about of each('vote', votes)) vote(about)
   for (const about of each('correction', corrections)) vote(about, PERSON)
+  for (const about of each('wrong', downAndCorrected)) {
+    rate(about, 0)
+    vote({ ...about, origin: { session: 'branch' } }, PERSON)
+  }
   for (const about of each('note', notes)) feedback.note(rate(about, 0).id, 'Be brief.')
   return workbench
 }
@@ -50,6 +54,7 @@ test.each([
   [{ votes: 8, up: 3, down: 3 }, 'dpo fits your feedback: it learns from pairs (8).'],
   [{ both: 8 }, 'dpo fits'],
   [{ corrections: 9, votes: 1 }, 'sft fits your feedback: it imitates corrections (9).'],
+  [{ up: 6, downAndCorrected: 30 }, 'sft fits your feedback: it imitates corrections (30) and good replies (6).'],
   [{ up: 5 }, 'sft fits your feedback: it imitates good replies (5).'],
   [{ up: 10, down: 2 }, 'sft fits'],
   [{ notes: 3 }, 'prompt fits your feedback: it learns from notes (3).'],

@@ -66,10 +66,33 @@ test.each([
     'The agent did not end within 0.4 s (agent.seconds): thinking',
   ],
   [EXAMPLE, { 'agent.maxCalls': 1 }, 'The agent made more than 1 calls'],
+  [`echo "{'reward': 1}"`, {}, 'in its last line, as JSON'],
+  [`echo '{"reward": 1}'; echo done`, {}, 'That line is: done'],
   [`echo '{"reward": "high"}'`, {}, 'Have it print a number'],
 ])('an agent that goes wrong fails with its reason, and leaves no process: %#', async (command, settings, words) => {
   await expect((await project()).play(command, settings)).rejects.toThrow(words)
   await vi.waitFor(() => expect(sleepers()).toEqual([]))
+})
+
+test('in training, an agent that crashes on a reply gets the lowest reward', async () => {
+  const { place, tasks } = await project()
+  const script = join(place.cwd, 'fragile.mjs')
+  writeFileSync(
+    script,
+    `const headers = { authorization: 'Bearer ' + process.env.OPENAI_API_KEY }
+const body = JSON.stringify({ messages: [{ role: 'user', content: 'Go' }], max_tokens: 2 })
+const { choices } = await (await fetch(process.env.OPENAI_BASE_URL + '/chat/completions', { method: 'POST', headers, body })).json()
+if (choices[0].message.content.length % 2) process.exit(1)
+console.log('{"reward": 1}')`,
+  )
+  const settings = [`agent.command=node ${script}`, 'prompts=1', 'samples=8', 'audit=never'].flatMap((each) => [
+    '--set',
+    each,
+  ])
+  const args = ['train', 'grpo', '--env', 'agent', '--data', tasks, '--steps', '1', '--no-report', '--json']
+  const { json, stderr } = await reins([...args, ...settings], place)
+  expect(json?.metrics, stderr).toMatchObject({ 'episodes/left_out': 0, frac_reward_zero_std: 0 })
+  expect(json.metrics.reward).toBeLessThan(1)
 })
 
 test('no process is left even if Reins is killed', async () => {

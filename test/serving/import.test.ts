@@ -70,3 +70,41 @@ test('a log that has grown adds only what is new, and its bad lines are named', 
   expect(await add('new.jsonl')).toEqual({ sessions: 0, replies: 1, known: 1, notes })
   expect(workspace.sessions.list().map((each) => turnsOf(each).length)).toEqual([2])
 })
+
+test('logs whose conversations open alike stay apart, in whatever order and however often they come', async () => {
+  const opening = call([asked], said)
+  const chat = (...questions: string[]) =>
+    questions.map((_, at) => {
+      const history = questions.slice(0, at + 1).flatMap((content) => [said, { role: 'user', content }])
+      return call([asked, ...history], said)
+    })
+  const { workspace, add } = projectWith({
+    'mon.jsonl': [opening, ...chat('A')],
+    'tue.jsonl': [opening, ...chat('B')],
+    'wed.jsonl': [opening, ...chat('B', 'C')],
+  })
+  for (const file of ['mon', 'tue', 'wed', 'tue', 'mon']) await add(`${file}.jsonl`)
+  const questions = workspace.sessions.list().map((each) => turnsOf(each).map(({ sent }) => sent.at(-1).content))
+  expect(questions.sort()).toEqual([
+    ['Weather?', 'A'],
+    ['Weather?', 'B', 'C'],
+  ])
+})
+
+test('a log of one call is read, and an equal call with another id is another', async () => {
+  const logOf = (id: string) => [
+    { request: { model: 'm', messages: [asked] }, response: { id, model: 'm', choices: [{ message: said }] } },
+  ]
+  const { add } = projectWith({ 'a.jsonl': logOf('a'), 'b.jsonl': logOf('b') })
+  expect([await add('a.jsonl'), await add('b.jsonl')]).toMatchObject([{ sessions: 1 }, { sessions: 1 }])
+})
+
+test('a response goes on from an earlier one of its log', async () => {
+  const next = (id: string, previous_response_id?: string) => ({
+    request: { input: id, previous_response_id },
+    response: { id, output: [{ type: 'message', ...said }] },
+  })
+  const { add } = projectWith({ 'log.jsonl': [next('a'), next('b', 'a'), next('d', 'c')] })
+  const notes = [expect.stringContaining('goes on from c')]
+  expect(await add('log.jsonl')).toEqual({ sessions: 1, replies: 2, known: 0, notes })
+})

@@ -170,6 +170,19 @@ test("an app's score, note and correction become feedback, also after a restart"
   ])
 })
 
+test("later feedback on a reply replaces its correction, and leaves another reply's", async () => {
+  const { post, workbench } = await served()
+  const ask = async () => (await (await post('chat/completions', HI)).json()).id
+  const [id, other] = [await ask(), await ask()]
+  const corrections = () =>
+    feedbackRows(workbench.workspace.feedback).flatMap(({ chosen }) => chosen?.[0].content ?? [])
+  await post('feedback', { id: other, score: 0, correction: 'other' })
+  for (const correction of ['first', 'second', undefined]) await post('feedback', { id, score: 0, correction })
+  expect(corrections()).toEqual(['other', 'second'])
+  await post('feedback', { id, score: 1 })
+  expect(corrections()).toEqual(['other'])
+})
+
 test('recorded calls appear in the TUI as they come, and are rated, corrected and forked there', async () => {
   const { post, place } = await served()
   const workbench = await tinyWorkbench({}, place)

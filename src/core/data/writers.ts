@@ -139,7 +139,7 @@ export function writeTools(tools?: ToolSpec[]): object[] | undefined {
 }
 
 function keepingTools(row: Row, line?: Fields): Fields | undefined {
-  const tools = writeTools(row.prompt[0]?.tools)
+  const tools = writeTools((row.prompt[0] ?? (row.kind === 'completion' ? row.completion[0] : undefined))?.tools)
   if (!line || !tools) return line
   return isFields(line.input) ? { ...line, input: { ...line.input, tools } } : { ...line, tools }
 }

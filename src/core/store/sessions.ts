@@ -111,9 +111,8 @@ export class SessionStore extends Database<Line, Records> {
   }
 
   /** It reads the whole file, and keeps none of it. */
-  withEntry(id: string): SessionRecord | undefined {
-    const all = new SessionStore(this.file, () => {}).list()
-    return all.findLast(({ journal }) => journal.some((entry) => entry.id === id))
+  listOnce(): SessionRecord[] {
+    return new SessionStore(this.file, () => {}).list()
   }
 
   create(record: SessionRecord): void {

@@ -82,7 +82,13 @@ export async function openRollouts(
     const all = scored.flat()
     const played = scored.map((group) => group.flatMap((each) => trajectoryOf(each, job.role.name) ?? []))
     const groups = played.map((group) => group.filter(isShort)).filter((group) => group.length > 0)
-    const errors = all.flatMap(({ episode: { ending } }) => (ending.status === 'failed' ? ending.error : []))
+    const errors: string[] = []
+    let blamed: string | undefined
+    for (const { episode, reward } of all) {
+      if (episode.ending.status !== 'failed') continue
+      if (reward === null) errors.push(episode.ending.error)
+      else blamed = episode.ending.error
+    }
     if (!played.flat().every(isShort))
       errors.push(
         `A conversation went ${faultInWords('long', limit)}. Shorten it, or lower maxTokens or the model's reasoningTokens.`,
@@ -94,6 +100,7 @@ export async function openRollouts(
           `No episode of "${job.role.name}" got a reward for a reply of its own choosing. Check that the rewards can score these tasks.`,
       )
     }
+    if (blamed) job.note(`An episode failed and got the lowest reward: ${blamed}`)
     if (error) job.note(`An episode failed and was left out: ${error}`)
     const metrics = { ...metricsOf(groups, all, job.role.name), ...feed.metrics }
     return { groups, metrics, samples: all }

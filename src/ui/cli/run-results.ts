@@ -1,5 +1,5 @@
-import type { Exported } from '../../core/app/runs/export.ts'
-import type { ExportedGguf } from '../../core/app/runs/exporting/gguf.ts'
+import type { Exported } from '../../core/app/exporting/folder.ts'
+import type { ExportedGguf } from '../../core/app/exporting/gguf.ts'
 import { noteDamagedSamples, type Sample, samplesNear, sessionOf } from '../../core/app/runs/logs/samples.ts'
 import { compareSettings } from '../../core/app/runs/logs/settings.ts'
 import { UserError } from '../../core/base/errors.ts'
@@ -24,13 +24,13 @@ export function addResultCommands(cli: Cli): void {
     .option('--merged', 'write the whole model in fp32, with its tokenizer, instead of an adapter')
     .choice('--quantize <type>', "the type of a .gguf file's matrices (default: f16)", QUANTIZATIONS)
     .run(async ({ workbench }, name: string, flags: { out: string; merged?: boolean; quantize?: Quantization }) => {
-      const { exportGguf, GGUF } = await import('../../core/app/runs/exporting/gguf.ts')
+      const { exportGguf, GGUF } = await import('../../core/app/exporting/gguf.ts')
       if (GGUF.test(flags.out)) {
         const gguf = await exportGguf(workbench, name, flags)
         return { json: gguf, text: describeGguf(gguf) }
       }
       if (flags.quantize) throw new UserError('--quantize is for GGUF. End --out in .gguf, or leave --quantize out.')
-      const { exportPolicy, exportPrompt, exportRun } = await import('../../core/app/runs/export.ts')
+      const { exportPolicy, exportPrompt, exportRun } = await import('../../core/app/exporting/folder.ts')
       const text = exportPrompt(workbench, name, flags)
       if (text) return { json: text, text: `Wrote the prompt of ${text.run} to ${text.file}.` }
       const policy = await exportPolicy(workbench, name, flags)

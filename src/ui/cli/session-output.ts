@@ -73,9 +73,10 @@ export function sessionOutput(workspace: Workspace, record: SessionRecord, known
     ]
   }
 
+  const isTyped = journal.some((entry) => entry.kind === 'input' && entry.text === task.prompt)
   const paragraphs = [
     `${id}: ${summary.environment} with ${summary.policy}, ${summary.status}`,
-    task.prompt && known === 0 ? `> ${task.prompt}` : '',
+    task.prompt && known === 0 && !isTyped ? `> ${task.prompt}` : '',
     ...journal.slice(known).flatMap(textOf),
     ending?.status === 'failed' ? ending.error : '',
     costLines(summary.cost).join('\n'),

@@ -4,6 +4,7 @@ import { inFigures } from '../../core/base/limits.ts'
 import { withoutSecrets } from '../../core/base/secrets.ts'
 import { sum } from '../../core/base/statistics.ts'
 import type { Block, Entry, Message, Role, Turn } from '../../core/contracts/index.ts'
+import { turnsOf } from '../../core/contracts/journal.ts'
 import type { Rating } from '../../core/store/feedback.ts'
 import type { SessionRecord } from '../../core/store/sessions.ts'
 import { shortNumber } from '../charts/series.ts'
@@ -75,6 +76,10 @@ export function layOutTranscript(
   // What one agent of several is told is mostly what the last one was.
   const isTeam = Object.values(roles ?? {}).some((role) => role.kind === 'numeric' && role.isRated)
   let typed: string | undefined
+  // It is stored with the first reply, after what was typed.
+  const [first] = turnsOf(record)[0]?.sent ?? []
+  const opening = first?.role === 'system' && record.journal[0].kind === 'input' && !isTeam ? first : undefined
+  if (opening) add(messageLines(opening, width))
   if (system && !record.journal.some(({ kind }) => kind === 'turn'))
     add(messageLines({ role: 'system', content: system }, width))
   if (record.task.prompt && !record.journal.some(({ kind }) => kind === 'turn')) {
@@ -136,7 +141,7 @@ export function layOutTranscript(
     // What was typed, and what tools returned, have entries of their own.
     const unseen = entry.sent.filter(({ role, content }) => role !== 'tool' && !(role === 'user' && content === typed))
     if (record.journal[index - 1]?.kind !== 'note')
-      for (const message of unseen)
+      for (const message of unseen.filter((each) => each !== opening))
         add(isTeam ? folded(messageLines(message, width), look) : messageLines(message, width))
     const branch = entry.id === record.forkOf?.turn ? [dim('└ this branch starts here')] : []
     addRatable(entry.id, [...replyLines(entry, width, look), ...branch])

@@ -28,7 +28,7 @@ export class Recorder {
   }
 
   /** `start` is for a new conversation. The caller stores what this returns. */
-  add(given: Message[], said: Said, start: Partial<Pick<SessionRecord, 'id' | 'createdAt'>> = {}): Growth {
+  add(given: Message[], said: Said, start: { createdAt?: string } = {}): Growth {
     const messages = asStored(given)
     const { environment, role } = RECORDED
     // Each record also costs its ids and objects.

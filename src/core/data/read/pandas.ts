@@ -2,7 +2,8 @@
 import { type Fields, type IsKnownColumn, isFields } from './fields.ts'
 
 const POSITION = /^-?\d+$/
-const OF_A_MESSAGE = ['content', 'value', 'parts']
+/** Of a message, or of a logged call. */
+const OF_A_MESSAGE = ['content', 'value', 'parts', 'choices', 'output', 'body']
 
 /** Its rows, or nothing if `whole` is no frame. */
 export function frameRows(whole: Fields, isKnownColumn: IsKnownColumn): Fields[] | undefined {

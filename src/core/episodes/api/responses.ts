@@ -24,7 +24,7 @@ const Body = Shared.extend({
   background: z.literal(false, 'it is not supported').nullish(),
 })
 
-export function inputOf(given: unknown, remembered: Remembered) {
+export function inputOf(given: unknown, remembered: Pick<Remembered, 'get'>) {
   const body = checked(Body, given)
   function recall(id?: string | null): Item[] {
     const items = remembered.get(id ?? '')

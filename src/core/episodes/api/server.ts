@@ -94,7 +94,7 @@ export async function openApi(host: string, port: number): Promise<Api> {
       return feedback ? context.json(feedback(jsonIn(await context.req.text()))) : context.notFound()
     })
     .notFound(({ req: { method, path } }) => {
-      const known = 'POST /v1/chat/completions, POST /v1/responses and GET /v1/models'
+      const known = 'POST /v1/chat/completions, /v1/responses and /v1/feedback, and GET /v1/models'
       throw new Refusal(404, 'not_found', `There is nothing at ${method} ${path}. Reins has ${known}.`)
     })
     .onError((error, context) => {

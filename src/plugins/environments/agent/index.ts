@@ -62,6 +62,8 @@ function resultIn(printed: string): Json {
   try {
     return JSON.parse(last)
   } catch {
+    if (/['"]reward['"]\s*:/.test(printed.slice(-2000)))
+      throw new UserError(`The agent's reward has to be in its last line, as JSON. That line is: ${last.slice(0, 200)}`)
     return last
   }
 }

@@ -1,10 +1,12 @@
 import { UserError } from '../../../base/errors.ts'
 import { parseOptions, refuseStraySettings } from '../../../base/options.ts'
 import { seedFrom } from '../../../base/random.ts'
-import type { Entry, Job, LoopExtras, Reward, Row, Trainer } from '../../../contracts/index.ts'
+import type { Entry, Job, LoopExtras, Reward, Row, ScoredEpisode, Trainer } from '../../../contracts/index.ts'
+import { turnsOf } from '../../../contracts/journal.ts'
 import { dataText, FEEDBACK, partsOf } from '../../../data/names.ts'
 import { allOf, RowFile } from '../../../data/row-file.ts'
 import { inSplit } from '../../../data/split.ts'
+import { hasFailed } from '../../../episodes/failures.ts'
 import { playEpisode } from '../../../episodes/play.ts'
 import type { RunSpec } from '../../../store/runs/spec.ts'
 import { defaultPolicy, makeCast } from '../../names/cast.ts'
@@ -93,7 +95,17 @@ export function makeJob(
         playEpisode({ ...configured, task, cast, decoding, onEntry, seed: seedFrom(seed, sample) })
       const episodes = await Promise.all(Array.from({ length: samples }, (_, sample) => play(sample)))
       if (resolver.meter.refusal) throw resolver.meter.refusal
-      return scorer.score(episodes)
+      const scored = await scorer.score(episodes)
+      return configured.environment.external ? blamingCrashes(scored, role) : scored
     },
   }
+}
+
+/** A reply on which the user's program crashed would otherwise cost nothing. Where all crashed, nothing says that it was the reply. */
+function blamingCrashes(group: ScoredEpisode[], role: string): ScoredEpisode[] {
+  const rewards = group.flatMap(({ reward }) => reward ?? [])
+  return group.map((each) => {
+    const isBlamed = rewards.length > 0 && hasFailed(each.episode) && turnsOf(each.episode, role).length > 0
+    return isBlamed ? { ...each, reward: Math.min(0, ...rewards) } : each
+  })
 }

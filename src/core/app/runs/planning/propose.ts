@@ -46,6 +46,7 @@ export async function countData(workbench: Workbench, data: Data = FEEDBACK): Pr
 async function countRows(sources: (Iterable<Row> | RowFile)[]): Promise<RowCounts> {
   const counts: RowCounts = { pairs: 0, corrections: 0, good: 0, bad: 0, examples: 0, notes: 0 }
   const byPrompt = new Map<string, RatingRow[]>()
+  const corrected = new Set<string>()
   function countLone({
     kind,
     score = 1,
@@ -61,15 +62,19 @@ async function countRows(sources: (Iterable<Row> | RowFile)[]): Promise<RowCount
     if (questionData(row)) counts.questions = (counts.questions ?? 0) + 1
     if ('note' in row && row.note) counts.notes++
     if (row.kind === 'rating') addTo(byPrompt, hashOf(row.prompt), { ...row, prompt: [] })
-    else if (row.kind === 'preference' && row.isCorrection) counts.corrections++
-    else countLone({ kind: row.kind, hasReference: row.kind === 'prompt' && Boolean(row.reference) })
+    else if (row.kind === 'preference' && row.isCorrection) {
+      counts.corrections++
+      corrected.add(hashOf(row.prompt))
+    } else countLone({ kind: row.kind, hasReference: row.kind === 'prompt' && Boolean(row.reference) })
   }
   // A large file is counted from its index, so the pairs that its ratings make go unseen.
   for (const rows of sources) await (rows instanceof RowFile ? paced(rows.traits, countLone) : paced(rows, count))
-  await paced(byPrompt.values(), (ratings) => {
+  await paced(byPrompt, ([prompt, ratings]) => {
     const made = ratings.length > 1 ? preferencesIn(ratings, PAIRING).length : 0
     counts.pairs += made
-    if (made === 0) for (const { score } of ratings) countLone({ kind: 'rating', score })
+    // A thumb down beside a correction is the same feedback twice, and the correction says more.
+    const lone = corrected.has(prompt) ? ratings.filter(({ score }) => score >= GOOD_SCORE) : ratings
+    if (made === 0) for (const { score } of lone) countLone({ kind: 'rating', score })
   })
   return counts
 }

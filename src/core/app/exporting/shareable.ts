@@ -1,8 +1,8 @@
 /** What a run recorded, without what belongs to its owner's machine: keys, and the folders that files lie in. */
 import { existsSync } from 'node:fs'
 import { homedir } from 'node:os'
-import { holdsKey } from '../../../base/key-shapes.ts'
-import { BLANK, withoutSecrets } from '../../../base/secrets.ts'
+import { holdsKey } from '../../base/key-shapes.ts'
+import { BLANK, withoutSecrets } from '../../base/secrets.ts'
 
 const ROOT = String.raw`(?:file://|~|[A-Za-z]:|\\)?[\\/]`
 /** Only where it is the whole text can a path be known to go on after a space. */

@@ -1,17 +1,17 @@
 /** Writes a run's model as a GGUF file, with a Modelfile and a model card beside it. */
 import { lstatSync, rmSync } from 'node:fs'
 import { basename, resolve } from 'node:path'
-import { UserError } from '../../../base/errors.ts'
-import { writeInPieces } from '../../../base/files.ts'
-import type { ModelSource } from '../../../contracts/index.ts'
-import { asGguf, type Quantization } from '../../../models/gguf/convert.ts'
-import type { AdapterInfo } from '../../../models/weights/load.ts'
-import { readCheckpoint } from '../../../store/runs/checkpoints.ts'
-import { findResult, openRun, type RunResult } from '../../../store/runs/folder.ts'
-import { refuseChangedBase } from '../../names/inputs.ts'
-import { isLanguageModel } from '../../names/policies.ts'
-import type { Resolver } from '../../names/resolver.ts'
-import { trainedSettings } from '../../playing/inherit.ts'
+import { UserError } from '../../base/errors.ts'
+import { writeInPieces } from '../../base/files.ts'
+import type { ModelSource } from '../../contracts/index.ts'
+import { asGguf, type Quantization } from '../../models/gguf/convert.ts'
+import type { AdapterInfo } from '../../models/weights/load.ts'
+import { readCheckpoint } from '../../store/runs/checkpoints.ts'
+import { findResult, openRun, type RunResult } from '../../store/runs/folder.ts'
+import { refuseChangedBase } from '../names/inputs.ts'
+import { isLanguageModel } from '../names/policies.ts'
+import type { Resolver } from '../names/resolver.ts'
+import { trainedSettings } from '../playing/inherit.ts'
 import { cardOf } from './card.ts'
 import { fitsModelfile, modelfileOf } from './modelfile.ts'
 
@@ -47,7 +47,7 @@ export async function exportGguf(
   writeAllOrNone([
     [out, pieces],
     [modelfile, [modelfileOf(basename(out), stops, system)]],
-    [card, [cardOf(resolver.workspace, saved, { format: 'gguf', quantize, model: source })]],
+    [card, [cardOf(resolver, saved, { format: 'gguf', quantize, model: source })]],
   ])
   const notes = fitsModelfile(system ?? '')
     ? []

@@ -23,7 +23,7 @@ import { sessionDataOption } from '../names/environment.ts'
 import { refuseChangedBase } from '../names/inputs.ts'
 import type { Resolver } from '../names/resolver.ts'
 import { trainedSettings } from '../playing/inherit.ts'
-import { CARD, cardOf } from './exporting/card.ts'
+import { CARD, cardOf } from './card.ts'
 
 export interface Exported {
   run: string
@@ -54,7 +54,7 @@ export function exportPrompt(
   refuseTaken(out)
   writing(file, () => mkdirSync(dirname(file), { recursive: true }))
   writeWhole(file, `${prompt}\n`)
-  if (file !== out) writeWhole(join(out, CARD), cardOf(workspace, saved, { format: 'text' }))
+  if (file !== out) writeWhole(join(out, CARD), cardOf({ plugins, workspace }, saved, { format: 'text' }))
   return { run, step: saved.step, out, format: 'text', file, prompt }
 }
 
@@ -73,7 +73,7 @@ export async function exportPolicy(
     trainedSettings(workspace, trainedIn, reference) ?? {}
   const { weights, info } = readCheckpoint(saved.folder)
   const out = resolve(request.out)
-  const card = cardOf(workspace, saved, { format: 'policy' })
+  const card = cardOf({ plugins, workspace }, saved, { format: 'policy' })
   await fill(out, card, () => writeExported(out, { trainer, environment, settings, info }, weights))
   return { run, step: saved.step, out, format: 'policy', files: readdirSync(out) }
 }
@@ -106,7 +106,7 @@ export async function exportRun(
   const write = await (request.merged ? mergedWriter : adapterWriter)({ resolver, run, source, adapter, head })
 
   const format = request.merged ? 'merged' : 'adapter'
-  await fill(out, cardOf(resolver.workspace, saved, { format, model: source }), write)
+  await fill(out, cardOf(resolver, saved, { format, model: source }), write)
   return { run, step: saved.step, out, format, kind: info.kind, base: info.base, files: readdirSync(out) }
 }
 
