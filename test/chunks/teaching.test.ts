@@ -137,13 +137,13 @@ test('a model writes questions, copies are dropped, and the rest are kept or dro
   await see(/trainer +selector/, 't')
 })
 
-test('an exported selector is two small files that select elsewhere as the run does, with its options', async () => {
+test('an exported selector is two small files and a card, which select elsewhere as the run does, with its options', async () => {
   const cwd = temporaryFolder()
   const settings = ['--set', 'chunks.embedder=none', '--set', 'chunks.maxTakes=1', '--set', 'questions=10']
   expect((await reins(['train', 'selector', '--name', 'picker', '--no-report', ...settings], { cwd })).code).toBe(0)
   await reins(['runs', 'export', 'picker', '--out', 'out'], { cwd })
   const out = join(cwd, 'out')
-  expect(readdirSync(out).map((file) => readFileSync(join(out, file)).length < 1000)).toEqual([true, true])
+  expect(readdirSync(out).map((file) => readFileSync(join(out, file)).length < 1000)).toEqual([true, true, true])
   const documents = temporaryFolder(FILES)
   const select = async (policy, cwd) =>
     (await reins(['select', policy, '--documents', documents, '--question', 'Where is the boiler?', '--json'], { cwd }))

@@ -69,5 +69,5 @@ test('the SDK only re-exports', () => {
 })
 
 test('a new folder has to be given a layer', () => {
-  expect(importProblems({ 'src/core/app/serving/a.ts': '' })).toEqual([expect.stringContaining('is in no layer')])
+  expect(importProblems({ 'src/core/app/unheard-of/a.ts': '' })).toEqual([expect.stringContaining('is in no layer')])
 })
