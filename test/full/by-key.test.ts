@@ -83,7 +83,7 @@ test.each([
     await open('Serve sft', 'W')
     await see(/port +0/, `${down.repeat(3)}${CTRL_U}0`)
     await see('OPENAI_API_KEY', enter)
-    await open('Copied the variables', 'y')
+    await open(/(Sent|Copied) the variables/, 'y')
     await open('Stop "Serve sft"?', 's')
     await open('stopped', 'y')
     await open('─ Runs', esc)
