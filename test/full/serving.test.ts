@@ -7,13 +7,13 @@ import { packagePath } from '../../src/core/base/package.ts'
 import { turnsOf } from '../../src/core/contracts/journal.ts'
 import { Workspace } from '../../src/core/store/workspace.ts'
 import { say } from '../endpoints/mock-endpoint.ts'
-import { PYTHON } from '../peers/python.ts'
+import { PEERS, PYTHON } from '../peers/python.ts'
 import { calling, mockProject } from '../serving/support.ts'
 import { reins } from '../support/cli.ts'
 import { startServer } from '../support/serving.ts'
 import { tinyProject } from '../support/workbench.ts'
 
-const CLIENTS = packagePath('.peers', 'clients')
+const CLIENTS = join(PEERS, 'clients')
 const EVERYTHING = '@modelcontextprotocol/server-everything'
 const PINS = ['ai@6.0.347', '@ai-sdk/openai@3.0.141', '@openai/agents@0.20.0', 'zod@4', `${EVERYTHING}@2026.8.31`]
 if (!existsSync(join(CLIENTS, 'node_modules', EVERYTHING)))

@@ -21,7 +21,6 @@ export function bytesOf({ buffer, byteOffset, byteLength }: ArrayBufferView): Ui
   return new Uint8Array(buffer, byteOffset, byteLength)
 }
 
-/** An array of floats of this shape, all 0. */
 /** An array whose values are made whenever `data` is asked for, and are not kept. */
 export function lazily(shape: number[], make: () => Float32Array): NdArray<Float32Array> {
   return {
@@ -32,6 +31,7 @@ export function lazily(shape: number[], make: () => Float32Array): NdArray<Float
   }
 }
 
+/** An array of floats of this shape, all 0. */
 export function zeros(shape: number[]): NdArray<Float32Array> {
   return { shape, data: new Float32Array(sizeOf(shape)) }
 }

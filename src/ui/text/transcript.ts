@@ -4,7 +4,6 @@ import { inFigures } from '../../core/base/limits.ts'
 import { withoutSecrets } from '../../core/base/secrets.ts'
 import { sum } from '../../core/base/statistics.ts'
 import type { Block, Entry, Message, Role, Turn } from '../../core/contracts/index.ts'
-import { turnsOf } from '../../core/contracts/journal.ts'
 import type { Rating } from '../../core/store/feedback.ts'
 import type { SessionRecord } from '../../core/store/sessions.ts'
 import { shortNumber } from '../charts/series.ts'
@@ -76,13 +75,13 @@ export function layOutTranscript(
   // What one agent of several is told is mostly what the last one was.
   const isTeam = Object.values(roles ?? {}).some((role) => role.kind === 'numeric' && role.isRated)
   let typed: string | undefined
-  // It is stored with the first reply, after what was typed.
-  const [first] = turnsOf(record)[0]?.sent ?? []
+  const firstTurn = record.journal.find((entry) => entry.kind === 'turn')
+  // A system prompt is stored with the first reply, after what was typed.
+  const first = firstTurn?.sent[0]
   const opening = first?.role === 'system' && record.journal[0].kind === 'input' && !isTeam ? first : undefined
   if (opening) add(messageLines(opening, width))
-  if (system && !record.journal.some(({ kind }) => kind === 'turn'))
-    add(messageLines({ role: 'system', content: system }, width))
-  if (record.task.prompt && !record.journal.some(({ kind }) => kind === 'turn')) {
+  if (system && !firstTurn) add(messageLines({ role: 'system', content: system }, width))
+  if (record.task.prompt && !firstTurn) {
     add(messageLines({ role: 'user', content: record.task.prompt }, width))
   }
   let steps: Step[] = []

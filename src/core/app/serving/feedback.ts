@@ -30,12 +30,13 @@ export function takeFeedback(workspace: Workspace, recorder: Recorder | undefine
   const rating = rateTurn(workspace, record, turn, Number.isInteger(score) ? 'thumbs' : 'share', score)
   if (note) workspace.feedback.note(rating.id, note)
   // A form may send its text back untouched.
-  const isCorrected = correction?.trim() && correction.trim() !== editable(turn).trim()
+  const written = correction?.trim() ?? ''
+  const isCorrected = written !== '' && written !== editable(turn).trim()
   // An app sends its form again when its user changes their mind.
   if (isCorrected || score >= GOOD_SCORE)
     for (const vote of correctionsOf(workspace, rating)) workspace.feedback.undo(vote.id)
-  if (isCorrected) correctTurn(workspace, record, turn, correction as string)
-  return { id: given, session: record.id, score, corrected: Boolean(isCorrected) }
+  if (isCorrected) correctTurn(workspace, record, turn, written)
+  return { id: given, session: record.id, score, corrected: isCorrected }
 }
 
 /** Those that the same rater has made of the rated reply. */

@@ -265,18 +265,15 @@ export async function goOn(workbench: Workbench, id: string, message?: string): 
     new Promise<void>((resolve) =>
       live.state === 'working' ? live.subscribe(() => live.state !== 'working' && resolve()) : resolve(),
     )
-  const [known, inputs] = [
-    live.record.journal.length,
-    () => live.record.journal.filter(({ kind }) => kind === 'input').length,
-  ]
+  const known = live.record.journal.length
+  const inputs = () => live.record.journal.filter(({ kind }) => kind === 'input').length
   const before = inputs()
   await settled()
   // A call that has only now been made is not the one that the message answers.
   const answers = Boolean(live.request) && live.record.journal.length === known
   if (message !== undefined && live.state === 'waiting' && !live.choice && (answers || !live.request)) {
     await new Promise<void>((resolve) => {
-      live.subscribe(() => live.state === 'working' && resolve())
-      live.subscribe(() => live.state === 'ended' && resolve())
+      live.subscribe(() => (live.state === 'working' || live.state === 'ended') && resolve())
       live.send(message)
     })
     await settled()

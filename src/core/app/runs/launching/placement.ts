@@ -69,7 +69,7 @@ export async function placeAlone({ gpus }: PlacementRequest, usual?: Needs['gpu'
 
 /** What each run of a group needs. */
 export async function placeGroup(
-  specs: { engine: string; backend?: string; model?: unknown }[],
+  specs: { engine: string; model?: unknown }[],
   { jobs, gpus }: PlacementRequest,
   cores = availableParallelism(),
   card?: Needs['gpu'],
