@@ -6,11 +6,9 @@ import { openRepository } from '../../../core/hub/repository.ts'
 import type { Architecture } from '../../../core/models/architectures/architecture.ts'
 import type { Tokenizer } from '../../../core/models/text/tokenizer.ts'
 import type { Adapter } from '../../../core/models/weights/adapter.ts'
-import { adapterOf } from '../../../core/models/weights/load.ts'
+import { adapterAt } from '../../../core/models/weights/load.ts'
 import { loadTokenizer, type Network, readJsonObject } from '../../../core/models/weights/network.ts'
-import { isAdapter, readAdapter } from '../../../core/models/weights/peft.ts'
 import { weightFilesOf } from '../../../core/models/weights/sizes.ts'
-import { readCheckpoint } from '../../../core/store/runs/checkpoints.ts'
 
 /** `tokenBytes` is about what a token takes in the cache. */
 export type Outline = { layers: Record<string, number[]>; width: number; maxTokens: number; tokenBytes: number }
@@ -33,5 +31,5 @@ export function networkOf({ base, revision }: ModelSource, outline: Outline, tok
 
 /** A checkpoint's weights stay on the disk, since they can be a whole model's. */
 export function adapterIn(folder: string, network: Network): Adapter {
-  return isAdapter(folder) ? readAdapter(folder, network) : adapterOf(readCheckpoint(folder, false, lazySafetensors))
+  return adapterAt(folder, network, lazySafetensors)
 }
